@@ -1,0 +1,40 @@
+"""What Gymnasium and PettingZoo call to make an environment."""
+
+from typing import Any
+
+from gymnasium.vector import AutoresetMode
+
+from .envs.aec_env import GameAECEnv
+from .envs.errors import UsageError
+from .envs.gym_env import GameEnv
+from .envs.registry import game_class
+from .envs.rendering import METADATA
+from .envs.vector_env import GameVectorEnv
+from .trainers.environments import make_batch
+
+
+def make_env(game: str, **options: Any) -> GameEnv:
+    return GameEnv(make_batch(game_class(game), 1, options))
+
+
+make_env.metadata = METADATA  # type: ignore[attr-defined]  # gym.make reads the render modes here
+
+
+def make_vector_env(
+    game: str,
+    num_envs: int = 1,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    **options: Any,
+) -> GameVectorEnv:
+    if options.get("max_episode_steps") == -1:  # Gymnasium's way to say "no limit"
+        del options["max_episode_steps"]
+    return GameVectorEnv(make_batch(game_class(game), num_envs, options), autoreset_mode)
+
+
+def make_aec_env(game: str, max_cycles: int | None = None, **options: Any) -> GameAECEnv:
+    if "opponent" in options or "seat" in options:
+        raise UsageError("a PettingZoo env takes no opponent or seat: you play both agents")
+    if max_cycles is not None:
+        options.setdefault("max_episode_steps", 2 * max_cycles)
+    options |= {"opponent": None, "mask_in_observation": True}
+    return GameAECEnv(make_batch(game_class(game), 1, options))

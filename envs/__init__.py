@@ -1,0 +1,1 @@
+"""The game contract, the games, and their Gymnasium and PettingZoo adapters."""

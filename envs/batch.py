@@ -1,0 +1,240 @@
+"""Games in progress: the one engine behind the Gymnasium, vector and PettingZoo adapters."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from . import kernels
+from .chance import make_rngs, random_below, split_rngs
+from .errors import UsageError
+from .game import FORFEIT, RUNNING, Game
+from .options import Options, option, whole_number
+from .state import States, outside_action_space
+
+MAX_BYTES = 4 * 2**30
+STEP_LIMIT = "step_limit"
+
+# The streams of one game's seed.
+CHANCE_STREAM, HOUSE_STREAM, POLICY_STREAM = range(3)
+
+# (batch, games, which of them it has not yet moved in, generators) -> actions
+Opponent = Callable[["Batch", np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+class EnvOptions(Options):
+    """The options that every game's environments take."""
+
+    observation: str = option("board", "the kind of observation")
+    mask_in_observation: bool = option(False, "observe a dict that also holds the action mask")
+    illegal: Literal["forfeit", "random", "raise"] = option("forfeit", "what an illegal move does")
+    max_episode_steps: int | None = option(None, "truncate after this many steps", 1, 2**62)
+    seat: int | Literal["random"] = option(0, "whom you play against an opponent", 0, 1)
+    render_mode: Literal["ansi", "rgb_array", "human"] | None = option(None, "what render gives")
+
+
+def split_options(kind: type[Game], values: Mapping[str, Any]) -> tuple[Game, EnvOptions]:
+    """Sort an environment's keyword arguments into the game's and the common ones."""
+    common = EnvOptions.declared()
+    own = {name: value for name, value in values.items() if name not in common}
+    game = kind.build(own, kind.name, others=common)
+    options = EnvOptions(**{name: value for name, value in values.items() if name in common})
+    game.view(options.observation)
+    if game.players == 1 and options.seat != 0:
+        raise UsageError(f"{game.name} has one player, so seat must be 0")
+    return game, options
+
+
+class Batch:
+    """`size` games. Methods work on the rows listed in `games` (int64), and return new arrays.
+
+    With an `opponent`, the caller plays one seat and a step includes the replies. Without one,
+    the caller makes every move, is paid as the mover, and observes as the next player to move.
+    """
+
+    def __init__(
+        self, game: Game, options: EnvOptions, size: int, opponent: Opponent | None = None
+    ) -> None:
+        self.game, self.options, self.opponent = game, options, opponent
+        self.both_seats = game.players > 1 and opponent is None
+        size = whole_number("num_envs", size, 1)
+        self.observation_space = self._observation_space()
+        needed = size * (game.dtype.itemsize + 4 * spaces.flatdim(self.observation_space) + 100)
+        if needed > MAX_BYTES:
+            raise UsageError(f"num_envs={size} needs more than the limit of {MAX_BYTES >> 30} GiB")
+        self.everyone = np.arange(size)
+        self.records = np.zeros(size, game.dtype)
+        self.states = States(game, self.records)  # live; `take` makes a snapshot
+        self.steps = np.zeros(size, np.int64)
+        self.illegal_moves = np.zeros(size, np.int64)
+        self.seats = np.full(size, kernels.MOVER)
+        self.episodes = np.zeros(size, np.int64)  # how many each row has begun
+        self.over = np.zeros(size, bool)
+        self.started = False
+        self._opponent_is_new = np.ones(size, bool)
+        seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
+        self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
+
+    def require_started(self) -> "Batch":
+        if not self.started:
+            raise ResetNeeded("no game has begun: call reset() first")
+        return self
+
+    def seed(self, games: np.ndarray, seeds: Sequence[int]) -> None:
+        for stream, rngs in enumerate(self.rngs):
+            rngs[games] = make_rngs(seeds, stream)
+
+    def start(self, games: np.ndarray, position: np.ndarray | None = None) -> None:
+        """Begin new games, from the start or from the records that `read_position` gave."""
+        if position is None:
+            kernels.start_games(self.game.rules, self.records, self.rngs[CHANCE_STREAM], games)
+        else:
+            self.records[games] = position
+        self.steps[games] = self.illegal_moves[games] = self.over[games] = 0
+        self.episodes[games] += 1
+        self.started = True
+        if self.opponent is not None:
+            self._seat_opponent(self.opponent, games)
+
+    def read_position(self, options: Mapping[str, Any] | None) -> np.ndarray | None:
+        """The position that `reset`'s options name, if any. Other keys are ignored."""
+        if not options or options.get("position") is None:
+            return None
+        state = self.game.from_text(options["position"])
+        if state.terminal:
+            raise UsageError("cannot reset to a position in which the game is over")
+        return state.batch.records
+
+    def step(
+        self, games: np.ndarray, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Play int64 `actions` in running games. Returns rewards, terminated and truncated."""
+        rewards, illegal = self._move(games, actions)
+        if illegal is not None:
+            self.illegal_moves[games] += illegal
+        if self.opponent is not None:
+            rewards -= self._reply(self.opponent, games)
+        terminated, truncated = np.empty(len(games), bool), np.empty(len(games), bool)
+        limit = self.options.max_episode_steps or 0
+        kernels.count_step(
+            self.records["end"], self.steps, limit, self.over, games, terminated, truncated
+        )
+        return rewards, terminated, truncated
+
+    def end_names(self, games: np.ndarray) -> list[str]:
+        """Why each of these finished games ended."""
+        names = self.game.end_names
+        return [names.get(code, STEP_LIMIT) for code in self.records["end"][games].tolist()]
+
+    def observers(self, games: np.ndarray) -> np.ndarray:
+        return self.records["player"][games] if self.opponent is None else self.seats[games]
+
+    def scores(self, games: np.ndarray) -> np.ndarray:
+        """Each game's own score, as its observer sees it."""
+        scores = self.records["score"][games]
+        return scores if self.game.players == 1 else scores * (1 - 2 * self.observers(games))
+
+    def observe(self, games: np.ndarray, masks: np.ndarray, as_mover: bool = False) -> Any:
+        """The environment's own observations."""
+        observers = None if as_mover else self.seats
+        observations = self.states.observe(self.options.observation, games, observers)
+        if self.options.mask_in_observation:
+            return {"observation": observations, "action_mask": masks.copy()}
+        return observations
+
+    def counters(self, games: np.ndarray) -> dict[str, np.ndarray]:
+        """The whole numbers that `info` holds."""
+        counters = {"score": self.scores(games)}
+        for name in self.game.info_fields:
+            counters[name] = self.records[name][games].astype(np.int64, copy=False)
+        if self.game.players > 1:
+            counters["player"] = self.observers(games)
+        if self.options.illegal == "random":
+            counters["illegal_moves"] = self.illegal_moves[games]
+        return counters
+
+    def _observation_space(self) -> spaces.Space[Any]:
+        space = self.game.view(self.options.observation).space(self.game)
+        if not self.options.mask_in_observation:
+            return space
+        return spaces.Dict(observation=space, action_mask=spaces.MultiBinary(self.game.num_actions))
+
+    def _move(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """One move in each game: the movers' rewards, and which moves were illegal, if any."""
+        game, rewards, rngs = self.game, np.empty(len(games)), self.rngs[CHANCE_STREAM]
+        faults = kernels.play_actions(
+            game.rules, game.num_actions, self.records, rngs, games, actions, rewards
+        )
+        if faults == 0:
+            return rewards, None
+        require_in_action_space(actions, game.num_actions)
+        illegal = np.isnan(rewards)
+        if self.options.illegal == "raise":
+            where = f" in env {games[illegal][0]}" if len(self.records) > 1 else ""
+            raise UsageError(f"action {actions[illegal][0]} is illegal{where}; see action_mask")
+        if self.options.illegal == "random":
+            actions = actions.copy()
+            rngs = split_rngs(self.rngs[HOUSE_STREAM], games[illegal])
+            actions[illegal] = random_actions(self.states.masks(games[illegal]), rngs)
+            return self._move(games, actions)[0], illegal
+        rewards[illegal] = game.forfeit_reward
+        rewards[~illegal] = self._move(games[~illegal], actions[~illegal])[0]
+        self.forfeit(games[illegal])
+        return rewards, illegal
+
+    def forfeit(self, games: np.ndarray) -> None:
+        """End these games against the player to move."""
+        self.records["end"][games] = FORFEIT
+        if self.game.players > 1:
+            self.records["score"][games] = 2 * self.records["player"][games] - 1
+
+    def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
+        if self.options.seat == "random":
+            self.seats[games] = [random_below(self.rngs[HOUSE_STREAM, game], 2) for game in games]
+        else:
+            self.seats[games] = self.options.seat
+        self._opponent_is_new[games] = True
+        self._reply(opponent, games)
+        if self.records["end"][games].any():
+            self.started = False
+            end = self.end_names(games[self.records["end"][games] != RUNNING])[0]
+            raise UsageError(f"the opponent ended the game ({end}) before your first move")
+
+    def _reply(self, opponent: Opponent, games: np.ndarray) -> np.ndarray:
+        """Let the opponent move until it is the caller's turn; returns what it earned."""
+        earned = np.zeros(len(games))
+        while True:
+            running = self.records["end"][games] == RUNNING
+            due = running & (self.records["player"][games] != self.seats[games])
+            if not due.any():
+                return earned
+            waiting = games[due]
+            rngs = split_rngs(self.rngs[HOUSE_STREAM], waiting)
+            actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
+            self._opponent_is_new[waiting] = False
+            earned[due] += self._move(waiting, as_actions(actions, len(waiting)))[0]
+
+
+def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
+    """A uniformly chosen legal action for each row."""
+    actions = np.empty(len(masks), np.int64)
+    kernels.choose_randomly(masks, rngs, actions)
+    return actions
+
+
+def as_actions(actions: Any, count: int) -> np.ndarray:
+    """Users' actions as an int64 array of shape `[count]`."""
+    array = np.asarray(actions)
+    if array.shape != (count,):
+        raise UsageError(f"expected actions of shape ({count},), not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise UsageError(f"actions must be whole numbers, not {array.dtype} such as {array[0]}")
+    return array.astype(np.int64)
+
+
+def require_in_action_space(actions: np.ndarray, num_actions: int) -> None:
+    for extreme in (actions.min(), actions.max()):
+        if not 0 <= extreme < num_actions:
+            raise outside_action_space(int(extreme), num_actions)

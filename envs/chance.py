@@ -1,0 +1,83 @@
+"""Random generators that compiled code can carry, one for each game of a batch.
+
+The generator is SplitMix64 (Steele, Lea and Flood, 2014): a counter passed through a hash.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from .compiled import inline, kernel
+
+Rng = Any  # one record of an array of RNG_DTYPE
+RNG_DTYPE = np.dtype((np.record, [("counter", np.uint64)]))
+
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+
+
+@inline
+def _mix(bits: Any) -> Any:
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def _advance(rng: Rng) -> Any:
+    rng.counter += _STRIDE
+    return _mix(rng.counter)
+
+
+def random_bits(rng: Rng) -> Any:
+    """64 uniform bits."""
+    with np.errstate(over="ignore"):
+        return _advance(rng)
+
+
+overload(random_bits, strict=False, jit_options={"forceinline": True})(lambda rng: _advance)
+
+
+@inline
+def random_below(rng: Rng, limit: int) -> int:
+    """A uniform whole number in `0..limit - 1`, for limits far below 2**32."""
+    return int(np.int64(random_bits(rng) >> np.uint64(32)) * limit >> 32)
+
+
+@inline
+def random_fraction(rng: Rng) -> float:
+    """A uniform number in [0, 1)."""
+    return float(random_bits(rng) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
+def random_choice(rng: Rng, mask: np.ndarray) -> int:
+    """The index of a uniformly chosen non-zero entry; 0 if there is none."""
+    count = 0
+    for index in range(len(mask)):
+        count += int(mask[index] != 0)
+    skip = random_below(rng, count)
+    for index in range(len(mask)):
+        skip -= int(mask[index] != 0)
+        if skip < 0:
+            return index
+    return 0
+
+
+def make_rngs(seeds: Iterable[int], stream: int = 0) -> np.ndarray:
+    """One generator a seed. Neighbouring seeds, and the streams of one seed, are unrelated."""
+    words = np.array([int(seed) % 2**64 for seed in seeds], np.uint64)
+    return _mix(_mix(words + _STRIDE) + np.uint64(stream)).view(RNG_DTYPE)
+
+
+def split_rngs(rngs: np.ndarray, games: np.ndarray) -> np.ndarray:
+    """A new generator from each of `rngs[games]`: however much it is used, they advance by one."""
+    children = np.empty(len(games), RNG_DTYPE)
+    _split(rngs, games, children)
+    return children
+
+
+@kernel
+def _split(rngs: np.ndarray, games: np.ndarray, children: np.ndarray) -> None:
+    for row in range(len(games)):
+        children[row].counter = random_bits(rngs[games[row]])

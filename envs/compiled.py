@@ -1,0 +1,169 @@
+"""How generic compiled code calls a game's own code, and how the result is cached.
+
+A `@kernel` is entered from Python. It receives `Hooks` objects (a game's rules, a view, an
+evaluation) and calls their methods. If they are all `@compiled`, the kernel is compiled for those
+classes; if one is plain Python, the very same kernel is interpreted. Helpers are `@jitable`.
+
+Compiled code here runs without Numba's allocator, and so without reference counting. It takes its
+working memory from its caller or from `stack_array`.
+"""
+
+import hashlib
+import inspect
+import logging
+import os
+import sys
+from collections import namedtuple
+from collections.abc import Callable
+from functools import cache, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar, cast, dataclass_transform
+
+import numba
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import lower_builtin, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+HooksClass = TypeVar("HooksClass", bound=type["Hooks"])
+
+log = logging.getLogger("gridplay.compiled")
+
+_JIT_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_PACKAGE = __name__.partition(".")[0] + "."
+_jitable_functions: set[Callable[..., Any]] = set()
+
+
+class Hooks:
+    """Base of the objects whose methods kernels call."""
+
+
+def jitable(function: Function) -> Function:
+    """Let kernels call `function`. Called from Python it stays plain Python."""
+    _jitable_functions.add(function)
+    return register_jitable(**_JIT_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """`jitable`, and always inlined: for the few lines inside a hot loop. Also for methods."""
+    _jitable_functions.add(function)
+    return register_jitable(forceinline=True, **_JIT_OPTIONS)(function)
+
+
+@dataclass_transform(frozen_default=False)
+def compiled(cls: HooksClass) -> HooksClass:
+    """Turn a `Hooks` class into a named tuple of its annotated fields, with compilable methods.
+
+    Fields hold numbers, arrays or other compiled hooks. A method is compiled when a kernel first
+    calls it, so methods that only Python calls may do anything.
+    """
+    names = [name for base in reversed(cls.__mro__) for name in inspect.get_annotations(base)]
+    fields = list(dict.fromkeys(names))
+    # Numba drops `self` from a call if it is an empty tuple.
+    row = namedtuple("row", fields or ["unused"], defaults=None if fields else [0])  # type: ignore[misc]
+    # Numba tells tuple classes apart by name alone, and users redefine theirs in notebooks.
+    name = cls.__name__ if cls.__module__.startswith(_PACKAGE) else f"{cls.__name__}_{id(row):x}"
+    identity = {key: getattr(cls, key) for key in ("__module__", "__qualname__", "__doc__")}
+    return cast(HooksClass, type(name, (row, cls), identity))
+
+
+@infer_getattr
+class _HookMethods(AttributeTemplate):
+    """Teaches Numba that `hooks.name(...)` calls the class's function of that name."""
+
+    key = numba.types.BaseNamedTuple
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        method = getattr(owner.instance_class, name, None)
+        if issubclass(owner.instance_class, Hooks) and inspect.isfunction(method):
+            return numba.types.BoundFunction(_method_template(method), owner)
+        return None
+
+
+@cache
+def _method_template(method: Callable[..., Any]) -> type:
+    if method not in _jitable_functions:
+        jitable(method)
+
+    class Method(AbstractTemplate):
+        key = (Hooks, method)
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            self.context.refresh()
+            function = self.context.resolve_value_type(method)
+            return function.get_call_type(self.context, (self.this, *args), keywords).as_method()
+
+    @lower_builtin(Method.key, numba.types.VarArg(numba.types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = context.typing_context.resolve_value_type(method)
+        signature = function.get_call_type(context.typing_context, signature.args, {})
+        return context.get_function(function, signature)(builder, args)
+
+    return Method
+
+
+def kernel(function: Function) -> Function:
+    """Make `function` an entry point: compiled once for each set of argument classes."""
+    versions: dict[tuple[type, ...], Callable[..., Any]] = {}
+
+    def call(*args: Any) -> Any:
+        classes = tuple(map(type, args))
+        version = versions.get(classes)
+        if version is None:
+            version = versions[classes] = _specialise(function, args)
+        return version(*args)
+
+    return cast(Function, update_wrapper(call, function))
+
+
+def _hooks_among(values: tuple[Any, ...]) -> list[Hooks]:
+    found = [value for value in values if isinstance(value, Hooks)]
+    return found + [
+        inner for value in values if isinstance(value, tuple) for inner in _hooks_among(value)
+    ]
+
+
+def _specialise(function: Callable[..., Any], args: tuple[Any, ...]) -> Callable[..., Any]:
+    hooks = _hooks_among(args)
+    if numba.config.DISABLE_JIT or not all(isinstance(item, tuple) for item in hooks):
+        return function
+    dispatcher = numba.njit(nogil=True, **_JIT_OPTIONS)(function)
+    # A user's code may call into files that we cannot know of, so it is never cached.
+    modules = [function.__module__, *(type(item).__module__ for item in hooks)]
+    folder = None
+    if all(module.startswith(_PACKAGE) for module in modules):
+        folder = _cache_folder(function, args)
+    if folder is None or not any(folder.rglob("*.nbc")):
+        log.info("compiling %s", function.__name__)
+    if folder is not None:
+        with global_compiler_lock:
+            users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                dispatcher.enable_caching()
+            finally:
+                numba.config.CACHE_DIR = users_own
+    return dispatcher
+
+
+def _cache_folder(function: Callable[..., Any], args: tuple[Any, ...]) -> Path | None:
+    """A folder for this one signature, so that racing processes can only write the same thing."""
+    signature = hashlib.sha256(str([numba.typeof(arg) for arg in args]).encode()).hexdigest()
+    try:
+        home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(home, "gridplay", _source_hash(), f"{function.__name__}-{signature[:12]}")
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+@cache
+def _source_hash() -> str:
+    """Numba does not notice an edit to a callee in another file; a new folder name does."""
+    digest = hashlib.sha256(
+        f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode()
+    )
+    root = Path(__file__).parent.parent
+    for path in sorted([*root.glob("envs/**/*.py"), *root.glob("policies/**/*.py")]):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]

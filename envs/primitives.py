@@ -1,0 +1,80 @@
+"""Machine operations that Numba lacks. Each is plain Python too, which says what it means."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+from numba.np.arrayobj import populate_array
+
+
+def count_bits(bits: int) -> int:
+    """How many bits of a non-negative number are set."""
+    return int(bits).bit_count()
+
+
+def bit_length(bits: int) -> int:
+    """One more than the place of the highest set bit of a non-negative number; 0 for 0."""
+    return int(bits).bit_length()
+
+
+def copy_record(target: Any, source: Any) -> None:
+    """Overwrite one record with another. Numba's own assignment copies byte by byte."""
+    for name in source.dtype.names:
+        target[name] = source[name]
+
+
+def stack_array(length: int, dtype: Any) -> np.ndarray:
+    """An uninitialised array of a constant length, which lives until its function returns."""
+    return np.empty(length, dtype)
+
+
+@type_callable(count_bits)
+@type_callable(bit_length)
+def _type_bit_count(context: Any) -> Any:
+    return lambda bits: types.int64(types.int64) if isinstance(bits, types.Integer) else None
+
+
+@lower_builtin(count_bits, types.int64)
+def _lower_count_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.ctpop(args[0])
+
+
+@lower_builtin(bit_length, types.int64)
+def _lower_bit_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
+
+
+@type_callable(copy_record)
+def _type_copy_record(context: Any) -> Any:
+    return lambda target, source: types.none if target == source else None
+
+
+@lower_builtin(copy_record, types.Record, types.Record)
+def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    size = context.get_constant(types.intp, signature.args[0].size)
+    cgutils.raw_memcpy(builder, args[0], args[1], size, 1)
+    return context.get_dummy_value()
+
+
+@type_callable(stack_array)
+def _type_stack_array(context: Any) -> Any:
+    def typer(length: Any, dtype: Any) -> Any:
+        if isinstance(length, types.IntegerLiteral):
+            return types.Array(dtype.instance_type, 1, "C")(length, dtype)
+        return None
+
+    return typer
+
+
+@lower_builtin(stack_array, types.IntegerLiteral, types.NumberClass)
+def _lower_stack_array(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    length, kind = signature.args[0].literal_value, signature.return_type
+    item = context.get_data_type(kind.dtype)
+    size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+    array = context.make_array(kind)(context, builder)
+    data = cgutils.alloca_once(builder, item, size=length)
+    shape = [context.get_constant(types.intp, length)]
+    populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
+    return array._getvalue()

@@ -1,0 +1,44 @@
+"""The games by name. A game's module is imported when the game is first used."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .errors import unknown
+
+if TYPE_CHECKING:
+    from .game import Game
+
+
+class Entry(NamedTuple):
+    env_id: str
+    players: int
+    source: "str | type[Game]"
+
+    def load(self) -> "type[Game]":
+        return resolve_name(self.source) if isinstance(self.source, str) else self.source
+
+
+GAMES = {
+    "tetris": Entry("gridplay/Tetris-v0", 1, "gridplay.envs.tetris.game:Tetris"),
+}
+
+
+def find_name(name: str) -> str | None:
+    """The registered game that a name, in any case, or an env id stands for."""
+    wanted = str(name).strip().lower().removeprefix("gridplay:")
+    return next(
+        (key for key, entry in GAMES.items() if wanted in (key, entry.env_id.lower())), None
+    )
+
+
+def game_class(name: str) -> "type[Game]":
+    found = find_name(name)
+    if found is None:
+        raise unknown("game", name, GAMES)
+    return GAMES[found].load()
+
+
+def make_game(name: str, /, **options: Any) -> "Game":
+    """A game for hand-written search: see `Game.new_state`."""
+    kind = game_class(name)
+    return kind.build(options, kind.name)

@@ -1,0 +1,139 @@
+"""Positions for Python code: many as `States`, one as a `State`."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from . import kernels
+from .chance import make_rngs
+from .errors import UsageError
+from .game import RUNNING, Game, Record, utility
+from .positions import write_text
+
+_FIRST = np.zeros(1, np.int64)
+_UNUSED_RNG = make_rngs([0])
+
+
+class States:
+    """A batch of positions. Kernels take its `records`; indexing gives a `State`."""
+
+    def __init__(self, game: Game, records: np.ndarray) -> None:
+        self.game, self.records = game, records
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __getitem__(self, index: int) -> "State":
+        return State(self.game, self.records.take([index]))
+
+    def __iter__(self) -> Iterator["State"]:
+        return (self[index] for index in range(len(self)))
+
+    def take(self, games: np.ndarray) -> "States":
+        """A copy of some rows."""
+        return States(self.game, self.records.take(games))
+
+    def masks(self, games: np.ndarray | None = None) -> np.ndarray:
+        """The legal actions, `[games, actions]`, int8."""
+        games = np.arange(len(self)) if games is None else games
+        masks = np.zeros((len(games), self.game.num_actions), np.int8)
+        kernels.write_masks(self.game.rules, self.records, games, masks)
+        return masks
+
+    def observe(
+        self, kind: str, games: np.ndarray | None = None, observers: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Observations, `[games, ...]`. `observers` names a player for every row of the batch."""
+        games = np.arange(len(self)) if games is None else games
+        observers = np.full(len(self), kernels.MOVER) if observers is None else observers
+        view, space = self.game.view(kind), self.game.observation_spaces[kind]
+        out = np.zeros((len(games), *(space.shape or ())), space.dtype)
+        kernels.write_observations(self.game.rules, view, self.records, games, observers, out)
+        return out
+
+
+class State:
+    """One position, for hand-written search. It never changes: `result` gives a new one."""
+
+    def __init__(self, game: Game, records: np.ndarray) -> None:
+        self.game = game
+        self.batch = States(game, records)
+
+    @classmethod
+    def start(cls, game: Game, seed: int) -> Self:
+        records = np.zeros(1, game.dtype)
+        kernels.start_games(game.rules, records, make_rngs([seed]), _FIRST)
+        return cls(game, records)
+
+    @property
+    def record(self) -> Record:
+        return self.batch.records[0]
+
+    @property
+    def player(self) -> int:
+        return int(self.record["player"])
+
+    @property
+    def terminal(self) -> bool:
+        return bool(self.record["end"] != RUNNING)
+
+    def utility(self, player: int = 0) -> int:
+        """With two players, 1, 0 or -1 for `player` (0 until the end); alone, the score so far."""
+        return int(utility(self.record, self._checked(player)))
+
+    def legal_actions(self) -> list[int]:
+        return [] if self.terminal else self.batch.masks(_FIRST)[0].nonzero()[0].tolist()
+
+    def observe(self, kind: str = "board", player: int | None = None) -> np.ndarray:
+        observer = self.player if player is None else self._checked(player)
+        return self.batch.observe(kind, _FIRST, np.array([observer]))[0]
+
+    def result(self, action: int, seed: int | None = None) -> "State":
+        """The position after `action`. In a game of chance `seed` picks the outcome."""
+        game, records = self.game, self.batch.records.take(_FIRST)
+        actions = one_action(action, game)
+        if self.terminal:
+            raise UsageError("the game is over: there is no move to make")
+        if seed is None:  # repeatable, yet not the same draw at every move
+            seed = zlib.crc32(records.tobytes(), int(actions[0])) if game.chance else 0
+        rngs = make_rngs([seed]) if game.chance else _UNUSED_RNG
+        if kernels.play_actions(
+            game.rules, game.num_actions, records, rngs, _FIRST, actions, np.empty(1)
+        ):
+            raise UsageError(f"action {action} is illegal in this position")
+        return State(game, records)
+
+    def to_text(self) -> str:
+        return write_text(self.game, self.record)
+
+    __str__ = to_text
+
+    def __eq__(self, other: object) -> bool:
+        # By text, since a record may also hold bookkeeping that depends on the way there.
+        same_game = isinstance(other, State) and self.game == other.game
+        return same_game and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(self.to_text())
+
+    def _checked(self, player: int) -> int:
+        if player not in range(self.game.players):
+            raise UsageError(f"{self.game.name} has no player {player!r}")
+        return int(player)
+
+
+def one_action(action: Any, game: Game) -> np.ndarray:
+    """A single action as a batch of one, if it is in the action space."""
+    if getattr(action, "shape", None) == ():
+        action = action.item()
+    if type(action) is bool or not isinstance(action, int) or not 0 <= action < game.num_actions:
+        raise outside_action_space(action, game.num_actions)
+    return np.array([action], np.int64)
+
+
+def outside_action_space(action: Any, num_actions: int) -> UsageError:
+    return UsageError(
+        f"an action is a whole number from 0 to {num_actions - 1}, not {action!r:.80}"
+    )

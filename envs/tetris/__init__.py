@@ -1,0 +1,1 @@
+"""Tetris, one placement a step."""

@@ -1,0 +1,108 @@
+"""The three observations of Tetris."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..compiled import compiled, inline
+from ..game import RUNNING, Record, View
+from ..primitives import bit_length
+from .features import (
+    COLUMN_TRANSITIONS,
+    FEATURES,
+    HOLES,
+    ROW_TRANSITIONS,
+    span_share,
+    unpack,
+    write_afterstates,
+)
+from .pieces import COLUMNS, HEIGHTS, NUM_PIECES, TURNS, WIDTHS
+from .rules import TetrisRules
+
+_SUMMARY_FEATURES = 8
+
+
+@inline
+def _write_plane(columns: np.ndarray, width: int, height: int, plane: np.ndarray) -> None:
+    for column in range(width):
+        cells = columns[column]
+        while cells:
+            row = bit_length(cells) - 1
+            plane[height - 1 - row, column] = 1
+            cells ^= 1 << row
+
+
+@compiled
+class TetrisBoard(View):
+    """The stack, then a plane for the piece and for each previewed one, drawn at the top left."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((2 + game.preview, game.height, game.width))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        _write_plane(state.columns, rules.width, rules.height, out[0])
+        for place in range(1 + rules.preview):
+            shape = TURNS * (state.preview[place - 1] if place else state.piece)
+            _write_plane(COLUMNS[shape], WIDTHS[shape], HEIGHTS[shape], out[1 + place])
+
+
+@compiled
+class TetrisSummary(View):
+    """Eight features of the stack, scaled by the board's size, then the piece, one-hot."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        high = [1, 0.4, 2, game.width / 2, 1, 3, 3, game.width / 2] + [1] * NUM_PIECES
+        return spaces.Box(0, np.array(high, np.float32))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        total = greatest = bumpiness = well_depth = 0
+        left = rules.height
+        for column in range(rules.width):
+            height = bit_length(state.columns[column])
+            inside = column + 1 < rules.width
+            right = bit_length(state.columns[column + 1]) if inside else rules.height
+            total += height
+            greatest = max(greatest, height)
+            bumpiness += abs(height - right) if inside else 0
+            well_depth += max(min(left, right) - height, 0)
+            left = height
+        counts, _ = span_share(rules, state.columns, 0, rules.width)
+        cells = rules.width * rules.height
+        out[0] = total / cells
+        out[1] = state.cleared / 10
+        out[2] = unpack(counts, HOLES) / (cells / 2)
+        out[3] = bumpiness / (2 * rules.height)
+        out[4] = greatest / rules.height
+        out[5] = unpack(counts, ROW_TRANSITIONS) / (cells / 2)
+        out[6] = unpack(counts, COLUMN_TRANSITIONS) / (cells / 2)
+        out[7] = well_depth / (2 * rules.height)
+        out[_SUMMARY_FEATURES + state.piece] = 1
+
+
+@compiled
+class TetrisAfterstates(View):
+    """For each action, the features of the board that it would leave."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        width, height = game.width, game.height
+        cells, deepest_well = width * height, height * (height + 1) / 2
+        high = [
+            height,
+            16,
+            cells + height,
+            cells + width,
+            cells,
+            width * deepest_well,
+            cells,
+            height,
+            5,
+        ]
+        return spaces.Box(0, np.full((game.num_actions, len(FEATURES)), high, np.float32))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        if state.end == RUNNING:
+            write_afterstates(rules, state.columns, state.piece, out)
+
+    def has_row_per_action(self) -> bool:
+        return True

@@ -1,0 +1,165 @@
+"""Any game as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from .batch import Batch, as_actions, require_in_action_space
+from .errors import UsageError, unknown
+from .options import whole_number
+from .rendering import METADATA, Renderer
+from .state import States
+from .trees import row_of
+
+
+class GameVectorEnv(VectorEnv[Any, Any, Any]):
+    """Env i under seed s plays exactly what the single environment plays under seed s + i."""
+
+    def __init__(
+        self, batch: Batch, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+    ) -> None:
+        self.batch, self.game = batch, batch.game
+        self.num_envs = len(batch.everyone)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = batch.observation_space
+        self.single_action_space = spaces.Discrete(self.game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.render_mode = batch.options.render_mode
+        self._renderer = Renderer(self.render_mode)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        batch = self.batch
+        position = batch.read_position(options)
+        games = self._games_to_reset(options)
+        seeds = seed_list(seed, self.num_envs)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        seeded = {game: own for game in games.tolist() if (own := seeds[game]) is not None}
+        batch.seed(np.array(list(seeded), np.int64), list(seeded.values()))
+        batch.start(games, position)
+        return self._report(batch.everyone)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        batch = self.batch.require_started()
+        actions = as_actions(actions, self.num_envs)
+        if batch.over.any():
+            rewards, terminated, truncated = self._step_and_restart(actions, batch.over)
+        else:
+            rewards, terminated, truncated = batch.step(batch.everyone, actions)
+        final = {}
+        if (
+            self.autoreset_mode is AutoresetMode.SAME_STEP
+            and (done := terminated | truncated).any()
+        ):
+            final = self._final_report(done)
+            batch.start(done.nonzero()[0])
+        observations, infos = self._report(batch.everyone)
+        return observations, rewards, terminated, truncated, infos | final
+
+    def action_masks(self) -> np.ndarray:
+        return self.batch.require_started().states.masks().view(bool)
+
+    def snapshot(self) -> States:
+        """A copy of every position, without the games' random generators."""
+        return self.batch.require_started().states.take(self.batch.everyone)
+
+    def render(self) -> Any:
+        states = self.snapshot()
+        if self.render_mode in (None, "human"):
+            return self._renderer.render(states[0])
+        return tuple(self._renderer.render(state) for state in states)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+    def _games_to_reset(self, options: dict[str, Any] | None) -> np.ndarray:
+        if not options or "reset_mask" not in options:
+            return self.batch.everyone
+        mask = np.asarray(options["reset_mask"])
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise UsageError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        if not mask.all():
+            self.batch.require_started()
+        return mask.nonzero()[0]
+
+    def _step_and_restart(self, actions: np.ndarray, over: np.ndarray) -> list[np.ndarray]:
+        """Games that ended on the last step ignore their action and begin anew."""
+        finished, running = over.nonzero()[0], (~over).nonzero()[0]
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            raise UsageError(
+                f"env {finished[0]} is over: reset it with options={{'reset_mask': …}}"
+            )
+        require_in_action_space(actions, self.game.num_actions)
+        results = self.batch.step(running, actions[running])
+        self.batch.start(finished)
+        return [self._spread(values, running) for values in results]
+
+    def _report(self, games: np.ndarray) -> tuple[Any, dict[str, Any]]:
+        """The observations of `games`, and infos as long as the whole batch."""
+        batch = self.batch
+        masks = batch.states.masks(games)
+        infos = {"action_mask": masks, **batch.counters(games)}
+        infos = {name: self._spread(values, games) for name, values in infos.items()}
+        present = self._spread(np.ones(len(games), bool), games)
+        infos |= {f"_{name}": present.copy() for name in infos}
+        over = batch.over[games]
+        if over.any():
+            infos["end"] = np.full(self.num_envs, None)
+            infos["end"][games[over]] = batch.end_names(games[over])
+            infos["_end"] = self._spread(over, games)
+        if self.render_mode == "human":
+            self.render()
+        return batch.observe(games, masks), infos
+
+    def _final_report(self, done: np.ndarray) -> dict[str, Any]:
+        games = done.nonzero()[0]
+        observations, infos = self._report(games)
+        final = np.full(self.num_envs, None)
+        for row, game in enumerate(games):
+            final[game] = row_of(observations, row)
+        return {
+            "final_obs": final,
+            "_final_obs": done,
+            "final_info": infos,
+            "_final_info": done.copy(),
+        }
+
+    def _spread(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
+        """`values` in the rows `games` of a whole batch of zeros."""
+        if len(games) == self.num_envs:
+            return values
+        whole = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+        whole[games] = values
+        return whole
+
+
+def seed_list(seed: Any, count: int) -> list[int | None]:
+    """Gymnasium's three ways to seed a batch, as one seed or `None` for each env."""
+    if seed is None:
+        return [None] * count
+    if isinstance(seed, Integral) or not hasattr(seed, "__len__"):
+        first = whole_number("seed", seed, 0)
+        return list(range(first, first + count))
+    if len(seed) != count:
+        raise UsageError(f"expected {count} seeds, one for each env, not {len(seed)}")
+    return [own if own is None else whole_number("seed", own, 0) for own in seed]
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    modes = {known.name.lower(): known for known in AutoresetMode}
+    try:
+        return modes.get(str(mode).lower()) or AutoresetMode(mode)
+    except ValueError:
+        raise unknown("autoreset_mode", mode, modes) from None
