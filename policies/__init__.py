@@ -1,0 +1,1 @@
+"""The policy contract, scripted policies, searches and networks."""

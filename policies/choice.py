@@ -1,0 +1,55 @@
+"""From a score for each action to one legal action."""
+
+import math
+
+import numpy as np
+
+from ..envs.chance import random_fraction
+from ..envs.compiled import inline, kernel
+
+
+def best_actions(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
+    """The legal action of highest score, `[B, actions] -> [B]`; of equals, the first."""
+    actions = np.empty(len(masks), np.int64)
+    _choose_best(scores, masks, actions)
+    return actions
+
+
+def sample_actions(logits: np.ndarray, masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
+    """A draw from the softmax over the legal actions, `[B, actions] -> [B]`."""
+    actions = np.empty(len(masks), np.int64)
+    _sample(logits, masks, rngs, np.empty(masks.shape[1]), actions)
+    return actions
+
+
+@inline
+def _best(scores: np.ndarray, mask: np.ndarray) -> int:
+    best = -1
+    for action in range(len(mask)):
+        if mask[action] and (best < 0 or scores[action] > scores[best]):
+            best = action
+    return max(best, 0)
+
+
+@kernel
+def _choose_best(scores: np.ndarray, masks: np.ndarray, actions: np.ndarray) -> None:
+    for row in range(len(actions)):
+        actions[row] = _best(scores[row], masks[row])
+
+
+@kernel
+def _sample(
+    logits: np.ndarray, masks: np.ndarray, rngs: np.ndarray, totals: np.ndarray, actions: np.ndarray
+) -> None:
+    for row in range(len(actions)):
+        actions[row] = _best(logits[row], masks[row])
+        highest, total = logits[row, actions[row]], 0.0
+        for action in range(len(totals)):
+            if masks[row, action]:
+                total += math.exp(logits[row, action] - highest)
+            totals[action] = total
+        point = random_fraction(rngs[row]) * total
+        for action in range(len(totals)):
+            if totals[action] > point:
+                actions[row] = action
+                break

@@ -1,0 +1,46 @@
+"""The policies by name. Each is a `Policy` and an `Options` class, imported when first used.
+
+`policies/<game>/` lists a game's own in its `POLICIES`, as `search/` does for two-player games.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import Any
+
+from ..envs.errors import unknown
+from ..envs.options import parse_pairs
+from ..envs.registry import GAMES
+from .policy import Policy
+
+
+def policy_sources(game: str | None) -> dict[str, str]:
+    """Where the policies that play a game live; `None` stands for an outside env."""
+    sources = {"random": "random:RandomPolicy"}
+    if game in GAMES:
+        for package in ("search", game) if GAMES[game].players == 2 else (game,):
+            own = declared_in(package, "POLICIES") or {}
+            sources |= {name: f"{package}.{source}" for name, source in own.items()}
+    return sources
+
+
+def declared_in(package: str, name: str) -> Any:
+    """What `policies/<package>/__init__.py` calls `name`; `None` if either is missing."""
+    module = f"{__package__}.{package}"
+    return getattr(import_module(module), name, None) if find_spec(module) else None
+
+
+def policy_class(name: str, game: str | None) -> Any:
+    sources = policy_sources(game)
+    if name not in sources:
+        choices = [*sources, "a run folder", "py:module.name"]
+        raise unknown(f"{game} policy" if game else "policy", name, choices)
+    return resolve_name(f"{__package__}.{sources[name]}")
+
+
+def named_policy(spec: str, game: str | None) -> Policy:
+    """The policy for `name` or `name:key=value,key=value`."""
+    name, _, options = spec.partition(":")
+    pairs = parse_pairs(pair for pair in options.split(",") if pair.strip())
+    values = {key.lower(): value for key, value in pairs.items()}
+    return policy_class(name.strip().lower(), game).build(values, name)

@@ -1,0 +1,3 @@
+"""Search, written once for every two-player game."""
+
+POLICIES: dict[str, str] = {}

@@ -1,0 +1,94 @@
+"""What every search has in common: a budget, and a report of what it found."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ...envs.options import Options, option
+from ...envs.state import State
+from ..policy import STATE, Policy, Turn
+
+
+@dataclass
+class Effort:
+    """The work of one decision, or of many added up."""
+
+    decisions: int = 0
+    nodes: int = 0  # positions reached by playing a move, playouts apart
+    cutoffs: int = 0
+    simulations: int = 0
+    depth: int = 0
+    seconds: float = 0.0
+
+    def add(self, other: "Effort") -> None:
+        for name, amount in vars(other).items():
+            setattr(self, name, getattr(self, name) + amount)
+
+
+@dataclass
+class Candidate:
+    action: int
+    value: float
+    notes: dict[str, float | str] = field(
+        default_factory=dict
+    )  # such as visits, or a value's terms
+
+
+@dataclass
+class Analysis:
+    """One decision. Values are for the side to move, from -1 to 1; only a proof gives either."""
+
+    action: int
+    value: float
+    effort: Effort
+    candidates: list[Candidate] = field(default_factory=list)  # best first
+    line: list[int] = field(default_factory=list)  # the expected play, from `action` on
+
+
+class Budget:
+    """The nodes and time that one decision has left."""
+
+    def __init__(self, nodes: int | None, seconds: float | None) -> None:
+        self.nodes = 2**62 if nodes is None else nodes
+        self._deadline = time.perf_counter() + (math.inf if seconds is None else seconds)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.perf_counter()
+
+
+class Search(Policy, Options):
+    """A policy that examines one position at a time. A subclass writes `search`.
+
+    `prepare` compiles whatever `search` will need, so that no move pays for it.
+    """
+
+    reads = STATE
+
+    nodes: int | None = option(None, "stop at this many nodes a move", 1, 2**62)
+    seconds: float | None = option(None, "stop after this long a move; not repeatable", 0.0001, 1e6)
+
+    def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
+        """Decide in a running game. `rngs` holds one generator."""
+        raise NotImplementedError
+
+    @cached_property
+    def effort(self) -> Effort:
+        """The work of all decisions so far."""
+        return Effort()
+
+    def analyze(self, state: State, rngs: np.ndarray) -> Analysis:
+        started = time.perf_counter()
+        analysis = self.search(state, rngs, Budget(self.nodes, self.seconds))
+        analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
+        self.effort.add(analysis.effort)
+        return analysis
+
+    def act(self, turn: Turn) -> np.ndarray:
+        rngs = turn.rngs.reshape(-1, 1)
+        return np.array(
+            [self.analyze(*each).action for each in zip(turn.inputs, rngs, strict=True)]
+        )

@@ -1,0 +1,7 @@
+"""Policies for Tetris."""
+
+POLICIES = {
+    "dellacherie": "controllers:Dellacherie",
+    "bcts": "controllers:Bcts",
+    "dt10": "controllers:Dt10",
+}

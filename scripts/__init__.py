@@ -1,0 +1,1 @@
+"""The `gridplay` command, one module a subcommand."""

@@ -1,0 +1,91 @@
+"""`gridplay eval`."""
+
+import argparse
+from collections import Counter
+from dataclasses import asdict
+from statistics import fmean, median
+from typing import Any
+
+from ..envs.options import parse_pairs
+from .console import (
+    add_env_argument,
+    add_trust_argument,
+    describe_options,
+    print_table,
+    progress_display,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", metavar="GAME", help="a game, or a Gymnasium id")
+    parser.add_argument(
+        "policies",
+        nargs="+",
+        metavar="POLICY",
+        help="a name, a run folder or py:module.name; several are scored on the same seeds",
+    )
+    parser.add_argument("--episodes", type=int, default=100, metavar="N", help="(default 100)")
+    add_env_argument(parser)
+    add_trust_argument(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.environments import game_name
+    from ..trainers.specs import resolve_policy
+
+    for spec in args.policies[1:]:  # a typo must not wait for the earlier ones to play
+        resolve_policy(spec, game_name(args.game)).close()
+    results = [_evaluate(args, spec) for spec in args.policies]
+    return results[0] if len(results) == 1 else {"policies": results}
+
+
+def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
+    from ..trainers.evaluation import evaluate
+
+    finished = 0
+    with progress_display(spec) as show_progress:
+
+        def count(episode: object) -> None:
+            nonlocal finished
+            finished += 1
+            show_progress(finished / args.episodes, f"{finished:,} of {args.episodes:,} episodes")
+
+        result = evaluate(
+            args.game,
+            spec,
+            args.episodes,
+            seed=args.seed or 0,
+            env=parse_pairs(args.env),
+            trust=args.trust,
+            on_episode=count,
+        )
+    return {"game": args.game, "policy": spec, **asdict(result)}
+
+
+def show(result: dict[str, Any]) -> None:
+    results = result.get("policies", [result])
+    first = results[0]
+    shared = {k: v for k, v in first["env"].items() if all(r["env"].get(k) == v for r in results)}
+    title = f"{first['game']} {describe_options(shared)}".strip()
+    columns = ("policy", ">mean", ">95% interval", ">median", ">steps", "ends")
+    print_table(f"{title}: {len(first['scores']):,} episodes", columns, list(map(_row, results)))
+    for each in results:
+        if own := {name: value for name, value in each["env"].items() if name not in shared}:
+            print(f"{each['policy']} played with its own {describe_options(own)}")
+        if each["capped"]:
+            print(
+                f"{each['policy']}: {each['capped']:,} met the cap of {max(each['steps']):,} steps"
+            )
+
+
+def _row(result: dict[str, Any]) -> list[str]:
+    low, high = result["ci95"]
+    digits = 0 if abs(result["mean"]) >= 1000 else 1 if abs(result["mean"]) >= 10 else 2
+    return [
+        result["policy"],
+        f"{result['mean']:,.{digits}f}",
+        f"{low:,.{digits}f} to {high:,.{digits}f}" if len(result["scores"]) > 1 else "",
+        f"{median(result['scores']):,.0f}",
+        f"{fmean(result['steps']):,.0f}",
+        ", ".join(f"{end} {count:,}" for end, count in Counter(result["ends"]).most_common()),
+    ]

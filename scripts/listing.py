@@ -1,0 +1,73 @@
+"""`gridplay list`."""
+
+import argparse
+from typing import Any
+
+from ..envs.options import Options
+from ..envs.registry import GAMES, game_class
+from ..trainers.settings import ALGORITHMS
+from .console import print_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", nargs="?", metavar="GAME", help="show only this game")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..envs.batch import EnvOptions
+
+    names = [game_class(args.game).name] if args.game else list(GAMES)
+    return {
+        "games": {name: _describe_game(name) for name in names},
+        "env_options": _describe(EnvOptions)["options"],
+        "algos": {name: _describe(kind) for name, kind in ALGORITHMS.items()},
+    }
+
+
+def _describe_game(name: str) -> dict[str, Any]:
+    from ..policies.registry import policy_class, policy_sources
+    from ..trainers.config import preset_files
+
+    kind = game_class(name)
+    return _describe(kind) | {
+        "id": GAMES[name].env_id,
+        "players": kind.players,
+        "observations": list(kind().views),
+        "policies": {own: _describe(policy_class(own, name)) for own in policy_sources(name)},
+        "presets": {
+            preset: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
+            for preset, path in preset_files(name).items()
+        },
+    }
+
+
+def _describe(kind: type[Options]) -> dict[str, Any]:
+    options = {
+        name: {"default": item.default, "accepts": item.accepts, "help": item.help}
+        for name, item in kind.declared().items()
+    }
+    return {"about": (kind.__doc__ or "").partition("\n")[0], "options": options}
+
+
+def show(result: dict[str, Any]) -> None:
+    for name, game in result["games"].items():
+        observations = ", ".join(game["observations"])
+        _show_options(
+            f"{name} ({game['id']}): {game['about']}\nobservations: {observations}", game["options"]
+        )
+        rows = []
+        for policy, about in game["policies"].items():
+            rows.append([policy, about["about"]])
+            for option, item in about["options"].items():
+                rows.append([f"  {option}={item['default']}", f"{item['help']}: {item['accepts']}"])
+        print_table(f"{name} policies", ("name", "what it is"), rows)
+        if game["presets"]:
+            print_table(f"{name} presets", ("name", "what it is"), list(game["presets"].items()))
+    _show_options("Options of every env", result["env_options"])
+    for name, algo in result["algos"].items():
+        _show_options(f"--algo {name}: {algo['about']}", algo["options"])
+
+
+def _show_options(title: str, options: dict[str, Any]) -> None:
+    rows = [[name, str(i["default"]), i["accepts"], i["help"]] for name, i in options.items()]
+    print_table(title, ("option", "default", "accepts", "meaning"), rows)

@@ -1,0 +1,1 @@
+"""The rollout loop and its clients: learners, evaluation and recording."""

@@ -1,0 +1,103 @@
+"""Experience for a learner: the loop's steps, gathered into arrays."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ..envs.errors import UsageError
+from ..envs.options import whole_number
+from ..envs.trees import map_arrays
+from .drivers import Driver, Envs, driver_of
+from .loop import Episode, Step, play
+from .specs import PolicyLike, prepared_policy
+
+
+class Rollout:
+    """Arrays `[time, env, ...]`, zero wherever `valid` is false.
+
+    A step is not valid if its env had played its share of episodes, or spent it on an autoreset.
+    `observations` and `masks` are large and mostly padding when episodes differ in length, so they
+    are kept as `flat_observations` and `flat_masks`, in the order of `array[valid]`, and spread
+    out only when asked for.
+
+    `cut` marks the steps after which a game went on unseen: a truncation, or the end of a segment.
+    `bootstrap_observations`, `bootstrap_masks` and `bootstrap_players` hold what came next, in the
+    order of `array[cut]`.
+    """
+
+    def __init__(self, size: int, steps: list[Step], cuts: list["_Cut"]) -> None:
+        self.valid = np.zeros((len(steps), size), bool)
+        for time, step in enumerate(steps):
+            self.valid[time, step.games] = True
+        self.flat_observations = _join([step.observations for step in steps])
+        self.flat_masks = np.concatenate([step.masks for step in steps])
+        self.actions, self.rewards, self.players, self.terminated, self.truncated = (
+            self._spread(np.concatenate([getattr(step, name) for step in steps]))
+            for name in ("actions", "rewards", "players", "terminated", "truncated")
+        )
+        self.episodes: list[Episode] = [episode for step in steps for episode in step.episodes]
+
+        self.cut = np.zeros_like(self.valid)
+        for cut in cuts:
+            self.cut[cut.time, cut.games] = True
+        self.bootstrap_observations = _join([cut.observations for cut in cuts])
+        self.bootstrap_masks = np.concatenate([cut.masks for cut in cuts])
+        self.bootstrap_players = np.concatenate([cut.players for cut in cuts])
+
+    @cached_property
+    def observations(self) -> Any:
+        return map_arrays(self._spread, self.flat_observations)
+
+    @cached_property
+    def masks(self) -> np.ndarray:
+        return self._spread(self.flat_masks)
+
+    def _spread(self, flat: np.ndarray) -> np.ndarray:
+        spread = np.zeros(self.valid.shape + flat.shape[1:], flat.dtype)
+        spread[self.valid] = flat
+        return spread
+
+
+class _Cut:
+    def __init__(self, driver: Driver, time: int, games: np.ndarray) -> None:
+        self.time, self.games = time, games
+        self.masks, self.players = driver.masks(games), driver.players(games)
+        self.observations = driver.observations(games, self.masks)
+
+
+def rollout(
+    envs: Envs,
+    policy: PolicyLike | Sequence[PolicyLike],
+    steps: int | None = None,
+    episodes: int | None = None,
+    seed: int | Sequence[int] | None = None,
+) -> Rollout:
+    """Play `policy`, or a pair of them in two seats, in any vector env with discrete actions.
+
+    `episodes` resets the envs and plays that many whole episodes. `steps` plays that many steps in
+    every env, going on from the last call; it resets only the first time, or if given a `seed`.
+    """
+    if (steps is None) == (episodes is None):
+        raise UsageError("rollout needs either steps or episodes, and not both")
+    whole_number(
+        "steps" if episodes is None else "episodes", steps if episodes is None else episodes, 1
+    )
+    driver = driver_of(envs)
+    policies: Any = policy if isinstance(policy, list | tuple) else [policy]
+    seats = [prepared_policy(seat, driver.game) for seat in policies]
+    if episodes is not None or seed is not None or not driver.started:
+        driver.reset(seed)
+    played, cuts = [], [_Cut(driver, 0, np.zeros(0, np.int64))]
+    for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
+        played.append(step)
+        goes_on = ~step.terminated if time + 1 == steps else step.truncated & ~step.terminated
+        if goes_on.any():
+            cuts.append(_Cut(driver, time, step.games[goes_on]))
+    return Rollout(driver.size, played, cuts)
+
+
+def _join(batches: list[Any]) -> Any:
+    return map_arrays(lambda *arrays: np.concatenate(arrays), *batches)

@@ -1,0 +1,120 @@
+"""Run folders: making one, holding it while training, and loading its policy."""
+
+import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from importlib.metadata import version
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from ..envs.errors import UsageError
+from ..envs.files import write_atomically
+from ..envs.registry import find_name
+from .config import Config, resolve_config
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from ..policies.networks import Agent, NetworkPolicy
+
+CONFIG, VERSIONS, CHECKPOINT = "config.toml", "versions.json", "checkpoint.safetensors"
+CURVE, ANIMATION = "curve.png", "play.gif"
+_LOCK = ".lock"
+_PACKAGES = ("gridplay", "gymnasium", "numba", "numpy", "torch")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    path: Path
+    policy: "NetworkPolicy"
+    steps: int
+    episodes: int
+    seconds: float
+
+
+def new_folder(config: Config) -> Path:
+    """Make a folder under `runs/` that no other run has, even one started in the same second."""
+    game = "".join(letter if letter.isalnum() else "-" for letter in config.game)
+    stem = f"{game}-{config.algo}-{datetime.now():%Y%m%d-%H%M%S}"
+    for attempt in count(1):
+        path = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
+        try:
+            path.mkdir(parents=True)
+        except OSError as error:
+            if not path.exists():
+                raise UsageError(f"cannot make {path}: {error.strerror}") from None
+        else:
+            break
+    return path
+
+
+@contextmanager
+def holding(path: Path, new: Config | None) -> Iterator[None]:
+    """Keep other trainings out of a run folder. With a config, begin a run in it."""
+    if new is not None:
+        text = new.to_toml()
+        _require_empty(path)
+    lock = FileLock(path / _LOCK)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UsageError(f"another process is training in {path}") from None
+    except OSError as error:
+        raise UsageError(f"cannot write to {path}: {error.strerror}") from None
+    try:
+        if new is not None:
+            _require_empty(path)
+            versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
+            write_atomically(path / CONFIG, text.encode())
+            write_atomically(path / VERSIONS, json.dumps(versions, indent=2).encode() + b"\n")
+        yield
+    finally:
+        lock.release()
+
+
+def _require_empty(path: Path) -> None:
+    if (path / CONFIG).exists():
+        raise UsageError(f"{path} already holds a run: choose another folder, or use --resume")
+    if path.is_file() or any(not entry.name.startswith(".") for entry in path.glob("*")):
+        raise UsageError(f"{path} is not an empty folder")
+
+
+def read_config(path: Path, trust: bool) -> Config:
+    if not (path / CONFIG).is_file():
+        raise UsageError(f"{path} is not a run folder: it has no {CONFIG}")
+    return resolve_config({}, file=path / CONFIG, trust=trust)
+
+
+def load(path: str | Path, network: "nn.Module | None" = None) -> "NetworkPolicy":
+    """A run's greedy policy, on the CPU. If it trained your own `network`, pass one like it."""
+    path = Path(path).expanduser()
+    config = read_config(path, trust=True)  # nothing that it names is run here
+    from ..policies.networks import Agent
+    from .checkpoints import Checkpoint
+    from .learner import load_weights
+
+    checkpoint = Checkpoint.load(path / CHECKPOINT)
+    if network is not None and checkpoint.architecture.kind != "custom":
+        raise UsageError(f"{path} trained a built-in network, so it takes no network=")
+    agent = Agent(checkpoint.architecture, network)
+    load_weights(agent, checkpoint.tensors)
+    return policy_of(agent.cpu().eval(), config)
+
+
+def policy_of(agent: "Agent", config: Config) -> "NetworkPolicy":
+    from ..policies.networks import NetworkPolicy
+
+    policy = NetworkPolicy(agent)
+    policy.trained_on, policy.env_options = config.game, config.env
+    if find_name(config.game):
+        policy.reads = config.env.get("observation", "board")
+    return policy

@@ -1,0 +1,71 @@
+"""Policy specs: a name with options, a run folder, or `py:package.module.name`."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from ..envs.errors import UsageError
+from ..envs.game import Game
+from ..policies.policy import FunctionPolicy, Policy
+from ..policies.registry import named_policy, policy_sources
+
+PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
+
+MAX_SPEC_LENGTH = 4096
+
+
+def resolve_policy(policy: PolicyLike, game: str | None) -> Policy:
+    """Whatever is accepted as a policy, as a `Policy` for the game of that name."""
+    if isinstance(policy, Policy):
+        return policy
+    if isinstance(policy, str | PathLike):
+        return _from_spec(str(policy).strip(), game)
+    if inspect.isclass(policy) and issubclass(policy, Policy):
+        return policy()
+    if callable(policy):
+        return FunctionPolicy(policy)
+    raise UsageError(f"a policy is a spec, a Policy or a function, not {policy!r:.80}")
+
+
+def prepared_policy(policy: PolicyLike, game: Game | None) -> Policy:
+    resolved = resolve_policy(policy, game.name if game else None)
+    resolved.prepare(game)
+    return resolved
+
+
+def require_trust(spec: object, trust: bool) -> None:
+    """Refuse a spec that was found in a file and would run code, unless the user trusts it."""
+    name = str(spec).partition(":")[0].strip().lower()
+    if name in ("py", "engine") and not trust:
+        raise UsageError(f"the file names {spec!r:.80}, which runs code; pass --trust to allow it")
+
+
+def _from_spec(spec: str, game: str | None) -> Policy:
+    if len(spec) > MAX_SPEC_LENGTH:
+        raise UsageError(f"a policy spec has at most {MAX_SPEC_LENGTH} characters")
+    name, _, rest = spec.partition(":")
+    if name.lower() == "py":
+        return resolve_policy(_import_object(rest), game)
+    is_name = name.strip().lower() in policy_sources(game)
+    if spec and not is_name and ("/" in name or "\\" in spec or Path(spec[:255]).exists()):
+        from .runs import load
+
+        return load(spec)
+    return named_policy(spec, game)
+
+
+def _import_object(name: str) -> Any:
+    # The command's own folder heads sys.path, but users mean the one they are standing in.
+    if "" not in sys.path and str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = resolve_name(name)
+    except Exception as error:
+        raise UsageError(f"cannot import py:{name}: {type(error).__name__}: {error}") from error
+    if not isinstance(found, Policy) and not callable(found):
+        raise UsageError(f"py:{name} is neither a Policy nor a function")
+    return found

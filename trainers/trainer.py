@@ -1,0 +1,190 @@
+"""The cycle that every learner goes through: collect, update, log, checkpoint."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import nn
+from torch.utils.tensorboard import SummaryWriter
+
+from ..envs.errors import UsageError
+from ..envs.registry import find_name
+from ..envs.state import State
+from ..policies.networks import Agent, Architecture
+from . import figures, recording, runs
+from .checkpoints import Checkpoint, Progress
+from .config import Config
+from .drivers import driver_of
+from .environments import has_own_limit, make_envs
+from .learner import Learner, choose_device
+from .rollouts import Rollout, rollout
+from .seeds import Stream, game_seeds
+
+_PICTURES = 5  # in TensorBoard, over a whole run
+_RECORDED_STEPS = 200
+_CALIBRATION_STEPS = 4096
+
+
+@dataclass(frozen=True)
+class Update:
+    """What `train`'s `on_update` is told."""
+
+    path: Path
+    share_done: float
+    steps: int
+    episodes: int
+    figures: Mapping[str, float]  # by their TensorBoard tags
+
+
+OnUpdate = Callable[[Update], None]
+
+
+class Trainer:
+    """A context manager: inside it, torch's threads and generator are the run's own."""
+
+    def __init__(self, config: Config, network: nn.Module | None) -> None:
+        if network is not None and not isinstance(network, nn.Module):
+            raise UsageError(f"network must be a torch.nn.Module, not {type(network).__name__}")
+        self.config, self.settings, self._network = config, config.settings, network
+        self.progress = Progress()
+
+    def __enter__(self) -> Self:
+        device = choose_device(self.settings.device)
+        with ExitStack() as stack:
+            stack.enter_context(torch.random.fork_rng(devices=[]))
+            stack.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(self.settings.threads)
+            envs = make_envs(self.config.game, self.settings.num_envs, self._env_options())
+            self.envs = stack.enter_context(closing(envs))
+            self.game = driver_of(self.envs).game
+            self._seed_torch(0)
+            agent = self._new_agent().to(device)
+            self.learner: Learner = self.settings.learner_class()(agent, self.settings)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def run(self, path: Path, on_update: OnUpdate | None) -> runs.Run:
+        if (path / runs.CHECKPOINT).exists():
+            checkpoint = Checkpoint.load(path / runs.CHECKPOINT)
+            self.learner.restore(checkpoint.tensors)
+            self.progress = checkpoint.progress
+        progress = self.progress
+        with figures.open_writer(path, self.config, progress.steps) as writer:
+            saved_at = self._save(path, writer)
+            while (before := self._share_done()) < 1:
+                logged = self._learn_once()
+                for tag, value in logged.items():
+                    writer.add_scalar(tag, value, progress.steps)
+                share = self._share_done()
+                if self.game and int(share * _PICTURES) > int(before * _PICTURES):
+                    strip = recording.filmstrip(self._record())
+                    writer.add_image("play", strip, progress.steps, dataformats="HWC")
+                if share >= 1 or time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
+                    saved_at = self._save(path, writer)
+                if on_update is not None:
+                    on_update(Update(path, share, progress.steps, progress.episodes, logged))
+        self._draw_results(path)
+        policy = runs.policy_of(self.learner.agent.eval(), self.config)
+        return runs.Run(path, policy, progress.steps, progress.episodes, progress.seconds)
+
+    def _learn_once(self) -> dict[str, float]:
+        """Everything random in an update follows from its number, which makes resuming exact."""
+        started, progress, settings = time.perf_counter(), self.progress, self.settings
+        rate = self.learner.decay_rate(self._share_done())
+        self._seed_torch(progress.updates + 1)
+        seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
+        self.learner.agent.eval()
+        experience = self.learner.collect(self.envs, seeds)
+        self.learner.agent.train()
+        logged = self.learner.update(experience)
+        for tag, value in logged.items():
+            if not math.isfinite(value):
+                raise UsageError(
+                    f"training diverged ({tag} is {value}); the last good checkpoint is kept. "
+                    "Try a lower learning_rate"
+                )
+        steps, seconds = len(experience.flat_masks), time.perf_counter() - started
+        progress.updates += 1
+        progress.steps += steps
+        progress.episodes += len(experience.episodes)
+        progress.seconds += seconds
+        speed = {"train/learning_rate": rate, "train/steps_per_second": steps / seconds}
+        return _episode_figures(experience) | logged | speed
+
+    def _share_done(self) -> float:
+        steps, episodes = self.settings.steps or math.inf, self.settings.episodes or math.inf
+        return min(1.0, max(self.progress.steps / steps, self.progress.episodes / episodes))
+
+    def _env_options(self) -> dict[str, object]:
+        options, cap = dict(self.config.env), self.settings.episode_steps
+        if find_name(self.config.game):
+            return {"max_episode_steps": cap, **options, "mask_in_observation": False}
+        # An outside env's own limit is part of its task.
+        return options if has_own_limit(self.config.game) else {"max_episode_steps": cap, **options}
+
+    def _seed_torch(self, update: int) -> None:
+        torch.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
+
+    def _new_agent(self) -> Agent:
+        settings = self.settings
+        view = self.game.view(self.config.env.get("observation", "board")) if self.game else None
+        has_rows = view is not None and view.has_row_per_action()
+        kind: str = settings.network
+        if kind == "auto":
+            kind = "scorer" if has_rows else "mlp"
+        elif kind == "scorer" and not has_rows:
+            raise UsageError("network=scorer needs an observation with a row for each action")
+        seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, 0)
+        steps = math.ceil(_CALIBRATION_STEPS / settings.num_envs)
+        sample = rollout(self.envs, "random", steps=steps, seed=seeds)
+        observations = torch.as_tensor(sample.flat_observations, dtype=torch.float32)
+        masks = torch.as_tensor(sample.flat_masks, dtype=torch.bool)
+        sizes = (tuple(observations.shape[1:]), masks.shape[1], settings.hidden, settings.layers)
+        agent = Agent(Architecture(kind, *sizes), self._network).cpu().eval()
+        if settings.standardise:
+            agent.calibrate(observations, masks)
+        with torch.no_grad():
+            agent.logits(observations[:2])  # a misfit network fails before a folder is made
+        return agent
+
+    def _save(self, path: Path, writer: SummaryWriter) -> float:
+        writer.flush()
+        architecture = self.learner.agent.architecture
+        Checkpoint(architecture, self.progress, self.learner.tensors()).save(path / runs.CHECKPOINT)
+        return time.monotonic()
+
+    def _record(self) -> list[State]:
+        config = self.config
+        policy = runs.policy_of(self.learner.agent.eval(), config)
+        return recording.record(
+            config.game, policy, config.env, self.settings.seed, _RECORDED_STEPS
+        )
+
+    def _draw_results(self, path: Path) -> None:
+        config = self.config
+        options = ", ".join(f"{name}={value}" for name, value in config.env.items())
+        title = f"{config.algo} on {config.game}" + (f" ({options})" if options else "")
+        figures.save_curve(
+            path, path / runs.CURVE, title, self.game.score_name if self.game else "return"
+        )
+        if self.game:
+            recording.save_gif(self._record(), path / runs.ANIMATION)
+
+
+def _episode_figures(experience: Rollout) -> dict[str, float]:
+    if not experience.episodes:
+        return {}
+    columns = [
+        (episode.score, episode.total_reward, episode.steps) for episode in experience.episodes
+    ]
+    tags = (figures.SCORE, "episode/return", "episode/length")
+    return dict(zip(tags, np.mean(columns, axis=0).tolist(), strict=True))
