@@ -1,0 +1,48 @@
+"""Our side of the speed comparisons. Each returns units a second, choosing its actions included."""
+
+import random
+from typing import Any
+
+import gymnasium as gym
+
+import gridplay
+from gridplay.envs.batch import random_actions
+from gridplay.envs.chance import make_rngs
+from timing import BATCH, rate
+
+
+def single_steps(env_id: str, **options: Any) -> float:
+    """Random legal play through `gym.make`."""
+    env = gym.make(env_id, **options)
+    rng, (_, info) = random.Random(0), env.reset(seed=0)
+
+    def work() -> int:
+        nonlocal info
+        for _ in range(100):
+            *_, terminated, truncated, info = env.step(rng.choice(info["action_mask"].nonzero()[0]))
+            if terminated or truncated:
+                _, info = env.reset()
+        return 100
+
+    return rate(work)
+
+
+def batch_steps(env_id: str, **options: Any) -> float:
+    """Random legal play through `gym.make_vec`. Steps spent on an autoreset are not counted."""
+    envs = gym.make_vec(env_id, BATCH, **options)
+    rngs, (_, info) = make_rngs(range(BATCH)), envs.reset(seed=0)
+
+    def work() -> int:
+        nonlocal info
+        resetting = info["_end"].sum() if "end" in info else 0
+        info = envs.step(random_actions(info["action_mask"], rngs))[-1]
+        return BATCH - resetting
+
+    return rate(work)
+
+
+def rollout_steps(env_id: str, **options: Any) -> float:
+    """The same batch filling a rollout buffer of 32 steps, as a trainer does."""
+    envs = gym.make_vec(env_id, BATCH, **options)
+    envs.reset(seed=0)
+    return rate(lambda: gridplay.rollout(envs, "random", steps=32).valid.sum())

@@ -1,0 +1,65 @@
+"""What many test files share."""
+
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import toys  # noqa: F401 (registers the toy games)
+from gridplay.envs.registry import GAMES
+
+ROOT = Path(__file__).parent.parent
+FIXTURES = ROOT / "tests" / "fixtures"
+
+BUILT_IN = [name for name, entry in GAMES.items() if isinstance(entry.source, str)]
+CONTRACT_GAMES = [*BUILT_IN, "nim"]
+
+
+def _variants(name):
+    """Odd, small and unusual options under which the contract is tested too."""
+    if name not in BUILT_IN:
+        return []
+    return tomllib.loads((ROOT / "tests" / name / "variants.toml").read_text())["variants"]
+
+
+def _cases(names):
+    return [
+        pytest.param(GAMES[name].env_id, options, id=f"{name}{number or ''}")
+        for name in names
+        for number, options in enumerate([{}, *_variants(name)])
+    ]
+
+
+TWO_PLAYER_GAMES = [name for name in CONTRACT_GAMES if GAMES[name].players == 2]
+every_game = pytest.mark.parametrize("env_id", [GAMES[name].env_id for name in CONTRACT_GAMES])
+every_variant = pytest.mark.parametrize(("env_id", "options"), _cases(CONTRACT_GAMES))
+every_two_player_variant = pytest.mark.parametrize(("env_id", "options"), _cases(TWO_PLAYER_GAMES))
+
+
+def legal_action(mask, rng):
+    """A random legal action; 0 if there is none."""
+    return int((mask * (1 + rng.random(len(mask)))).argmax())
+
+
+def transcript(env, info, steps, seed=0):
+    """Everything that seeded legal play returns, going on through resets."""
+    rng, seen = np.random.default_rng(seed), []
+    for _ in range(steps):
+        seen.append(env.step(legal_action(info["action_mask"], rng)))
+        *_, terminated, truncated, info = seen[-1]
+        if terminated or truncated:
+            seen.append(env.reset())
+            info = seen[-1][1]
+    return seen
+
+
+def run_python(*args, **options):
+    """Standard output of a new interpreter, which must succeed."""
+    done = subprocess.run(
+        [sys.executable, *map(str, args)], capture_output=True, text=True, **options
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
