@@ -140,6 +140,10 @@ class Game(Options):
     def action_name(self, action: int) -> str:
         return str(action)
 
+    def action_cell(self, action: int) -> tuple[int, int] | None:
+        """The row and column that an action points at in the `"board"` planes, if it has one."""
+        return None
+
     @cached_property
     def rules(self) -> Rules:
         return self.make_rules()

@@ -8,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from ..envs.batch import split_options
+from ..envs.board_size import SIDES, RectangularGame
 from ..envs.errors import UsageError, unknown
 from ..envs.files import lower_keys, read_toml_file
 from ..envs.options import Typed, whole_number
@@ -111,7 +112,8 @@ def _checked_env(game: str, env: dict[str, Any]) -> dict[str, Any]:
     apart = {"opponent": env["opponent"]} if kind.players > 1 and "opponent" in env else {}
     rules, common = split_options(kind, {k: v for k, v in env.items() if k not in apart})
     checked = rules.as_dict() | common.as_dict() | plain_values(apart)
-    return {name: checked[name] for name in env}
+    names = [side for name in env for side in (SIDES if name == "size" else [name])]
+    return {name: checked[name] for name in (names if isinstance(rules, RectangularGame) else env)}
 
 
 def _as_typed(table: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import gymnasium as gym
 from gymnasium.vector import VectorEnv
 
 from ..envs.batch import Batch, split_options
+from ..envs.board_size import SIDES
 from ..envs.errors import UsageError, unknown
 from ..envs.game import Game
 from ..envs.options import Typed, guess_value
@@ -31,7 +32,7 @@ def make_batch(kind: type[Game], size: int, options: Mapping[str, Any]) -> Batch
 def make_envs(game: str | Game, count: int, options: Mapping[str, Any]) -> VectorEnv[Any, Any, Any]:
     """A batch of one of our games, or of any registered Gymnasium env with discrete actions."""
     if isinstance(game, Game):
-        return GameVectorEnv(make_batch(type(game), count, game.as_dict() | dict(options)))
+        return GameVectorEnv(make_batch(type(game), count, merge_options(game.as_dict(), options)))
     if find_name(game):
         return GameVectorEnv(make_batch(game_class(game), count, options))
     if ":" not in game and game not in gym.registry:
@@ -54,9 +55,9 @@ def merge_options(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str
     """One layer of env options over another. `size` is short for both `width` and `height`."""
     merged = dict(under)
     if "size" in over:
-        merged = {name: value for name, value in merged.items() if name not in ("width", "height")}
-    elif "size" in merged and over.keys() & {"width", "height"}:
-        merged |= dict.fromkeys(("width", "height"), merged.pop("size"))
+        merged = {name: value for name, value in merged.items() if name not in SIDES}
+    elif merged.get("size") is not None and over.keys() & SIDES:
+        merged |= dict.fromkeys(SIDES, merged.pop("size"))
     return merged | dict(over)
 
 
