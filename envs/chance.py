@@ -10,6 +10,7 @@ import numpy as np
 from numba.extending import overload
 
 from .compiled import inline, kernel
+from .primitives import bit_length, count_bits, load_word
 
 Rng = Any  # one record of an array of RNG_DTYPE
 RNG_DTYPE = np.dtype((np.record, [("counter", np.uint64)]))
@@ -52,16 +53,29 @@ def random_fraction(rng: Rng) -> float:
 
 @inline
 def random_choice(rng: Rng, mask: np.ndarray) -> int:
-    """The index of a uniformly chosen non-zero entry; 0 if there is none."""
+    """The index of a uniformly chosen 1 in an int8 mask of 0s and 1s; 0 if there is none."""
     count = 0
-    for index in range(len(mask)):
-        count += int(mask[index] != 0)
+    for first in range(0, len(mask), 8):
+        count += count_bits(_eight_entries(mask, first))
     skip = random_below(rng, count)
-    for index in range(len(mask)):
-        skip -= int(mask[index] != 0)
-        if skip < 0:
-            return index
+    for first in range(0, len(mask), 8):
+        entries = _eight_entries(mask, first)
+        if skip < count_bits(entries):
+            for place in range(7):
+                entries &= entries - int(place < skip)  # drops the lowest 1, without a branch
+            return first + bit_length(entries & -entries) // 8
+        skip -= count_bits(entries)
     return 0
+
+
+@inline
+def _eight_entries(mask: np.ndarray, first: int) -> int:
+    if first + 8 <= len(mask):
+        return load_word(mask, first)
+    entries = 0
+    for place in range(len(mask) - first):
+        entries |= int(mask[first + place]) << (8 * place)
+    return entries
 
 
 def make_rngs(seeds: Iterable[int], stream: int = 0) -> np.ndarray:

@@ -19,6 +19,16 @@ def bit_length(bits: int) -> int:
     return int(bits).bit_length()
 
 
+def load_word(array: np.ndarray, first: int) -> int:
+    """Eight bytes of a contiguous array as one number, the byte at `first` lowest."""
+    return int(array.reshape(-1)[first : first + 8].view("<i8")[0])
+
+
+def store_word(array: np.ndarray, first: int, word: int) -> None:
+    """Undo `load_word`."""
+    array.reshape(-1)[first : first + 8].view("<i8")[0] = word
+
+
 def copy_record(target: Any, source: Any) -> None:
     """Overwrite one record with another. Numba's own assignment copies byte by byte."""
     for name in source.dtype.names:
@@ -44,6 +54,43 @@ def _lower_count_bits(context: Any, builder: Any, signature: Any, args: Any) -> 
 @lower_builtin(bit_length, types.int64)
 def _lower_bit_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
+
+
+def _is_bytes(array: Any) -> bool:
+    return array.layout == "C" and array.dtype in (types.int8, types.uint8)
+
+
+@type_callable(load_word)
+def _type_load_word(context: Any) -> Any:
+    return lambda array, first: types.int64(array, types.intp) if _is_bytes(array) else None
+
+
+@type_callable(store_word)
+def _type_store_word(context: Any) -> Any:
+    def typer(array: Any, first: Any, word: Any) -> Any:
+        return types.none(array, types.intp, types.int64) if _is_bytes(array) else None
+
+    return typer
+
+
+def _word_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array, first = context.make_array(signature.args[0])(context, builder, args[0]), args[1]
+    if context.enable_boundscheck:
+        for byte in (first, builder.add(first, first.type(7))):
+            cgutils.do_boundscheck(context, builder, byte, array.nitems)
+    word = context.get_value_type(types.int64)
+    return builder.bitcast(builder.gep(array.data, [first]), word.as_pointer())
+
+
+@lower_builtin(load_word, types.Array, types.intp)
+def _lower_load_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_word_pointer(context, builder, signature, args), align=1)
+
+
+@lower_builtin(store_word, types.Array, types.intp, types.int64)
+def _lower_store_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.store(args[2], _word_pointer(context, builder, signature, args), align=1)
+    return context.get_dummy_value()
 
 
 @type_callable(copy_record)

@@ -169,7 +169,7 @@ class GymDriver(Driver):
     def masks(self, games: np.ndarray) -> np.ndarray:
         for source in (self._infos, self._seen):
             if isinstance(source, dict) and "action_mask" in source:
-                return np.asarray(source["action_mask"])[games].astype(np.int8)
+                return (np.asarray(source["action_mask"])[games] != 0).astype(np.int8)
         return np.ones((len(games), self._num_actions), np.int8)
 
     def observations(self, games: np.ndarray, masks: np.ndarray) -> Any:

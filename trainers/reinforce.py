@@ -48,7 +48,7 @@ class Reinforce(Learner):
             log_chosen = log_policy.gather(1, actions[rows, None]).squeeze(1)
             loss = -(advantages[rows] * log_chosen).sum()
             with torch.set_grad_enabled(self.settings.entropy_bonus > 0):
-                entropy = -(log_policy.exp() * log_policy).sum()
+                entropy = -(log_policy.softmax(-1) * log_policy).sum()
             ((loss - self.settings.entropy_bonus * entropy) / len(rollout.episodes)).backward()
             total_loss, total_entropy = total_loss + loss.detach(), total_entropy + entropy.detach()
         return figures | {

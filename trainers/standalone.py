@@ -61,7 +61,11 @@ class StandalonePolicy:
             return self._states().masks()
         for source in (info, observation):
             if isinstance(source, Mapping) and "action_mask" in source:
-                return np.array(source["action_mask"], np.int8).reshape(len(self._games), -1)
+                return (
+                    np.array(source["action_mask"], bool)
+                    .view(np.int8)
+                    .reshape(len(self._games), -1)
+                )
         space = self._env.single_action_space if self._is_vector else self._env.action_space
         return np.ones((len(self._games), space.n), np.int8)
 

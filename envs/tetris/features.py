@@ -16,7 +16,15 @@ import numpy as np
 from ..compiled import inline, jitable
 from ..primitives import bit_length, count_bits, stack_array
 from .pieces import COLUMNS, DISTINCT_TURNS, HEIGHTS, MAX_SPAN, TURNS, WIDTHS
-from .rules import PADDED_WIDTH, TetrisRules, clear_rows, fits, full_rows, landing_row, stamp
+from .rules import (
+    PADDED_WIDTH,
+    TetrisRules,
+    clear_rows,
+    full_rows,
+    landing_row,
+    rests_inside,
+    stamp,
+)
 
 FEATURES = (
     "landing height",
@@ -47,9 +55,14 @@ def column_share(left: int, cells: int, right: int) -> tuple[int, int]:
     holes = ~cells & ((1 << height) - 1)
     above_a_hole = cells & -(holes & -holes)
     wells, well_cells = 0, ~cells & left & right
-    while well_cells:  # each pass slides the well cells one row down their empty runs
-        wells += count_bits(well_cells)
-        well_cells = (well_cells >> 1) & ~cells
+    while True:
+        # Each pass slides the well cells down their empty runs. Three at a time, since a branch
+        # that depends on the board is dear.
+        for _ in range(3):
+            wells += count_bits(well_cells)
+            well_cells = (well_cells >> 1) & ~cells
+        if not well_cells:
+            break
     counts = (
         count_bits(cells ^ left) << ROW_TRANSITIONS
         | count_bits(cells ^ (cells << 1 | 1)) << COLUMN_TRANSITIONS
@@ -66,14 +79,15 @@ def span_share(rules: TetrisRules, columns: np.ndarray, first: int, stop: int) -
     """The counts and marks of columns `first..stop - 1`."""
     wall = (1 << rules.height) - 1
     counts = marks = 0
+    left, cells = columns[first - 1] if first > 0 else wall, columns[first]
     for column in range(first, stop):
-        left = columns[column - 1] if column > 0 else wall
-        right = columns[column + 1] if column + 1 < rules.width else wall
-        own_counts, own_marks = column_share(left, columns[column], right)
+        right = columns[np.uint64(column + 1)] | (0 if column + 1 < rules.width else wall)
+        own_counts, own_marks = column_share(left, cells, right)
+        left, cells = cells, right
         counts += own_counts
         marks |= own_marks if column > 0 else own_marks & wall  # a wall makes no step
     if stop == rules.width:
-        counts += count_bits(columns[stop - 1] ^ wall) << ROW_TRANSITIONS
+        counts += count_bits(left ^ wall) << ROW_TRANSITIONS
     return counts, marks
 
 
@@ -104,26 +118,35 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
         marks_from[column] |= marks_from[column + 1]
 
     after = stack_array(PADDED_WIDTH, np.int64)
+    _restore(after, columns, 0, PADDED_WIDTH)
     for turns in range(DISTINCT_TURNS[piece]):
         shape = TURNS * piece + turns
         for left in range(width - WIDTHS[shape] + 1):
-            if not fits(rules, columns, shape, left):
-                continue
-            for column in range(PADDED_WIDTH):
-                after[column] = columns[column]
             row = landing_row(columns, shape, left)
+            if not rests_inside(rules, shape, row):
+                continue
             stamp(after, shape, left, row)
             full = full_rows(after, width)
-            features = out[TURNS * left + turns]
-            features[0] = row + (HEIGHTS[shape] - 1) / 2
             first, stop = max(left - 1, 0), min(left + WIDTHS[shape] + 1, width)
             if full:
-                features[1] = _eroded_cells(shape, row, full)
                 clear_rows(after, width, full)
                 first, stop = 0, width
             counts, marks = span_share(rules, after, first, stop)
             counts += counts_before[first] + counts_before[width] - counts_before[stop]
+            features = out[TURNS * left + turns]
+            features[0] = row + (HEIGHTS[shape] - 1) / 2
             _write_board_features(counts, marks | marks_before[first] | marks_from[stop], features)
+            if full:
+                features[1] = _eroded_cells(shape, row, full)
+                _restore(after, columns, 0, PADDED_WIDTH)
+            else:
+                _restore(after, columns, left, MAX_SPAN)
+
+
+@inline
+def _restore(after: np.ndarray, columns: np.ndarray, first: int, count: int) -> None:
+    for offset in range(count):
+        after[np.uint64(first + offset)] = columns[np.uint64(first + offset)]
 
 
 @inline

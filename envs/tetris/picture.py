@@ -7,7 +7,7 @@ import numpy as np
 from .. import drawing
 from ..drawing import Canvas
 from ..game import Record
-from .pieces import CELLS, TURNS
+from .pieces import SPAWN_CELLS
 
 if TYPE_CHECKING:
     from .game import Tetris
@@ -40,7 +40,7 @@ def draw(game: "Tetris", state: Record) -> np.ndarray:
 
 
 def _draw_piece(canvas: Canvas, piece: int, top: float, left: float, colour: str) -> None:
-    for row, column in np.argwhere(CELLS[TURNS * piece]):
+    for row, column in SPAWN_CELLS[piece]:
         canvas.square(
             top + row * _PANEL_CELL, left + column * _PANEL_CELL, colour, 0.9 * _PANEL_CELL
         )

@@ -15,6 +15,8 @@ CELLS = [
     for picture in _PICTURES
     for turns in range(TURNS)
 ]
+# The rows and columns of each unturned piece's four cells.
+SPAWN_CELLS = np.array([np.argwhere(cells) for cells in CELLS[::TURNS]])
 
 
 def pack_columns(cells: np.ndarray) -> np.ndarray:

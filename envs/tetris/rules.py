@@ -1,9 +1,11 @@
-"""The rules of Tetris, on a board of one number a column:
+"""The rules of Tetris, on a board of one number a column.
 
-row 0 (top)    . . .     bit height - 1
-               # . .     bit 1
-bottom row     # . #     bit 0
-columns        3 0 1
+    row 0 (top)    . . .     bit height - 1
+                   # . .     bit 1
+    bottom row     # . #     bit 0
+    columns        3 0 1
+
+An index is cast to unsigned where it pays to spare Numba its check for a negative one.
 """
 
 import numpy as np
@@ -42,7 +44,7 @@ def landing_row(columns: np.ndarray, shape: int, left: int) -> int:
     """Where the bottom of a shape comes to rest, counted from the floor."""
     row = 0
     for offset in range(MAX_SPAN):
-        row = max(row, bit_length(columns[left + offset]) - CLEARANCES[shape, offset])
+        row = max(row, bit_length(columns[np.uint64(left + offset)]) - CLEARANCES[shape, offset])
     return row
 
 
@@ -57,7 +59,7 @@ def stack_height(columns: np.ndarray) -> int:
 @inline
 def stamp(columns: np.ndarray, shape: int, left: int, row: int) -> None:
     for offset in range(MAX_SPAN):
-        columns[left + offset] |= COLUMNS[shape, offset] << row
+        columns[np.uint64(left + offset)] |= COLUMNS[shape, offset] << row
 
 
 @inline
@@ -78,11 +80,16 @@ def clear_rows(columns: np.ndarray, width: int, rows: int) -> None:
 
 
 @inline
+def rests_inside(rules: "TetrisRules", shape: int, row: int) -> bool:
+    return row + HEIGHTS[shape] <= rules.height
+
+
+@inline
 def fits(rules: "TetrisRules", columns: np.ndarray, shape: int, left: int) -> bool:
     """Whether a shape dropped there rests wholly inside the board."""
     if left + WIDTHS[shape] > rules.width:
         return False
-    return landing_row(columns, shape, left) + HEIGHTS[shape] <= rules.height
+    return rests_inside(rules, shape, landing_row(columns, shape, left))
 
 
 @compiled
@@ -103,15 +110,20 @@ class TetrisRules(Rules):
         for place in range(self.preview):
             state.preview[place] = self.deal(state, rng)
 
+    @inline
     def allows(self, state: Record, action: int) -> bool:
         return fits(self, state.columns, TURNS * state.piece + action % TURNS, action // TURNS)
 
     def write_mask(self, state: Record, mask: np.ndarray) -> None:
-        roomy = stack_height(state.columns) + MAX_SPAN <= self.height
+        top = stack_height(state.columns)
         for turns in range(DISTINCT_TURNS[state.piece]):
             shape = TURNS * state.piece + turns
-            for left in range(self.width - WIDTHS[shape] + 1):
-                mask[TURNS * left + turns] = roomy or fits(self, state.columns, shape, left)
+            if rests_inside(self, shape, top):
+                for left in range(self.width - WIDTHS[shape] + 1):
+                    mask[np.uint64(TURNS * left + turns)] = 1
+            else:
+                for left in range(self.width - WIDTHS[shape] + 1):
+                    mask[np.uint64(TURNS * left + turns)] = fits(self, state.columns, shape, left)
 
     def play(self, state: Record, action: int, rng: Rng) -> float:
         shape, left = TURNS * state.piece + action % TURNS, action // TURNS
@@ -139,6 +151,7 @@ class TetrisRules(Rules):
             arriving, state.preview[place] = state.preview[place], arriving
         state.piece = arriving
 
+    @inline
     def deal(self, state: Record, rng: Rng) -> int:
         """A bag is drawn from piece by piece, so a position holds no order to be read ahead."""
         if not self.use_bag:

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from ..compiled import compiled, inline
 from ..game import RUNNING, Record, View
-from ..primitives import bit_length
+from ..primitives import bit_length, store_word
 from .features import (
     COLUMN_TRANSITIONS,
     FEATURES,
@@ -17,20 +17,33 @@ from .features import (
     unpack,
     write_afterstates,
 )
-from .pieces import COLUMNS, HEIGHTS, NUM_PIECES, TURNS, WIDTHS
-from .rules import TetrisRules
+from .pieces import NUM_PIECES, SPAWN_CELLS
+from .rules import TetrisRules, stack_height
 
 _SUMMARY_FEATURES = 8
+_LOW_BITS = 0x0101010101010101
 
 
 @inline
-def _write_plane(columns: np.ndarray, width: int, height: int, plane: np.ndarray) -> None:
-    for column in range(width):
-        cells = columns[column]
-        while cells:
-            row = bit_length(cells) - 1
-            plane[height - 1 - row, column] = 1
-            cells ^= 1 << row
+def _write_stack(rules: TetrisRules, columns: np.ndarray, out: np.ndarray) -> None:
+    """Transpose in blocks of 8x8: with a column in each byte, a shift and a mask give a row.
+
+    Cells past the width are zeros that fall on the next rows or plane, before those are written.
+    """
+    for bottom in range((stack_height(columns) - 1) // 8 * 8, -1, -8):
+        left, right = _block(columns, bottom, 0), _block(columns, bottom, 8)
+        for row in range(min(rules.height - bottom, 8) - 1, -1, -1):
+            first = (rules.height - 1 - bottom - row) * rules.width
+            store_word(out, first, (left >> row) & _LOW_BITS)
+            store_word(out, first + 8, (right >> row) & _LOW_BITS)
+
+
+@inline
+def _block(columns: np.ndarray, bottom: int, left: int) -> int:
+    block = 0
+    for column in range(8):
+        block |= ((columns[left + column] >> bottom) & 0xFF) << (8 * column)
+    return block
 
 
 @compiled
@@ -41,10 +54,11 @@ class TetrisBoard(View):
         return spaces.MultiBinary((2 + game.preview, game.height, game.width))
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
-        _write_plane(state.columns, rules.width, rules.height, out[0])
+        _write_stack(rules, state.columns, out)
         for place in range(1 + rules.preview):
-            shape = TURNS * (state.preview[place - 1] if place else state.piece)
-            _write_plane(COLUMNS[shape], WIDTHS[shape], HEIGHTS[shape], out[1 + place])
+            cells = SPAWN_CELLS[state.preview[place - 1] if place else state.piece]
+            for cell in range(4):
+                out[1 + place, cells[cell, 0], cells[cell, 1]] = 1
 
 
 @compiled
