@@ -20,6 +20,7 @@ class Entry(NamedTuple):
 
 GAMES = {
     "tetris": Entry("gridplay/Tetris-v0", 1, "gridplay.envs.tetris.game:Tetris"),
+    "gomoku": Entry("gridplay/Gomoku-v0", 2, "gridplay.envs.gomoku.game:Gomoku"),
 }
 
 

@@ -1,0 +1,1 @@
+"""Gomoku, and with it tic-tac-toe and every m,n,k game."""

@@ -1,0 +1,4 @@
+"""Policies for Gomoku."""
+
+POLICIES: dict[str, str] = {}
+HEURISTICS = "heuristics:gomoku_heuristics"
