@@ -21,6 +21,7 @@ class Entry(NamedTuple):
 GAMES = {
     "tetris": Entry("gridplay/Tetris-v0", 1, "gridplay.envs.tetris.game:Tetris"),
     "gomoku": Entry("gridplay/Gomoku-v0", 2, "gridplay.envs.gomoku.game:Gomoku"),
+    "snake": Entry("gridplay/Snake-v0", 1, "gridplay.envs.snake.game:Snake"),
 }
 
 

@@ -1,0 +1,1 @@
+"""Snake, one cell a step."""

@@ -1,0 +1,132 @@
+"""The rules of Snake, on a flat grid in which each body cell points to the next toward the head.
+
+Walls are cells too, so a step never needs a bounds check. One column of them serves both sides:
+
+    # # # # #       cell = (row + 1) * stride + column + 1
+    # . > v .       stride = width + 1
+    # * ^ @ .
+    # # # # # #
+
+A step writes the two ends of the snake and nothing between them.
+"""
+
+import numpy as np
+
+from ..chance import Rng, random_below
+from ..compiled import compiled, inline
+from ..game import Record, Rules
+
+MIN_SIDE, MAX_SIDE = 4, 64
+MAX_CELLS = (MAX_SIDE + 2) * (MAX_SIDE + 1) + 1
+
+UP, RIGHT, DOWN, LEFT, HEAD, FREE, WALL = range(7)  # what a cell holds; the first four are actions
+DIRECTIONS = 4
+ROW_STEPS, COLUMN_STEPS = np.array([-1, 0, 1, 0]), np.array([0, 1, 0, -1])
+NOWHERE = 0  # always a wall
+
+WON, HIT_WALL, HIT_BODY, STARVED = 1, 2, 3, -1
+
+FIELDS = {
+    "head": np.int64,
+    "tail": np.int64,
+    "food": np.int64,  # NOWHERE on a full board
+    "length": np.int64,
+    "hunger": np.int64,  # steps since the last food
+    "cells": (np.uint8, MAX_CELLS),
+}
+
+
+@inline
+def opposite(direction: int) -> int:
+    return direction ^ 2
+
+
+@compiled
+class SnakeRules(Rules):
+    width: int
+    height: int
+    start_length: int
+    solid_tail: bool
+    hunger_limit: int
+
+    @inline
+    def cell_count(self) -> int:
+        """How much of `cells` this board uses, walls included."""
+        return (self.height + 2) * (self.width + 1) + 1
+
+    @inline
+    def cell_at(self, row: int, column: int) -> int:
+        return (row + 1) * (self.width + 1) + column + 1
+
+    @inline
+    def place_of(self, cell: int) -> tuple[int, int]:
+        row, column = divmod(cell, self.width + 1)
+        return row - 1, column - 1
+
+    @inline
+    def beside(self, cell: int, direction: int) -> int:
+        return cell + ROW_STEPS[direction] * (self.width + 1) + COLUMN_STEPS[direction]
+
+    @inline
+    def is_open(self, state: Record, cell: int) -> bool:
+        """Whether a head that entered `cell` at this step would live."""
+        return state.cells[cell] == FREE or (cell == state.tail and not self.solid_tail)
+
+    def start(self, state: Record, rng: Rng) -> None:
+        self.clear(state)
+        state.head = self.cell_at(self.height // 2, self.width // 2)
+        state.tail = state.head - self.start_length + 1
+        state.cells[state.tail : state.head] = RIGHT
+        state.cells[state.head] = HEAD
+        state.length, state.hunger = self.start_length, 0
+        self.place_food(state, rng)
+
+    def clear(self, state: Record) -> None:
+        state.cells[: self.cell_count()] = WALL
+        for row in range(self.height):
+            state.cells[self.cell_at(row, 0) : self.cell_at(row, self.width)] = FREE
+
+    @inline
+    def allows(self, state: Record, action: int) -> bool:
+        return state.cells[self.beside(state.head, action)] != opposite(action)  # not the neck
+
+    def play(self, state: Record, action: int, rng: Rng) -> float:
+        target = self.beside(state.head, action)
+        if not self.is_open(state, target):
+            state.end = HIT_WALL if state.cells[target] == WALL else HIT_BODY
+            return -1.0
+        self.advance(state, action)
+        if target != state.food:
+            state.hunger += 1
+            if state.hunger >= self.hunger_limit:
+                state.end = STARVED
+            return 0.0
+        state.score += 1
+        state.hunger = 0
+        self.place_food(state, rng)
+        return 1.0
+
+    @inline
+    def advance(self, state: Record, direction: int) -> None:
+        """Move the snake into an open cell. It grows if the food is there."""
+        target = self.beside(state.head, direction)
+        state.cells[state.head] = direction
+        if target == state.food:
+            state.length += 1
+        else:
+            left = state.tail
+            state.tail = self.beside(left, state.cells[left])
+            state.cells[left] = FREE
+        state.head = target
+        state.cells[target] = HEAD
+
+    def place_food(self, state: Record, rng: Rng) -> None:
+        free = self.width * self.height - state.length
+        if free == 0:
+            state.food, state.end = NOWHERE, WON
+            return
+        cell, skip = NOWHERE, random_below(rng, free)
+        while skip >= 0:
+            cell += 1
+            skip -= int(state.cells[cell] == FREE)
+        state.food = cell

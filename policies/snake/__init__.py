@@ -1,0 +1,3 @@
+"""Policies for Snake."""
+
+POLICIES: dict[str, str] = {}
