@@ -34,6 +34,10 @@ class EnvOptions(Options):
     seat: int | Literal["random"] = option(0, "whom you play against an opponent", 0, 1)
     render_mode: Literal["ansi", "rgb_array", "human"] | None = option(None, "what render gives")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["observation"] = self.observation.strip().lower()
+
 
 def split_options(kind: type[Game], values: Mapping[str, Any]) -> tuple[Game, EnvOptions]:
     """Sort an environment's keyword arguments into the game's and the common ones."""

@@ -80,7 +80,10 @@ class View(Hooks):
         raise NotImplementedError
 
     def has_row_per_action(self) -> bool:
-        """Whether the shape is `[actions, features]`, so that one scorer can serve every row."""
+        """Whether the shape is `[actions, features]`, with zeros in masked actions' rows.
+
+        One small network can then score every row, on a board of any size.
+        """
         return False
 
 

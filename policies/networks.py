@@ -15,6 +15,7 @@ from .policy import Policy, Turn
 
 MAX_WEIGHTS = 200_000_000
 _CRITIC_WIDTH = 64
+_SPREAD_FLOOR = 0.5  # of the median input's
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,12 @@ class StandardisingLinear(nn.Linear):
         self.register_buffer("shift", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
 
-    def calibrate(self, samples: Tensor) -> None:
-        spread = samples.std(dim=0, correction=0)
+    def calibrate(self, samples: Tensor, spread: Tensor | None = None) -> None:
+        spread = samples.std(dim=0, correction=0) if spread is None else spread
         self.shift.copy_(samples.mean(dim=0))
         # An input that hardly varied so far would be blown up once it does.
-        self.scale.copy_(torch.where(spread > 0, spread.clamp(min=0.1), 1.0))
+        floor = spread[spread > 0].median().nan_to_num(1.0) * _SPREAD_FLOOR
+        self.scale.copy_(spread.clamp(min=floor))
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight / self.scale
@@ -105,8 +107,7 @@ class Agent(nn.Module):
         """`[B, ...] -> [B, inputs]`: the observation, or the mean of its legal actions' rows."""
         if not self._by_rows:
             return observations.flatten(1)
-        weights = masks / masks.sum(-1, keepdim=True).clamp(min=1)
-        return (weights.unsqueeze(1) @ observations).squeeze(1)
+        return observations.sum(1) / masks.sum(-1, keepdim=True).clamp(min=1)
 
     def values(self, critic_inputs: Tensor) -> Tensor:
         return self.critic(critic_inputs).squeeze(-1)
@@ -114,11 +115,14 @@ class Agent(nn.Module):
     @torch.no_grad()
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
         """Fix the first layers' scales, so that inputs like these have about unit spread."""
-        rows = observations[masks] if self._by_rows else observations.flatten(1)
         own: Any = self
-        own.critic[0].calibrate(self.critic_inputs(observations, masks))
-        if self.architecture.kind != "custom":
-            own.actor[0].calibrate(rows)
+        means = self.critic_inputs(observations, masks)
+        own.critic[0].calibrate(means)
+        if self._by_rows:  # only differences between one position's actions matter
+            spread = (observations - means.unsqueeze(1))[masks].std(dim=0, correction=0)
+            own.actor[0].calibrate(observations[masks], spread)
+        elif self.architecture.kind != "custom":
+            own.actor[0].calibrate(means)
 
 
 class NetworkPolicy(Policy):

@@ -49,7 +49,7 @@ def read_layer(path: str | Path, trust: bool) -> dict[str, Any]:
     table = read_toml_file(path)
     try:
         layer = _as_typed(lower_keys(table))
-        if whole_number("format", layer.pop("format", 1), 1) > FORMAT_VERSION:
+        if whole_number("format", layer.get("format", 1), 1) > FORMAT_VERSION:
             raise UsageError("its format needs a newer gridplay")
         if not isinstance(layer.setdefault("env", {}), dict):
             raise UsageError("env must be a table: [env]")
@@ -71,8 +71,13 @@ def resolve_config(
     file: str | Path | None = None,
     trust: bool = False,
 ) -> Config:
-    """`given` holds `game`, `algo`, `env` and settings. A file takes the default preset's place."""
+    """`given` holds `game`, `algo`, `env` and settings.
+
+    A file that states its `format`, as a run's own does, is whole: no default preset lies under it,
+    so it means the same when presets change.
+    """
     layers = [read_layer(file, trust)] if file is not None else []
+    is_saved = bool(layers) and layers[0].pop("format", None) is not None
     named = [str(layer["game"]).strip() for layer in (*layers, given) if "game" in layer]
     if not named:
         raise UsageError("name a game, or a config file that names one")
@@ -85,8 +90,8 @@ def resolve_config(
     presets = preset_files(game)
     if preset is not None and preset.lower() not in [*presets, "default"]:
         raise unknown(f"{game} preset", preset, presets or ["default"])
-    is_whole = bool(layers) and "game" in layers[0]
-    if (name := preset.lower() if preset else None if is_whole else "default") in presets:
+    name = preset.lower() if preset else "default"
+    if name in presets and (preset or not is_saved):
         layers.insert(0, read_layer(presets[name], trust=False))
     return _combine(game, [*layers, given])
 

@@ -29,7 +29,7 @@ class Learner:
             "actor": torch.optim.Adam(agent.actor.parameters(), settings.learning_rate),
             "critic": torch.optim.Adam(agent.critic.parameters(), critic_rate),
         }
-        self.memory: dict[str, Tensor] = {}  # whatever else a subclass must keep across updates
+        self.memory: dict[str, np.ndarray] = {}  # whatever else must outlast an update
 
     def collect(self, envs: Envs, seeds: list[int]) -> Rollout:
         raise NotImplementedError
@@ -64,7 +64,7 @@ class Learner:
 
     def tensors(self) -> dict[str, Tensor]:
         tensors = {f"agent.{name}": value for name, value in self.agent.state_dict().items()}
-        tensors |= {f"memory.{name}": value for name, value in self.memory.items()}
+        tensors |= {f"memory.{name}": torch.tensor(value) for name, value in self.memory.items()}
         for part, optimiser in self.optimisers.items():
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"adam.{part}.{index}.{name}": value for name, value in state.items()}
@@ -72,7 +72,7 @@ class Learner:
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         load_weights(self.agent, tensors)
-        self.memory = under("memory.", tensors)
+        self.memory = {name: value.numpy() for name, value in under("memory.", tensors).items()}
         for part, optimiser in self.optimisers.items():
             state: dict[int, dict[str, Any]] = {}
             for key, value in under(f"adam.{part}.", tensors).items():

@@ -69,10 +69,8 @@ class Reinforce(Learner):
         totals = np.stack([np.bincount(episodes, returns), np.bincount(episodes)], axis=1)
         if kind == "episode":
             return self.tensor((totals[:, 0] / totals[:, 1])[episodes]), {}
-        recent = self.memory["recent"].numpy() if self.memory else np.zeros((0, 2))
-        self.memory["recent"] = torch.from_numpy(
-            np.concatenate([recent, totals])[-RECENT_EPISODES:]
-        )
+        recent = self.memory.get("recent", np.zeros((0, 2)))
+        self.memory["recent"] = np.concatenate([recent, totals])[-RECENT_EPISODES:]
         return self.tensor(np.array(recent[:, 0].sum() / max(recent[:, 1].sum(), 1))), {}
 
     def _predict_then_fit(

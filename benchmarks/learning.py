@@ -1,0 +1,51 @@
+"""What a preset learns, over several training seeds, through the command as a user runs it.
+
+python benchmarks/learning.py tetris --seeds 0 1 2 3 4 --episodes 500 --env height=10
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from statistics import fmean
+from typing import Any
+
+
+def gridplay(*words: object) -> dict[str, Any]:
+    command = [sys.executable, "-m", "gridplay.scripts", *map(str, words), "--json"]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("game")
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--episodes", type=int, default=500)
+    parser.add_argument("--env", nargs="+", default=[], help="env options for the evaluation")
+    args = parser.parse_args()
+    env, means = ["--env", *args.env] if args.env else [], []
+    print("| Seed | Whole command, s | Mean score | 95% interval |\n|--:|--:|--:|--:|")
+    for seed in args.seeds:
+        with tempfile.TemporaryDirectory() as run:
+            started = time.perf_counter()
+            gridplay("train", args.game, "--preset", args.preset, "--seed", seed, "--out", run)
+            seconds = time.perf_counter() - started
+            result = gridplay(
+                "eval", args.game, run, "--episodes", args.episodes, "--seed", seed, *env
+            )
+        means.append(result["mean"])
+        low, high = result["ci95"]
+        print(
+            f"| {seed} | {seconds:.0f} | {means[-1]:,.1f} | {low:,.1f} to {high:,.1f} |", flush=True
+        )
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"\nMean {fmean(means):,.1f}; peak memory {megabytes:,.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from gridplay.scripts.main import main
+from helpers import BUILT_IN
+
+
+def run_json(capsys, command):
+    assert main([*shlex.split(command), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_train_then_eval_under_the_runs_options_or_the_users(capsys):
+    trained = run_json(capsys, "train Tetris --steps 2e3 --num-envs 8 --env width=6 --seed 1")
+    assert trained["steps"] >= 2000
+    own = run_json(capsys, f"eval tetris {trained['run']} --episodes 5")
+    taller = run_json(capsys, f"eval tetris {trained['run']} --episodes 5 --env height=7")
+    assert (own["env"]["width"], taller["env"]["width"], taller["env"]["height"]) == (6, 6, 7)
+    assert len(own["scores"]) == len(own["steps"]) == len(own["ends"]) == 5
+    assert own["ci95"][0] <= own["mean"] == sum(own["scores"]) / 5 <= own["ci95"][1]
+
+
+def test_a_users_own_policy_may_print_without_spoiling_the_json(capsys):
+    Path("chatty.py").write_text("def act(state):\n    print('hm')\n    return 1\n")
+    assert run_json(capsys, "eval ladder py:chatty.act --episodes 2")["scores"] == [4, 4]
+
+
+def test_several_policies_share_a_table(capsys):
+    assert main(shlex.split("eval tetris random dt10 --episodes 4 --env max_episode_steps=60")) == 0
+    table = capsys.readouterr().out
+    assert "topped_out 4" in table
+    assert "dt10: 4 met the cap of 60 steps" in table
+
+
+def test_list_shows_every_game_with_its_options(capsys):
+    games = run_json(capsys, "list")["games"]
+    assert games.keys() >= set(BUILT_IN)
+    assert games["tetris"]["presets"].keys() == {"default", "classic"}
+    assert main(["list", "tetris"]) == 0
+    assert "a whole number from 4 to 16" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fly", "invalid choice"),
+        ("train", "name a game"),
+        ("train tetrs", "did you mean 'tetris'"),
+        ("train tetris --algo dqn", "unknown algo 'dqn'"),
+        ("train tetris --preset fast", "unknown tetris preset"),
+        ("train tetris --steps 0", "steps must be a whole number from 1"),
+        ("train tetris --gamma nan", "gamma must be a number from 0 to 1"),
+        ("train tetris --seed -1", "seed must be"),
+        ("train tetris --env width=99", "width must be a whole number from 4 to 16"),
+        ("train tetris --env width", "expected key=value"),
+        ("train tetris --config none.toml", "cannot read none.toml"),
+        ("train tetris --config broken.toml", "not valid TOML"),
+        ("train tetris --out broken.toml", "not an empty folder"),
+        ("train tetris --network custom", "your own network"),
+        ("train --resume nowhere", "not a run folder"),
+        ("train Pendulum-v1", "only Discrete"),
+        ("eval tetris", "required: POLICY"),
+        ("eval tetris random --episodes 0", "episodes must be"),
+        ("eval tetris random --env opponent=random", "unknown tetris option 'opponent'"),
+        ("eval CartPole-v1 dt10", "unknown policy 'dt10'"),
+        ("list chess", "unknown game 'chess'"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_status_2(capsys, command, message):
+    Path("broken.toml").write_text("steps = = 1")
+    assert main(shlex.split(command)) == 2
+    out, err = capsys.readouterr()
+    (line,) = (line for line in err.splitlines() if "compiling" not in line)
+    assert message in line
+    assert not out
+    assert not Path("runs").exists()

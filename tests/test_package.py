@@ -1,0 +1,77 @@
+"""The layout, the imports and the cache of compiled code."""
+
+import ast
+import os
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import gridplay
+from helpers import BUILT_IN, ROOT, run_python
+
+LAYERS = ["envs", "policies", "trainers", "scripts"]
+
+PLAY = """
+import logging, sys, gymnasium as gym
+logging.basicConfig(level=logging.INFO, stream=sys.stdout)
+env = gym.make("gridplay:gridplay/Tetris-v0", reward="survival")
+env.reset(seed=0)
+print("paid", env.step(0)[1])
+"""
+
+
+def test_the_package_list_matches_the_tree():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {path.parent for layer in LAYERS for path in (ROOT / layer).rglob("*.py")}
+    found = {".".join(["gridplay", *folder.relative_to(ROOT).parts]) for folder in folders}
+    assert sorted(listed) == sorted({"gridplay", *found})
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_one_way(layer):
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    for path in (ROOT / layer).rglob("*.py"):
+        depth = len(path.relative_to(ROOT).parts)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == depth and layer != "scripts":
+                assert (node.module or "").split(".")[0] in allowed, path
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None), *(alias.name for alias in node.names)]
+                assert not any(str(name).startswith("gridplay") for name in names), path
+
+
+def test_every_public_name_exists():
+    assert all(callable(getattr(gridplay, name)) for name in gridplay.__all__)
+
+
+def test_stepping_an_env_imports_neither_torch_nor_a_drawing_library():
+    script = f"""
+import sys, gymnasium as gym, gridplay
+assert "numba" not in sys.modules
+for name in {BUILT_IN}:
+    env = gym.make(gridplay.envs.registry.GAMES[name].env_id)
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+print(*sorted(sys.modules.keys() & {{"torch", "PIL", "matplotlib", "pygame"}}))
+"""
+    assert run_python("-c", script).strip() == ""
+
+
+def test_a_second_process_compiles_nothing_until_a_source_changes(tmp_path):
+    copy = Path("site/gridplay")
+    shutil.copytree(ROOT / "api", copy)
+    for layer in LAYERS:
+        shutil.copytree(ROOT / layer, copy / layer)
+    env = os.environ | {"PYTHONPATH": "site", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    assert "compiling play_actions" in run_python("-c", PLAY, env=env)
+    assert run_python("-c", PLAY, env=env) == "paid 1.0\n"
+    rules = copy / "envs/tetris/rules.py"
+    rules.write_text(rules.read_text().replace("return reward", "return reward + 6"))
+    assert run_python("-c", PLAY, env=env).endswith("paid 7.0\n")
+
+
+def test_play_goes_on_where_no_cache_can_be_written():
+    Path("file").touch()
+    env = os.environ | {"XDG_CACHE_HOME": "file"}
+    assert run_python("-c", PLAY, env=env).endswith("paid 1.0\n")

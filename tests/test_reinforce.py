@@ -1,0 +1,140 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+import gridplay
+from gridplay.envs.chance import make_rngs
+from gridplay.policies.choice import sample_actions
+from gridplay.policies.networks import Agent, Architecture
+from gridplay.trainers.reinforce import Reinforce
+from gridplay.trainers.returns import discounted_returns
+from gridplay.trainers.settings import ReinforceSettings
+from toys import LADDER
+
+BASELINES = ["none", "episode", "recent", "value"]
+
+
+def ladder_learner(device="cpu", **settings):
+    """A table of logits for the two rungs, all zero at first."""
+    torch.manual_seed(0)
+    agent = Agent(Architecture("mlp", (1, 1, 3), 3, hidden=1, layers=0)).to(device)
+    return Reinforce(agent, ReinforceSettings(**settings))
+
+
+def climbing_gradient(learner, experience):
+    """The estimate for the logit of climbing, on the first rung and the second."""
+    learner.agent.zero_grad()
+    learner.accumulate_gradient(experience)
+    gradient = -learner.agent.actor[0].weight.grad
+    assert not gradient[2].any()  # the masked action
+    return gradient[1, [2, 1]].tolist()
+
+
+@pytest.fixture(scope="module")
+def ladder_episodes():
+    envs = gym.make_vec(LADDER, 8000)
+    return gridplay.rollout(envs, ladder_learner().policy, episodes=8000, seed=0)
+
+
+@pytest.mark.parametrize("baseline", ["none", "recent", "value"])
+def test_the_gradient_is_the_exact_one(baseline, ladder_episodes):
+    # Climbing with probabilities p and q earns (1 - p) + p (1 + 3 q). At p = q = 1/2 a logit moves
+    # its probability by 1/4, so the gradients are 3 q / 4 and 3 p / 4.
+    learner = ladder_learner(baseline=baseline, gamma=1.0, value_learning_rate=0.02)
+    for _ in range(3):  # the baseline starts at zero
+        assert climbing_gradient(learner, ladder_episodes) == pytest.approx(
+            [0.375, 0.375], abs=0.03
+        )
+
+
+def test_the_episodes_own_mean_is_biased(ladder_episodes):
+    # Undiscounted, with one reward at the end, every return equals the episode's mean.
+    assert climbing_gradient(ladder_learner(baseline="episode", gamma=1.0), ladder_episodes) == [
+        0,
+        0,
+    ]
+
+
+def test_the_value_baseline_learns_the_true_values(ladder_episodes):
+    learner = ladder_learner(gamma=1.0, value_learning_rate=0.01)
+    for _ in range(25):
+        learner.accumulate_gradient(ladder_episodes)
+    assert learner.agent.values(torch.eye(3))[[2, 1]].tolist() == pytest.approx(
+        [1.75, 2.5], abs=0.1
+    )
+
+
+def test_returns_stop_at_an_episodes_end_and_change_sign_only_with_the_player():
+    rewards, players = np.array([[0, 0, 0, 8, 5.0]]).T, np.array([[0, 1, 1, 0, 0]]).T
+    done = np.array([[0, 0, 0, 1, 1]], bool).T
+    assert discounted_returns(rewards, done, players, 0.5).ravel().tolist() == [1, -2, -4, 8, 5]
+
+
+def test_sampling_follows_the_masked_softmax():
+    logits = np.tile(np.log(np.array([1, 50, 3, 6], np.float32)), (20_000, 1))
+    masks = np.tile(np.array([1, 0, 1, 1], np.int8), (20_000, 1))
+    shares = np.bincount(sample_actions(logits, masks, make_rngs(range(20_000)))) / 20_000
+    assert shares == pytest.approx([0.1, 0, 0.3, 0.6], abs=0.01)
+    assert shares[1] == 0
+
+
+class Devices(TorchFunctionMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = set()
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        if isinstance(result, torch.Tensor):
+            self.seen.add(result.device.type)
+        return result
+
+
+@pytest.mark.parametrize("baseline", BASELINES)
+def test_an_update_makes_no_tensor_on_another_device(baseline, ladder_episodes):
+    learner = ladder_learner("meta", baseline=baseline, entropy_bonus=0.1)
+
+    def update():
+        learner.accumulate_gradient(ladder_episodes)
+        learner.step("actor")
+
+    for optimiser in learner.optimisers.values():
+        optimiser.step = lambda: None  # Adam counts its steps on the CPU by design
+    with Devices() as devices:
+        update()
+        update()
+    assert devices.seen == {"meta"}
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("baseline", BASELINES)
+def test_cuda_gives_the_cpus_gradient(baseline, ladder_episodes):
+    on_cpu, on_cuda = (
+        climbing_gradient(ladder_learner(device, baseline=baseline), ladder_episodes)
+        for device in ("cpu", "cuda")
+    )
+    assert on_cuda == pytest.approx(on_cpu, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        "cpu",
+        pytest.param(
+            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+        ),
+    ],
+)
+def test_tetris_is_learned_and_carries_over_to_other_boards(device):
+    run = gridplay.train("tetris", steps=100_000, device=device)
+    env = {"height": 10, "width": 8, "max_episode_steps": 500}
+    assert (
+        gridplay.evaluate("tetris", gridplay.load(run.path), 30, env=env).mean > 80
+    )  # random: 0.3
+
+
+def test_cartpole_is_learned():
+    run = gridplay.train("CartPole-v1", steps=40_000, num_envs=8)
+    assert gridplay.evaluate("CartPole-v1", run.policy, 10).mean > 150  # random: 22
