@@ -25,6 +25,9 @@ EMPTIES_TO_BLOCK = 3  # the block, the blocker's stone and the reply
 _COLUMNS, _FALLING, _RISING = MAX_SIDE, 2 * MAX_SIDE, 4 * MAX_SIDE
 NUM_LINES = 6 * MAX_SIDE
 
+_FRACTION_BITS = 16
+_RECIPROCALS = np.array([2**_FRACTION_BITS // max(width, 1) + 1 for width in range(MAX_SIDE + 1)])
+
 FIELDS = {
     "stones": np.int64,  # how many are on the board
     "last": np.int64,  # the latest stone's cell, or NO_CELL; only the picture shows it
@@ -36,14 +39,16 @@ FIELDS = {
 
 
 @inline
-def lines_through(row: int, column: int) -> tuple[tuple[int, int], ...]:
-    """The four lines through a cell, each with the cell's bit in it."""
-    return (
-        (row, column),
-        (_COLUMNS + column, row),
-        (_FALLING + MAX_SIDE + column - row, column),
-        (_RISING + column + row, column),
-    )
+def unsigned(index: int) -> int:
+    """Spares an index Numba's check for a negative one, which is felt in a playout."""
+    return index & 0xFFFF
+
+
+@inline
+def lines_through(row: int, column: int) -> tuple[int, int, int, int]:
+    """A cell's row, column and two diagonals, as indices into `lines`."""
+    falling, rising = _FALLING + MAX_SIDE + column - row, _RISING + column + row
+    return unsigned(row), unsigned(_COLUMNS + column), unsigned(falling), unsigned(rising)
 
 
 @inline
@@ -57,7 +62,11 @@ def run_length(stones: int, place: int) -> int:
 @inline
 def is_free(state: Record, cell: int) -> bool:
     """Whether a cell is empty and unblocked."""
-    return state.cells[cell] == EMPTY and cell != state.blocked[0] and cell != state.blocked[1]
+    return (
+        state.cells[unsigned(cell)] == EMPTY
+        and cell != state.blocked[0]
+        and cell != state.blocked[1]
+    )
 
 
 @compiled
@@ -105,7 +114,7 @@ class GomokuRules(Rules):
 
     @inline
     def play(self, state: Record, action: int, rng: Rng) -> float:
-        mover, area = state.player, self.width * self.height
+        mover, area = state.player & 1, self.width * self.height
         if action >= area:
             state.blocked[mover] = action - area
             state.has_skill[mover] = False
@@ -123,23 +132,50 @@ class GomokuRules(Rules):
     @inline
     def can_block(self, state: Record) -> bool:
         empties = self.width * self.height - state.stones
-        return state.has_skill[state.player] != 0 and empties >= EMPTIES_TO_BLOCK
+        return (
+            self.skills and state.has_skill[state.player & 1] != 0 and empties >= EMPTIES_TO_BLOCK
+        )
 
     @inline
     def add_stone(self, state: Record, player: int, cell: int) -> bool:
         """Put a stone on an empty cell, and say whether it wins."""
-        wins = self.would_win(state, player, cell)
-        for line, place in lines_through(cell // self.width, cell % self.width):
-            state.lines[player, line] |= 1 << place
-        state.cells[cell] = 1 + player
+        row, column = self.locate(cell)
+        across, down, falling, rising = lines_through(row, column)
+        lines = state.lines[player]
+        lines[across] |= 1 << column
+        lines[down] |= 1 << row
+        lines[falling] |= 1 << column
+        lines[rising] |= 1 << column
+        state.cells[unsigned(cell)] = 1 + player
         state.stones += 1
-        return wins
+        # Most moves end here: two lines to a number, is there a long enough run anywhere?
+        straight = int(lines[across]) << 32 | int(lines[down])
+        slanted = int(lines[falling]) << 32 | int(lines[rising])
+        for _ in range(self.connect - 1):
+            straight &= straight >> 1
+            slanted &= slanted >> 1
+        return (straight | slanted) != 0 and self.would_win(state, player, cell)
 
     @inline
     def would_win(self, state: Record, player: int, cell: int) -> bool:
         """Whether a stone of `player` on `cell` is part of a winning run, blocked or not."""
-        wins = False
-        for line, place in lines_through(cell // self.width, cell % self.width):
-            run = run_length(int(state.lines[player, line]) | 1 << place, place)
-            wins |= run == self.connect if self.exact else run >= self.connect
-        return wins
+        row, column = self.locate(cell)
+        across, down, falling, rising = lines_through(row, column)
+        lines = state.lines[player]
+        return (
+            self.wins_line(lines[across], column)
+            | self.wins_line(lines[down], row)
+            | self.wins_line(lines[falling], column)
+            | self.wins_line(lines[rising], column)
+        )
+
+    @inline
+    def wins_line(self, stones: int, place: int) -> bool:
+        run = run_length(int(stones) | 1 << place, place)
+        return run == self.connect if self.exact else run >= self.connect
+
+    @inline
+    def locate(self, cell: int) -> tuple[int, int]:
+        """The row and column, by a multiplication: a division takes as long as a whole move."""
+        row = cell * _RECIPROCALS[self.width] >> _FRACTION_BITS
+        return row, cell - row * self.width
