@@ -54,10 +54,7 @@ def random_fraction(rng: Rng) -> float:
 @inline
 def random_choice(rng: Rng, mask: np.ndarray) -> int:
     """The index of a uniformly chosen 1 in an int8 mask of 0s and 1s; 0 if there is none."""
-    count = 0
-    for first in range(0, len(mask), 8):
-        count += count_bits(_eight_entries(mask, first))
-    skip = random_below(rng, count)
+    skip = random_below(rng, count_marked(mask))
     for first in range(0, len(mask), 8):
         entries = _eight_entries(mask, first)
         if skip < count_bits(entries):
@@ -66,6 +63,14 @@ def random_choice(rng: Rng, mask: np.ndarray) -> int:
             return first + bit_length(entries & -entries) // 8
         skip -= count_bits(entries)
     return 0
+
+
+@inline
+def count_marked(mask: np.ndarray) -> int:
+    count = 0
+    for first in range(0, len(mask), 8):
+        count += count_bits(_eight_entries(mask, first))
+    return count
 
 
 @inline

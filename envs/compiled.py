@@ -110,7 +110,13 @@ def kernel(function: Function) -> Function:
         classes = tuple(map(type, args))
         version = versions.get(classes)
         if version is None:
-            version = versions[classes] = _specialise(function, args)
+            # Hooks that hold other hooks differ by those too, which takes longer to find out.
+            hooks = _hooks_among(args)
+            nested = len(hooks) > sum(isinstance(arg, Hooks) for arg in args)
+            classes += tuple(map(type, hooks)) if nested else ()
+            if classes not in versions:
+                versions[classes] = _specialise(function, args)
+            version = versions[classes]
         return version(*args)
 
     return cast(Function, update_wrapper(call, function))

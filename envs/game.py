@@ -67,6 +67,10 @@ class Rules(Hooks):
         self.write_mask(state, scratch)
         return random_choice(rng, scratch)
 
+    def estimate(self, state: Record) -> float:
+        """For the searches: how good a running game looks to the player to move, from -1 to 1."""
+        return 0.0
+
 
 class View(Hooks):
     """One kind of observation."""

@@ -17,8 +17,8 @@ def test_train_then_eval_under_the_runs_options_or_the_users(capsys):
     trained = run_json(capsys, "train Tetris --steps 2e3 --num-envs 8 --env width=6 --seed 1")
     assert trained["steps"] >= 2000
     own = run_json(capsys, f"eval tetris {trained['run']} --episodes 5")
-    taller = run_json(capsys, f"eval tetris {trained['run']} --episodes 5 --env height=7")
-    assert (own["env"]["width"], taller["env"]["width"], taller["env"]["height"]) == (6, 6, 7)
+    taller = run_json(capsys, f"eval tetris {trained['run']} --episodes 5 --env height=8")
+    assert (own["env"]["width"], taller["env"]["width"], taller["env"]["height"]) == (6, 6, 8)
     assert len(own["scores"]) == len(own["steps"]) == len(own["ends"]) == 5
     assert own["ci95"][0] <= own["mean"] == sum(own["scores"]) / 5 <= own["ci95"][1]
 

@@ -1,3 +1,8 @@
 """Search, written once for every two-player game."""
 
-POLICIES: dict[str, str] = {}
+POLICIES = {
+    "greedy": "minimax:Greedy",
+    "minimax": "minimax:Minimax",
+    "alphabeta": "minimax:AlphaBeta",
+    "mcts": "mcts:Mcts",
+}

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,13 +12,16 @@ from ...envs.options import Options, option
 from ...envs.state import State
 from ..policy import STATE, Policy, Turn
 
+UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
+_SLICE_SECONDS = 0.002
+
 
 @dataclass
 class Effort:
     """The work of one decision, or of many added up."""
 
     decisions: int = 0
-    nodes: int = 0  # positions reached by playing a move, playouts apart
+    nodes: int = 0  # positions examined, those inside playouts apart
     cutoffs: int = 0
     simulations: int = 0
     depth: int = 0
@@ -53,11 +57,28 @@ class Budget:
 
     def __init__(self, nodes: int | None, seconds: float | None) -> None:
         self.nodes = 2**62 if nodes is None else nodes
+        self.is_limited = nodes is not None or seconds is not None
+        self._allowance = 1
         self._deadline = time.perf_counter() + (math.inf if seconds is None else seconds)
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.perf_counter()
+
+    def spend(self, advance: Callable[[int], bool], nodes_used: Callable[[], int]) -> bool:
+        """Call `advance(nodes)` until it says that it has finished, or the budget is gone.
+
+        Each call is sized to take a moment, so that the clock and Ctrl-C are heard in between.
+        """
+        while True:
+            started = time.perf_counter()
+            if advance(self._allowance):
+                return True
+            now = time.perf_counter()
+            if now >= self._deadline or nodes_used() >= self.nodes:
+                return False
+            growth = min(_SLICE_SECONDS, self._deadline - now) / max(now - started, 1e-9)
+            self._allowance = max(1, int(self._allowance * min(growth, 16)))
 
 
 class Search(Policy, Options):
@@ -86,6 +107,10 @@ class Search(Policy, Options):
         analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
         self.effort.add(analysis.effort)
         return analysis
+
+    def explain(self, state: State, rngs: np.ndarray) -> Analysis:
+        """`analyze`, with any further notes that are too slow to work out at every move."""
+        return self.analyze(state, rngs)
 
     def act(self, turn: Turn) -> np.ndarray:
         rngs = turn.rngs.reshape(-1, 1)

@@ -1,0 +1,76 @@
+"""The `mcts` policy."""
+
+from typing import Literal
+
+import numpy as np
+
+from ...envs.options import option
+from ...envs.state import State
+from . import uct
+from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .generic import GenericSearch
+from .heuristics import Scratch, heuristics_for
+from .uct import Selection, Tree
+
+DEFAULT_SIMULATIONS = 1000
+MAX_SIMULATIONS = 2**31 - 1
+
+
+class Mcts(GenericSearch):
+    """Monte Carlo tree search with upper confidence bounds (UCT)."""
+
+    simulations: int | None = option(
+        None, f"{DEFAULT_SIMULATIONS}, or as many as a budget allows", 1, MAX_SIMULATIONS
+    )
+    rollout: str = option(
+        "random", "what scores a leaf: random, tactical or the game's evaluations"
+    )
+    exploration: float = option(1.0, "weight of the confidence term, for results in -1..1", 0, 1000)
+    selection: Literal["uct", "random"] = option("uct", "how a child is chosen on the way down")
+    moves: Literal["auto", "all", "candidates"] = option(
+        "auto", "what the tree holds; auto is all moves under random rollouts, else candidates"
+    )
+
+    def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
+        game, heuristics = state.game, heuristics_for(state.game)
+        evaluation = heuristics.evaluation(self.rollout)
+        plain = self.moves == "auto" and evaluation is heuristics.evaluation("random")
+        selection = Selection(
+            self.exploration, self.selection == "random", plain or self.moves == "all"
+        )
+        tree, scratch = self.memory(game, Tree.of), self.memory(game, Scratch.of)
+        tree.plant(state.record)
+        progress = tree.progress[0]
+        default = MAX_SIMULATIONS if budget.is_limited else DEFAULT_SIMULATIONS
+        goal = min(self.simulations or default, budget.nodes)
+
+        def advance(allowance: int) -> bool:
+            count = min(allowance, goal - int(progress.simulations))
+            uct.simulate(
+                game.rules, heuristics.guide, evaluation, selection, tree, scratch, rngs, count
+            )
+            return progress.simulations == goal
+
+        budget.spend(advance, lambda: progress.simulations)
+        count = int(progress.simulations)
+        return self._read(tree, Effort(nodes=count, simulations=count, depth=int(progress.depth)))
+
+    def _read(self, tree: Tree, effort: Effort) -> Analysis:
+        ranked = self._ranked(tree.children(tree.nodes[0]))
+        values = ranked["average"].clip(-UNPROVEN, UNPROVEN).tolist()
+        candidates = [
+            Candidate(action, value, {"visits": visits})
+            for action, value, visits in zip(
+                ranked["action"].tolist(), values, ranked["visits"].tolist(), strict=True
+            )
+        ]
+        line = []
+        while len(ranked):
+            line.append(int(ranked[0].action))
+            ranked = self._ranked(tree.children(ranked[0]))
+        return Analysis(line[0], values[0], effort, candidates, line)
+
+    def _ranked(self, children: np.ndarray) -> np.ndarray:
+        """The most visited first; under random selection visits say nothing, so the best mean."""
+        keys = (-children["average"], -children["visits"])
+        return children.take(np.lexsort(keys if self.selection == "uct" else keys[::-1]))

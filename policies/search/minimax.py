@@ -1,0 +1,133 @@
+"""The depth-limited searches: `greedy`, `minimax` and `alphabeta`."""
+
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from ...envs.chance import Rng
+from ...envs.compiled import compiled
+from ...envs.game import Game, Record
+from ...envs.options import option
+from ...envs.state import State
+from . import negamax
+from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .generic import GenericSearch
+from .heuristics import Evaluation, Scratch, heuristics_for
+from .negamax import MAX_PLY, PROVEN, Method, Walk
+from .playouts import Average, count_wins
+
+DEFAULT_DEPTH = 2
+
+
+class DepthLimited(GenericSearch):
+    """Under a budget it deepens one unit at a time, and plays the best move of the last pass."""
+
+    prune: ClassVar[bool] = False
+
+    evaluation: str | None = option(None, "what scores a leaf; by default the game's own")
+    playouts: int = option(1, "draws of the evaluation to average at a leaf", 1, 10_000)
+
+    def limits(self) -> tuple[int, Method]:
+        """The greatest depth, and how to search."""
+        raise NotImplementedError
+
+    def leaf_evaluation(self, game: Game) -> Evaluation:
+        evaluation = heuristics_for(game).evaluation(self.evaluation)
+        return evaluation if self.playouts == 1 else Average(evaluation, self.playouts)
+
+    def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
+        game, (deepest, method) = state.game, self.limits()
+        walk, scratch = self.memory(game, Walk.of), self.memory(game, Scratch.of)
+        hooks = (game.rules, heuristics_for(game).guide)
+        evaluation, progress = self.leaf_evaluation(game), walk.progress[0]
+        walk.states[0], progress.nodes, progress.cutoffs = state.record, 0, 0
+
+        def advance(allowance: int) -> bool:
+            limit = min(int(progress.nodes) + allowance, budget.nodes)
+            return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, limit)
+
+        analysis = Analysis(-1, 0.0, Effort())
+        for depth in range(1 if budget.is_limited else deepest, deepest + 1):
+            negamax.begin(*hooks, method, walk, depth, analysis.action)
+            finished = budget.spend(advance, lambda: progress.nodes)
+            # The last pass's best move is tried first, so even part of a pass improves on it.
+            if walk.frames[0].tried or depth == 1:
+                analysis = _read_root(walk, method, analysis.effort)
+            analysis.effort.depth = depth if finished else depth - 1
+            if not finished or progress.guesses == 0 or abs(analysis.value) == 1:
+                break
+        analysis.effort.nodes, analysis.effort.cutoffs = int(progress.nodes), int(progress.cutoffs)
+        if deepest == MAX_PLY and finished and progress.guesses == 0:
+            analysis.effort.depth = len(analysis.line)
+        return analysis
+
+    def explain(self, state: State, rngs: np.ndarray) -> Analysis:
+        analysis = self.analyze(state, rngs)
+        evaluation = heuristics_for(state.game).evaluation(self.evaluation)
+        for candidate in analysis.candidates:
+            candidate.notes |= evaluation.terms(state, candidate.action)
+        return analysis
+
+
+class Minimax(DepthLimited):
+    """Every line to a fixed depth, without pruning."""
+
+    depth: int | Literal["full"] | None = option(
+        None, f"{DEFAULT_DEPTH}, or as deep as a budget allows; full solves the game", 1, MAX_PLY
+    )
+    ordering: bool = option(True, "try the likeliest moves first")
+
+    def limits(self) -> tuple[int, Method]:
+        method = Method(self.prune, self.ordering, every_move=self.depth == "full")
+        if isinstance(self.depth, int):
+            return self.depth, method
+        unbounded = self.depth == "full" or self.nodes or self.seconds
+        return MAX_PLY if unbounded else DEFAULT_DEPTH, method
+
+
+class AlphaBeta(Minimax):
+    """Minimax's value and move, skipping the lines that cannot matter."""
+
+    prune: ClassVar[bool] = True
+
+
+@compiled
+class Wary(Evaluation):
+    """Each way to win at once outweighs the whole range of the inner evaluation."""
+
+    inner: Evaluation
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        value = self.inner.value(rules, root, state, rng, scratch)
+        return value + 3 * min(count_wins(rules, state, rng, scratch), 100)
+
+
+class Greedy(DepthLimited):
+    """Win now, else stop the opponent's win, else play the best evaluation."""
+
+    def limits(self) -> tuple[int, Method]:
+        return 1, Method(prune=False, order=True, every_move=False)
+
+    def leaf_evaluation(self, game: Game) -> Evaluation:
+        return Wary(super().leaf_evaluation(game))
+
+
+def _read_root(walk: Walk, method: Method, effort: Effort) -> Analysis:
+    root = walk.frames[0]
+    if root.tried == 0:
+        return Analysis(int(walk.moves[0, 0]), 0.0, effort)
+    moves, values = walk.moves[0, : root.tried].tolist(), walk.root_values[: root.tried].tolist()
+    candidates, best = [], -np.inf
+    for action, value in zip(moves, values, strict=True):
+        refuted = method.prune and value <= best
+        notes: dict[str, float | str] = {"bound": "at most"} if refuted else {}
+        candidates.append((value, Candidate(action, _reported(value), notes)))
+        best = max(best, value)
+    ranked = [candidate for _, candidate in sorted(candidates, key=lambda pair: -pair[0])]
+    line = walk.lines[0, : root.line_length].tolist()
+    return Analysis(line[0], _reported(best), effort, ranked, line)
+
+
+def _reported(value: float) -> float:
+    limit = 1.0 if abs(value) >= PROVEN else UNPROVEN
+    return max(-limit, min(limit, value)) + 0.0  # no negative zero

@@ -1,0 +1,181 @@
+"""The generic searches, against the textbook's recursion and against solved games."""
+
+import functools
+import pickle
+
+import numpy as np
+import pytest
+
+import gridplay
+from gridplay.envs.chance import make_rngs
+from gridplay.policies.search import uct
+from gridplay.trainers.specs import prepared_policy
+from helpers import TWO_PLAYER_GAMES
+
+TIC_TAC_TOE = gridplay.make_game("gomoku", size=3, connect=3)
+NINE = gridplay.make_game("gomoku", size=9)
+
+
+def analyze(spec, state, seed=0):
+    return prepared_policy(spec, state.game).analyze(state, make_rngs([seed]))
+
+
+def after(game, *actions):
+    return functools.reduce(gridplay.State.result, actions, game.new_state())
+
+
+def random_positions(game, count, moves):
+    rng, found = np.random.default_rng(0), []
+    while len(found) < count:
+        state = game.new_state()
+        for _ in range(rng.integers(*moves)):
+            state = state if state.terminal else state.result(rng.choice(state.legal_actions()))
+        found += [] if state.terminal else [state]
+    return found
+
+
+@functools.cache
+def true_value(state):
+    """For player 0, by the textbook's minimax."""
+    if state.terminal:
+        return state.utility(0)
+    values = [true_value(state.result(action)) for action in state.legal_actions()]
+    return max(values) if state.player == 0 else min(values)
+
+
+@pytest.mark.parametrize("name", ["minimax", "alphabeta"])
+@pytest.mark.parametrize(
+    ("game", "moves"),
+    [
+        (gridplay.make_game("nim", pile=10), (0, 5)),
+        (TIC_TAC_TOE, (3, 8)),
+        (gridplay.make_game("gomoku", size=3, connect=3, skills=True), (5, 9)),
+    ],
+    ids=["repeated turns", "tic-tac-toe", "skills"],
+)
+def test_full_depth_finds_the_true_value_and_a_line_that_reaches_it(name, game, moves):
+    for state in random_positions(game, 20, moves):
+        analysis = analyze(f"{name}:depth=full", state)
+        assert analysis.value == true_value(state) * (1 - 2 * state.player)
+        end = functools.reduce(gridplay.State.result, analysis.line, state)
+        assert end.terminal
+        assert end.utility(state.player) == analysis.value
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "connect", "value"),
+    [(3, 3, 3, 0), (4, 3, 3, 1), (4, 4, 3, 1), (4, 4, 4, 0)],
+)
+def test_solved_games(width, height, connect, value):
+    game = gridplay.make_game("gomoku", width=width, height=height, connect=connect)
+    assert analyze("alphabeta:depth=full", game.new_state()).value == value
+
+
+def test_minimax_visits_the_whole_tree_of_tic_tac_toe():
+    effort = analyze("minimax:depth=full", TIC_TAC_TOE.new_state()).effort
+    assert (effort.nodes + 1, effort.cutoffs) == (549_946, 0)
+
+
+@pytest.mark.parametrize("name", TWO_PLAYER_GAMES)
+def test_pruning_and_ordering_change_no_value(name):
+    nodes = np.zeros(3)
+    for state in random_positions(gridplay.make_game(name), 8, (2, 12)):
+        specs = ("minimax:depth=2", "alphabeta:depth=2", "alphabeta:depth=2,ordering=false")
+        plain, pruned, unordered = found = [analyze(spec, state) for spec in specs]
+        assert plain.value == pruned.value == unordered.value
+        assert plain.action == pruned.action
+        nodes += [analysis.effort.nodes for analysis in found]
+    assert nodes[1] < nodes[0] >= nodes[2]
+
+
+def test_ordering_saves_nodes():
+    state = after(NINE, 40, 41, 31, 49, 32)
+    ordered, unordered = (analyze(f"alphabeta:depth=3,ordering={on}", state) for on in (1, 0))
+    assert ordered.effort.nodes < unordered.effort.nodes / 2
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "greedy",
+        "minimax",
+        "alphabeta:nodes=3000",
+        "mcts:rollout=tactical",
+        "mcts:simulations=30000",
+    ],
+)
+def test_a_win_is_taken_and_a_loss_is_stopped(spec):
+    fours = [0, 72, 1, 73, 2, 74, 3]
+    assert analyze(spec, after(NINE, *fours)).action == 4
+    assert analyze(spec, after(NINE, *fours, 75)).action == 4
+    assert analyze(spec, after(NINE, *fours, 75, 40)).action == 76
+
+
+def test_greedy_stops_one_of_two_wins():
+    assert analyze("greedy", after(NINE, 38, 0, 39, 8, 40, 72, 41)).action in (37, 42)
+
+
+def test_a_block_and_its_stone_are_one_unit_of_depth():
+    game = gridplay.make_game("gomoku", size=9, skills=True)
+    line = analyze("greedy", after(game, 38, 0, 39, 8, 40, 72, 41)).line
+    assert line in ([81 + 37, 42], [81 + 42, 37])
+
+
+def test_runs_are_worth_more_when_longer_and_open():
+    def value(*actions):  # of the first player's last stone
+        found = analyze("minimax:depth=1", after(NINE, *actions[:-1])).candidates
+        return next(each.value for each in found if each.action == actions[-1])
+
+    open_three, closed_three = value(39, 0, 40, 80, 41), value(39, 38, 40, 80, 41)
+    assert open_three > closed_three > value(39, 38, 40, 42, 41)
+    assert open_three > value(39, 0, 40)
+
+
+@pytest.mark.parametrize("rollout", ["random", "tactical"])
+@pytest.mark.parametrize(
+    "game", [TIC_TAC_TOE, gridplay.make_game("nim", pile=8)], ids=["gomoku", "nim"]
+)
+def test_mcts_converges_on_a_best_move(rollout, game):
+    simulations = 5000 if game is TIC_TAC_TOE else 300
+    for state in random_positions(game, 6, (2, 6)):
+        analysis = analyze(f"mcts:simulations={simulations},rollout={rollout}", state)
+        assert true_value(state.result(analysis.action)) == true_value(state)
+        assert sum(each.notes["visits"] for each in analysis.candidates) == simulations
+
+
+def test_random_selection_measures_the_win_rate_of_random_play():
+    # Of random games of tic-tac-toe the first player wins 737/1260 and loses 121/420.
+    found = analyze("mcts:simulations=90000,selection=random", TIC_TAC_TOE.new_state()).candidates
+    assert np.mean([each.value for each in found]) == pytest.approx(
+        737 / 1260 - 121 / 420, abs=0.012
+    )
+    assert found[0].action == 4
+
+
+def test_a_full_tree_stops_growing_and_the_search_goes_on(monkeypatch):
+    monkeypatch.setattr(uct, "MAX_NODES", 40)
+    analysis = analyze("mcts:simulations=3000", after(TIC_TAC_TOE, 0, 3, 1, 4))
+    assert (analysis.action, analysis.effort.simulations) == (2, 3000)
+
+
+@pytest.mark.parametrize("name", ["minimax", "alphabeta", "mcts"])
+def test_a_node_budget_is_kept_and_repeats_whatever_came_before(name):
+    policy, state = prepared_policy(f"{name}:nodes=2500", NINE), after(NINE, 40, 41)
+    first = policy.analyze(state, make_rngs([1]))
+    policy.analyze(after(NINE, 3), make_rngs([2]))
+    for same in (policy, pickle.loads(pickle.dumps(policy))):
+        again = same.analyze(state, make_rngs([1]))
+        assert (again.candidates, again.effort.nodes) == (first.candidates, 2500)
+    assert analyze(f"{name}:nodes=1", state).action in state.legal_actions()
+
+
+@pytest.mark.parametrize("spec", ["minimax:depth=full", "mcts:simulations=2000000000"])
+def test_the_clock_ends_a_search_that_would_not_end(spec):
+    assert analyze(f"{spec},seconds=0.01", NINE.new_state()).action in range(81)
+
+
+def test_a_search_says_which_games_it_cannot_play():
+    with pytest.raises(gridplay.UsageError, match="unknown tetris policy 'mcts'"):
+        gridplay.evaluate("tetris", "mcts")
+    with pytest.raises(gridplay.UsageError, match="choose from runs, tactical, random"):
+        gridplay.evaluate("gomoku", "mcts:rollout=clever")
