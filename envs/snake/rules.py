@@ -68,6 +68,12 @@ class SnakeRules(Rules):
         return cell + ROW_STEPS[direction] * (self.width + 1) + COLUMN_STEPS[direction]
 
     @inline
+    def direction_to(self, cell: int, neighbour: int) -> int:
+        if abs(neighbour - cell) == 1:
+            return RIGHT if neighbour > cell else LEFT
+        return DOWN if neighbour > cell else UP
+
+    @inline
     def is_open(self, state: Record, cell: int) -> bool:
         """Whether a head that entered `cell` at this step would live."""
         return state.cells[cell] == FREE or (cell == state.tail and not self.solid_tail)
@@ -89,6 +95,10 @@ class SnakeRules(Rules):
     @inline
     def allows(self, state: Record, action: int) -> bool:
         return state.cells[self.beside(state.head, action)] != opposite(action)  # not the neck
+
+    @inline
+    def survives(self, state: Record, action: int) -> bool:
+        return self.allows(state, action) and self.is_open(state, self.beside(state.head, action))
 
     def play(self, state: Record, action: int, rng: Rng) -> float:
         target = self.beside(state.head, action)

@@ -59,9 +59,9 @@ class SnakeMoves(View):
         rooms = stack_array(MAX_CELLS, np.uint8)  # for a cell, the first move that leads to it
         rooms[: rules.cell_count()] = _NO_ROOM
         for action in range(DIRECTIONS):
-            target = rules.beside(state.head, action)
-            if not (rules.allows(state, action) and rules.is_open(state, target)):
+            if not rules.survives(state, action):
                 continue
+            target = rules.beside(state.head, action)
             _describe_step(rules, state, action, out[action])
             if rooms[target] == _NO_ROOM:
                 _describe_room(rules, state, action, rooms, out[action])

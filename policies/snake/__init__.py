@@ -1,3 +1,7 @@
 """Policies for Snake."""
 
-POLICIES: dict[str, str] = {}
+POLICIES = {
+    "bfs": "bfs:Bfs",
+    "hamilton": "perfect:Hamilton",
+    "perfect": "perfect:Perfect",
+}
