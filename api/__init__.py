@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from .trainers.rollouts import rollout
     from .trainers.runs import load
     from .trainers.standalone import make_policy
+    from .trainers.tournament import arena
     from .trainers.training import train
 
 __version__ = "0.1.0"
@@ -32,6 +33,7 @@ __all__ = [
     "Turn",
     "UsageError",
     "View",
+    "arena",
     "compiled",
     "evaluate",
     "load",
@@ -52,6 +54,7 @@ _MODULES = {
     "State": "envs.state",
     "Turn": "policies.policy",
     "View": "envs.game",
+    "arena": "trainers.tournament",
     "compiled": "envs.compiled",
     "evaluate": "trainers.evaluation",
     "load": "trainers.runs",

@@ -5,6 +5,7 @@ import os
 import subprocess
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from gridplay.envs.registry import GAMES
@@ -26,7 +27,8 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):  # the peers' processes inherit it
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print("| Workload | Ours, a second | Peer | Theirs | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
-    rows = [row for game in GAMES for row in import_module(f"comparisons.{game}").COMPARISONS]
+    modules = [f"comparisons.{game}" for game in GAMES if find_spec(f"comparisons.{game}")]
+    rows = [row for module in modules for row in import_module(module).COMPARISONS]
     for name, measure, peer, goal in rows:
         if args.only.lower() in name.lower():
             theirs, ours = peer_rate(args.peers, peer), measure()

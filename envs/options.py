@@ -147,6 +147,11 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Typed]:
     return values
 
 
+def describe_options(options: Mapping[str, Any]) -> str:
+    """Undo `parse_pairs`, for a title: a long value is cut short."""
+    return " ".join(f"{name}={' '.join(str(value).split()):.60}" for name, value in options.items())
+
+
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """Check a lone argument as an option would be checked."""
     item = option(None, "", low, high)

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..envs.chance import make_rngs
 from ..envs.errors import UsageError
 from ..envs.game import Game
 from .choice import best_actions, sample_actions
-from .policy import Policy, Turn
+from .policy import OBSERVATION, Policy, Turn
 
 MAX_WEIGHTS = 200_000_000
 _CRITIC_WIDTH = 64
@@ -135,6 +136,9 @@ class NetworkPolicy(Policy):
     def prepare(self, game: Game | None) -> None:
         if game is not None and self.trained_on not in (None, game.name):
             raise UsageError(f"this policy was trained on {self.trained_on}, not {game.name}")
+        if game is not None and self.reads != OBSERVATION:  # shows a misfit, and compiles
+            states, first = game.new_state().batch, np.zeros(1, np.int64)
+            self.act(Turn(states.observe(self.reads), states.masks(), first, make_rngs([0])))
 
     def act(self, turn: Turn) -> np.ndarray:
         observations = np.asarray(turn.inputs)

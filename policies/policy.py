@@ -47,6 +47,10 @@ class Policy:
     def prepare(self, game: Game | None) -> None:
         """Called before play, with `None` for an outside env. Refuse a game here."""
 
+    def with_budget(self, nodes: int | None, seconds: float | None) -> "Policy":
+        """This policy under an arena's limits for a move, where it can keep to them."""
+        return self
+
     def reset(self, games: np.ndarray) -> None:
         """New episodes begin in these places of the batch."""
 
@@ -55,7 +59,7 @@ class Policy:
         raise NotImplementedError
 
     def close(self) -> None:
-        """Release whatever lives outside this process."""
+        """Release whatever lives outside this process. The policy may be prepared again later."""
 
 
 def inputs_for(policy: Policy, states: Callable[[], States], games: np.ndarray) -> Any:

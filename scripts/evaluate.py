@@ -6,11 +6,10 @@ from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
 
-from ..envs.options import parse_pairs
+from ..envs.options import describe_options, parse_pairs
 from .console import (
     add_env_argument,
     add_trust_argument,
-    describe_options,
     print_table,
     progress_display,
 )

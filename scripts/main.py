@@ -18,6 +18,8 @@ COMMANDS = {
     "list": ("listing", "list games, policies, presets and their options"),
     "train": ("train", "train an agent into a run folder"),
     "eval": ("evaluate", "score policies over seeded episodes"),
+    "arena": ("arena", "rate policies against each other in a round robin"),
+    "analyze": ("analyze", "show why a policy chooses a move"),
 }
 
 
@@ -66,3 +68,5 @@ def _run(argv: list[str]) -> None:
         print(json.dumps(result, default=str))
     else:
         command.show(result)
+    if result.get("interrupted"):
+        raise KeyboardInterrupt("These results are of the games that had finished.")

@@ -66,6 +66,13 @@ def test_list_shows_every_game_with_its_options(capsys):
         ("eval tetris random --episodes 0", "episodes must be"),
         ("eval tetris random --env opponent=random", "unknown tetris option 'opponent'"),
         ("eval CartPole-v1 dt10", "unknown policy 'dt10'"),
+        ("arena tetris random dt10", "has one player"),
+        ("arena gomoku random", "from 2 to 100 policies"),
+        ("arena gomoku random mcts:simulations=0", "simulations must be"),
+        ("arena gomoku random greedy --seconds soon", "seconds must be"),
+        ("analyze gomoku greedy --moves 3,3", "move 2, 3, is illegal"),
+        ("analyze gomoku greedy --moves 999", "is no action"),
+        ("analyze gomoku greedy --position broken.toml", "bad gomoku position"),
         ("list chess", "unknown game 'chess'"),
     ],
 )
@@ -77,3 +84,27 @@ def test_a_mistake_gives_one_line_and_status_2(capsys, command, message):
     assert message in line
     assert not out
     assert not Path("runs").exists()
+
+
+def test_arena_reports_each_policy_under_the_spec_as_typed(capsys):
+    command = "arena gomoku Random alphabeta:depth=2 --games 4 --env size=5 connect=4"
+    loser, winner = run_json(capsys, command)["policies"]
+    assert (loser["name"], winner["name"]) == ("Random", "alphabeta:depth=2")
+    assert (winner["wins"], winner["draws"], winner["losses"]) == (4, 0, 0)
+    assert winner["elo_ci95"][0] < winner["elo"] == pytest.approx(-loser["elo"])
+    assert main(shlex.split(command)) == 0
+    assert "4-0-0" in capsys.readouterr().out
+
+
+def test_analyze_explains_a_position_from_moves_or_from_a_file(capsys):
+    command = "analyze gomoku alphabeta:depth=full --env size=3 connect=3"
+    found = run_json(capsys, f"{command} --moves 0,A2,1,4")
+    assert (found["action"], found["value"], found["heat_map"][0]) == (2, 1, [None, None, 1])
+    Path("position.txt").write_text(found["position"], encoding="utf-16", newline="\r\n")
+    assert (
+        run_json(capsys, f"{command} --position position.txt")["candidates"] == found["candidates"]
+    )
+    assert main(shlex.split(f"{command} --moves 4,1 --heatmap map.png")) == 0
+    assert "worth +1.000" in capsys.readouterr().out
+    assert Path("map.png").read_bytes().startswith(b"\x89PNG")
+    assert run_json(capsys, "analyze tetris dt10")["value"] is None

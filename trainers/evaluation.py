@@ -16,6 +16,7 @@ from ..policies.policy import Policy
 from .drivers import driver_of
 from .environments import game_name, make_envs, merge_options, plain_values
 from .loop import Episode, play
+from .ratings import Z95
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, require_trust, resolve_policy
 
@@ -106,7 +107,7 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
     """The mean's 95% interval, by the normal approximation; one value gives it no width."""
     mean = float(np.mean(values))
     error = float(np.std(values, ddof=1)) / len(values) ** 0.5 if len(values) > 1 else 0.0
-    return mean - 1.96 * error, mean + 1.96 * error
+    return mean - Z95 * error, mean + Z95 * error
 
 
 def _play_chunk(

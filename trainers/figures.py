@@ -1,17 +1,15 @@
 """A run's logged figures: writing them for TensorBoard, reading them back, and the curve."""
 
-import io
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from ..envs.drawing import BLUE, SKY
-from ..envs.files import write_atomically
+from .charts import chart
 from .config import Config
 
 SCORE = "episode/score"
@@ -39,27 +37,16 @@ def read_figure(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
 
 def save_curve(run: Path, path: Path, title: str, score_name: str) -> None:
     steps, scores = read_figure(run)
-    figure = Figure((7, 4), dpi=120, layout="constrained")
-    axes = figure.subplots()
     window = len(steps) // _SMOOTHED_POINTS
-    axes.plot(
-        steps,
-        scores,
-        color=SKY if window > 1 else BLUE,
-        linewidth=1,
-        marker="." * (len(steps) < 30),
-        label="each update",
-    )
-    if window > 1:
-        average = np.full(window, 1 / window)
-        smooth = [np.convolve(series, average, "valid") for series in (steps, scores)]
-        axes.plot(*smooth, color=BLUE, linewidth=2, label=f"mean of {window} updates")
-        axes.legend(frameon=False)
-    axes.set(xlabel="environment steps", ylabel=f"{score_name} a training episode")
-    axes.set_title(title, fontsize=10, parse_math=False)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.3)
-    data = io.BytesIO()
-    figure.savefig(data, format="png")
-    write_atomically(path, data.getvalue())
+    with chart(path, title) as axes:
+        if window > 1:
+            average = np.full(window, 1 / window)
+            smooth = [np.convolve(series, average, "valid") for series in (steps, scores)]
+            axes.plot(steps, scores, color=SKY, linewidth=1, label="each update")
+            axes.plot(*smooth, color=BLUE, linewidth=2, label=f"mean of {window} updates")
+            axes.legend(frameon=False)
+        else:
+            axes.plot(steps, scores, color=BLUE, marker=".")
+        axes.set(xlabel="environment steps", ylabel=f"{score_name} a training episode")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)

@@ -14,6 +14,7 @@ from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from ..envs.errors import UsageError
+from ..envs.options import describe_options
 from ..envs.registry import find_name
 from ..envs.state import State
 from ..policies.networks import Agent, Architecture
@@ -93,7 +94,7 @@ class Trainer:
                 if on_update is not None:
                     on_update(Update(path, share, progress.steps, progress.episodes, logged))
         self._draw_results(path)
-        policy = runs.policy_of(self.learner.agent.eval(), self.config)
+        policy = runs.policy_of(self.learner.agent.cpu().eval(), self.config)
         return runs.Run(path, policy, progress.steps, progress.episodes, progress.seconds)
 
     def _learn_once(self) -> dict[str, float]:
@@ -171,8 +172,7 @@ class Trainer:
 
     def _draw_results(self, path: Path) -> None:
         config = self.config
-        options = ", ".join(f"{name}={value}" for name, value in config.env.items())
-        title = f"{config.algo} on {config.game}" + (f" ({options})" if options else "")
+        title = f"{config.algo} on {config.game} {describe_options(config.env)}"
         figures.save_curve(
             path, path / runs.CURVE, title, self.game.score_name if self.game else "return"
         )

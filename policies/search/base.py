@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,9 @@ class Effort:
     def add(self, other: "Effort") -> None:
         for name, amount in vars(other).items():
             setattr(self, name, getattr(self, name) + amount)
+
+    def since(self, earlier: "Effort") -> "Effort":
+        return Effort(**{name: now - getattr(earlier, name) for name, now in vars(self).items()})
 
 
 @dataclass
@@ -95,6 +98,11 @@ class Search(Policy, Options):
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         """Decide in a running game. `rngs` holds one generator."""
         raise NotImplementedError
+
+    def with_budget(self, nodes: int | None, seconds: float | None) -> Policy:
+        if nodes is None and seconds is None:
+            return self
+        return replace(self, nodes=nodes or self.nodes, seconds=seconds or self.seconds)
 
     @cached_property
     def effort(self) -> Effort:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...envs.chance import Rng, count_marked
-from ...envs.compiled import Hooks, compiled, inline
+from ...envs.compiled import Hooks, compiled, inline, kernel
 from ...envs.errors import unknown
 from ...envs.game import Game, Record
 from ...envs.state import State
@@ -96,6 +96,18 @@ def heuristics_for(game: Game) -> Heuristics:
     own = resolve_name(f"{package}.{game.name}.{source}")(game) if source else Heuristics()
     generic = {"random": RandomPlayout(), "tactical": TacticalPlayout()}
     return replace(own, evaluations={**own.evaluations, **generic, **own.evaluations})
+
+
+def candidate_mask(state: State) -> np.ndarray:
+    """The actions that a search from `state` would consider."""
+    game, mask = state.game, np.zeros(state.game.num_actions, np.int8)
+    _mark_root_candidates(game.rules, heuristics_for(game).guide, state.batch.records, mask)
+    return mask
+
+
+@kernel
+def _mark_root_candidates(rules: Any, guide: Guide, states: np.ndarray, mask: np.ndarray) -> None:
+    mark_candidates(guide, rules, states[0], states[0], mask, False)
 
 
 @inline

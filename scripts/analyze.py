@@ -1,0 +1,89 @@
+"""`gridplay analyze`."""
+
+import argparse
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..envs.files import read_text_file
+from ..envs.options import parse_pairs
+from .console import add_env_argument, print_table
+
+_SHOWN_CANDIDATES = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", metavar="GAME")
+    parser.add_argument("policy", metavar="POLICY", help="a policy spec, such as alphabeta:depth=4")
+    parser.add_argument("--position", metavar="FILE", help="start from this position's text")
+    parser.add_argument(
+        "--moves", default="", metavar="A,B,...", help="play these first, by number or name"
+    )
+    parser.add_argument(
+        "--heatmap", metavar="PNG", help="draw the candidates' values into this file"
+    )
+    add_env_argument(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.explanations import explain, heat_map, save_heat_map
+
+    position = None if args.position is None else read_text_file(args.position)
+    moves = [move for move in args.moves.split(",") if move.strip()]
+    state, analysis = explain(
+        args.game, args.policy, parse_pairs(args.env), position, moves, args.seed or 0
+    )
+    name, heat = state.game.action_name, heat_map(state, analysis)
+    if args.heatmap is not None:
+        save_heat_map(
+            state, analysis, f"{args.policy} plays {name(analysis.action)}", Path(args.heatmap)
+        )
+    return {
+        "position": state.to_text(),
+        "action": analysis.action,
+        "action_name": name(analysis.action),
+        "value": _known(analysis.value),
+        **{key: value for key, value in asdict(analysis.effort).items() if key != "decisions"},
+        "line": analysis.line,
+        "line_names": list(map(name, analysis.line)),
+        "candidates": [
+            {"action": each.action, "name": name(each.action), "value": each.value, **each.notes}
+            for each in analysis.candidates
+        ],
+        "heat_map": None if heat is None else [list(map(_known, row)) for row in heat.tolist()],
+    }
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def show(result: dict[str, Any]) -> None:
+    print(result["position"])
+    value = (
+        "" if result["value"] is None else f", worth {result['value']:+z.3f} to the side to move"
+    )
+    print(f"Plays {result['action_name']} (action {result['action']}){value}")
+    if len(result["line"]) > 1:
+        print("Expects", ", ".join(result["line_names"]))
+    work = [
+        f"{result[name]:,} {name}" for name in ("nodes", "cutoffs", "simulations") if result[name]
+    ]
+    work += [f"depth {result['depth']}"] if result["depth"] else []
+    print("Took", ", ".join([*work, f"{1000 * result['seconds']:,.1f} ms"]), end="\n\n")
+    if candidates := result["candidates"][:_SHOWN_CANDIDATES]:
+        columns = list(dict.fromkeys(key for each in candidates for key in each))
+        rows = [[_cell(key, each.get(key, "")) for key in columns] for each in candidates]
+        title = f"The best {len(candidates)} of {len(result['candidates'])} candidates"
+        print_table(title, [f">{column}" for column in columns], rows)
+    if result["heat_map"]:
+        print("Values x 100")
+        for row in result["heat_map"]:
+            print("".join("   ." if cell is None else f"{100 * cell:z4.0f}" for cell in row))
+
+
+def _cell(key: str, value: Any) -> str:
+    if key == "value":
+        return f"{value:+z.3f}"
+    return f"{value:z.4g}" if isinstance(value, float) else str(value)

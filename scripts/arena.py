@@ -1,0 +1,93 @@
+"""`gridplay arena`."""
+
+import argparse
+from collections import Counter
+from typing import Any
+
+from ..envs.options import Typed, describe_options, parse_pairs
+from .console import add_env_argument, print_table, progress_display
+
+_SETTINGS = {
+    "games": "games a pair, half in each seat (default 20)",
+    "seconds": "every search's time for a move",
+    "nodes": "every search's nodes for a move",
+    "openings": "random moves that begin each pair of games (default: the game's own number)",
+    "workers": "processes (default: all cores); 0 plays in this one, for a debugger",
+    "timeout": "seconds after which a move counts as hung (default 60, or 10 x --seconds)",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("game", metavar="GAME", help="a two-player game")
+    parser.add_argument("policies", nargs="+", metavar="POLICY", help="two or more policy specs")
+    for name, text in _SETTINGS.items():
+        parser.add_argument(f"--{name}", type=Typed, metavar="N", help=text)
+    parser.add_argument("--out", metavar="DIR", help="a folder for the games, CSV, JSON and plot")
+    add_env_argument(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.reports import as_json
+    from ..trainers.tournament import ArenaInterrupted, arena
+
+    given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
+    with progress_display("arena") as show_progress:
+        try:
+            result = arena(
+                args.game,
+                args.policies,
+                seed=args.seed or 0,
+                env=parse_pairs(args.env),
+                out=args.out,
+                on_game=lambda _, done, total: show_progress(
+                    done / total, f"{done:,} of {total:,} games"
+                ),
+                **given,
+            )
+        except ArenaInterrupted as interrupt:
+            result = interrupt.result
+    return as_json(result)
+
+
+def show(result: dict[str, Any]) -> None:
+    title = f"{result['game']} {describe_options(result['env'])}".strip()
+    title += f": {len(result['games']):,} games, {result['distinct_games']:,} distinct"
+    ranked = sorted(result["policies"], key=lambda standing: -standing["elo"])
+    columns = ("policy", ">W-D-L", ">Elo", ">nodes", ">cutoffs", ">sims", ">depth", ">ms")
+    print_table(f"{title}; work is per move", columns, list(map(_standing_row, ranked)))
+    heads = ("policy", "against", ">W-D-L", ">score", ">95% interval")
+    print_table("Pairs", heads, list(map(_pair_row, result["pairs"])))
+    names = [standing["name"] for standing in result["policies"]]
+    faults = Counter(
+        (names[game["seats"][game["result"] > 0]], game["reason"])
+        for game in result["games"]
+        if game["reason"]
+    )
+    for (name, reason), count in faults.most_common(10):
+        print(f"{name} forfeited {count:,}: {reason}")
+
+
+def _record(row: dict[str, Any]) -> str:
+    return f"{row['wins']}-{row['draws']}-{row['losses']}"
+
+
+def _standing_row(row: dict[str, Any]) -> list[str]:
+    return [
+        row["name"],
+        _record(row),
+        f"{row['elo']:z.0f} ± {row['elo_ci95'][1] - row['elo']:.0f}",
+        *(f"{row[f'{name}_per_move']:,.0f}" for name in ("nodes", "cutoffs", "simulations")),
+        f"{row['depth_per_move']:.1f}",
+        f"{row['ms_per_move']:,.2f}",
+    ]
+
+
+def _pair_row(row: dict[str, Any]) -> list[str]:
+    low, high = row["ci95"]
+    return [
+        row["first"],
+        row["second"],
+        _record(row),
+        f"{row['score']:.1%}",
+        f"{low:.1%} to {high:.1%}",
+    ]

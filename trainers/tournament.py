@@ -1,0 +1,172 @@
+"""`arena`: a round robin between policies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import combinations, cycle
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..envs.batch import EnvOptions
+from ..envs.errors import UsageError
+from ..envs.game import Game
+from ..envs.options import Options, option, whole_number
+from ..envs.registry import game_class
+from ..policies.policy import Policy
+from . import reports
+from .drivers import driver_of
+from .environments import make_envs, plain_values
+from .evaluation import options_for
+from .matches import Match, Pairing, Referee, checked_opening, random_openings
+from .rollouts import rollout
+from .seeds import Stream, game_seeds
+from .specs import PolicyLike, resolve_policy
+from .standings import ArenaResult, add_up
+from .workers import Lost, available_cores, run_jobs
+
+MAX_GAMES = 1_000_000
+MAX_POLICIES = 100
+DEFAULT_TIMEOUT = 60.0
+
+
+class _Settings(Options):
+    games: int = option(20, "", 1, MAX_GAMES)
+    seconds: float | None = option(None, "", 0.0001, 1e6)
+    nodes: int | None = option(None, "", 1, 2**62)
+    workers: int | None = option(None, "", 0, 256)
+    timeout: float | None = option(None, "", 0.01, 1e9)
+
+    @property
+    def hang_seconds(self) -> float:
+        return self.timeout or (max(5.0, 10 * self.seconds) if self.seconds else DEFAULT_TIMEOUT)
+
+
+class ArenaInterrupted(KeyboardInterrupt):
+    """Ctrl-C; `result` holds the games that had finished."""
+
+    def __init__(self, result: ArenaResult) -> None:
+        super().__init__()
+        self.result = result
+
+
+def arena(
+    game: str | Game,
+    policies: Sequence[PolicyLike],
+    games: int = 20,
+    *,
+    seed: int = 0,
+    env: Mapping[str, Any] | None = None,
+    seconds: float | None = None,
+    nodes: int | None = None,
+    openings: int | Sequence[Sequence[int]] | None = None,
+    workers: int | None = None,
+    timeout: float | None = None,
+    out: str | Path | None = None,
+    on_game: Callable[[Match, int, int], None] | None = None,
+) -> ArenaResult:
+    """Every pair plays `games` games; each opening is played twice, with the seats swapped.
+
+    `openings` is a number of random moves, or lists of actions. `out` is a folder for the reports.
+    A policy that raises, hangs or plays illegally loses that game, and the reason is recorded.
+    `on_game` is given each game as it finishes, how many have, and how many there are.
+    """
+    settings = _Settings(
+        games=games, seconds=seconds, nodes=nodes, workers=workers, timeout=timeout
+    )
+    kind = type(game) if isinstance(game, Game) else game_class(game)
+    if kind.players != 2:
+        raise UsageError(f"{kind.name} has one player: score policies with eval instead")
+    if isinstance(policies, str) or not 2 <= len(policies) <= MAX_POLICIES:
+        raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
+    if settings.games * len(policies) * (len(policies) - 1) // 2 > MAX_GAMES:
+        raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
+    names = [_name_of(policy) for policy in policies]
+    entrants = [
+        resolve_policy(policy, kind.name).with_budget(settings.nodes, settings.seconds)
+        for policy in policies
+    ]
+    options = _shared_options(game, entrants, env or {})
+    played = _warmed_up(game, options, entrants)
+    pairings = _pairings(played, len(entrants), settings.games, openings, seed)
+
+    finished: dict[int, Match] = {}
+    interrupted = False
+    with ExitStack() as stack:
+        log = None if out is None else stack.enter_context(reports.game_log(Path(out), names))
+        for entrant in entrants:
+            stack.callback(entrant.close)
+        common = {name: value for name, value in options.items() if name in EnvOptions.declared()}
+        setup = partial(Referee, played, common, entrants)
+        count = available_cores() if settings.workers is None else settings.workers
+        results = stack.enter_context(
+            closing(run_jobs(setup, pairings, count, settings.hang_seconds))
+        )
+        try:
+            for index, outcome in results:
+                is_lost = isinstance(outcome, Lost)
+                finished[index] = (
+                    Match.of(pairings[index]).forfeited(outcome) if is_lost else outcome
+                )
+                if log is not None:
+                    log(finished[index])
+                if on_game is not None:
+                    on_game(finished[index], len(finished), len(pairings))
+        except KeyboardInterrupt:
+            interrupted = True
+    matches = [finished[index] for index in sorted(finished)]
+    result = add_up(kind.name, plain_values(options), names, matches, interrupted)
+    if out is not None:
+        reports.save_reports(result, Path(out))
+    if interrupted:
+        raise ArenaInterrupted(result)
+    return result
+
+
+def _name_of(policy: PolicyLike) -> str:
+    if isinstance(policy, str | PathLike):
+        return str(policy)
+    return getattr(policy, "__name__", type(policy).__name__)
+
+
+def _shared_options(
+    game: str | Game, entrants: list[Policy], env: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The caller's options, over the rules that any runs among the entrants were trained under."""
+    if env.keys() & {"opponent", "seat"}:
+        raise UsageError("an arena takes no opponent or seat: it seats the policies itself")
+    shared = dict(env)
+    for entrant in entrants:
+        for name, value in options_for(game, entrant, env, trust=True).items():
+            is_rule = name not in ("opponent", *EnvOptions.declared())
+            if is_rule and shared.setdefault(name, value) != value:
+                raise UsageError(f"the runs differ in {name}: choose one with --env {name}=...")
+    return shared
+
+
+def _warmed_up(game: str | Game, options: Mapping[str, Any], entrants: list[Policy]) -> Game:
+    """Check the options and compile everything, once for all workers and off the clock."""
+    driver = driver_of(make_envs(game, 1, {**options, "opponent": None}))
+    assert driver.game is not None
+    rollout(driver.envs, "random", steps=1, seed=0)
+    for entrant in entrants:
+        entrant.prepare(driver.game)
+        entrant.close()
+    return driver.game
+
+
+def _pairings(
+    game: Game, entrants: int, games: int, openings: int | Sequence[Sequence[int]] | None, seed: int
+) -> list[Pairing]:
+    """Round by round, so that an interrupted arena is still a fair one."""
+    seeds = game_seeds(seed, Stream.ARENA, (games + 1) // 2)
+    if isinstance(openings, list | tuple) and len(openings):
+        starts = [checked_opening(game, *each) for each in zip(cycle(openings), seeds)]
+    else:
+        moves = None if openings is None else whole_number("openings", openings, 0, 1000)
+        starts = random_openings(game, moves, seeds)
+    return [
+        Pairing((j, i) if number % 2 else (i, j), seeds[number // 2], starts[number // 2])
+        for number in range(games)
+        for i, j in combinations(range(entrants), 2)
+    ]
