@@ -22,6 +22,7 @@ GAMES = {
     "tetris": Entry("gridplay/Tetris-v0", 1, "gridplay.envs.tetris.game:Tetris"),
     "gomoku": Entry("gridplay/Gomoku-v0", 2, "gridplay.envs.gomoku.game:Gomoku"),
     "snake": Entry("gridplay/Snake-v0", 1, "gridplay.envs.snake.game:Snake"),
+    "jiaqi": Entry("gridplay/Jiaqi-v0", 2, "gridplay.envs.jiaqi.game:Jiaqi"),
 }
 
 

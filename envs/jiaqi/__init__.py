@@ -1,0 +1,1 @@
+"""Tibetan jiaqi (藏式夹棋)."""

@@ -1,0 +1,3 @@
+"""Policies for Jiaqi."""
+
+POLICIES: dict[str, str] = {}
