@@ -2,10 +2,12 @@
 
 import re
 import runpy
+from pathlib import Path
 
 import pytest
 
-from helpers import ROOT
+import gridplay
+from helpers import ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -40,3 +42,45 @@ def test_the_quick_start_learns():
 
 def test_a_users_own_trainer_learns():
     assert run_example("own_trainer.py")["result"].mean > 200
+
+
+def test_a_users_own_agent_enters_the_arena_by_name(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    result = gridplay.arena("gomoku", ["py:own_agent.act", "random"], env={"size": 3, "connect": 3})
+    assert result.pairs[0].score > 0.75
+    assert run_example("own_agent.py")["result"].games[0].actions == result.games[0].actions
+
+
+def test_a_users_own_game_gets_the_adapters_searches_and_trainer():
+    script = f"""
+import runpy, pettingzoo, pettingzoo.test
+names = runpy.run_path({str(ROOT / "examples" / "own_game.py")!r}, run_name="__main__")
+pettingzoo.test.api_test(pettingzoo.make("aec", names["ENV_ID"]))
+print(*(pair.score for pair in names["result"].pairs[:2]))
+"""
+    random_against_trained, random_against_search = map(
+        float, run_python("-c", script).split()[-2:]
+    )
+    assert max(random_against_trained, random_against_search) < 0.3
+
+
+def test_a_users_own_game_plays_alike_when_compiled_and_an_edit_takes_effect():
+    plain = (ROOT / "examples" / "own_game.py").read_text()
+    compiled = plain.replace("\n@dataclass", "\n@gridplay.compiled")
+    compiled = compiled.replace("class Discs", "@gridplay.compiled\nclass Discs")
+    script = """
+import logging, sys, gridplay, mine
+logging.basicConfig(level=logging.INFO, stream=sys.stdout)
+print(gridplay.evaluate("connect_four", sys.argv[1], 6).steps, mine.ConnectFour().new_state().result(0).observe().sum())
+"""
+    outputs = []
+    for source, policy in (
+        (plain, "mcts:simulations=9"),
+        (compiled, "mcts:simulations=9"),
+        (compiled.replace(">= 3", ">= 0"), "random"),
+    ):
+        Path("mine.py").write_text(source)
+        outputs.append(run_python("-B", "-c", script, policy))
+    assert ["compiling simulate" in output for output in outputs[:2]] == [False, True]
+    assert outputs[0].splitlines()[-1] == outputs[1].splitlines()[-1]
+    assert outputs[2].splitlines()[-1] == "[1, 1, 1, 1, 1, 1] 1"

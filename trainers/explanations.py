@@ -83,17 +83,18 @@ def heat_map(state: State, analysis: Analysis) -> np.ndarray | None:
 
 
 def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> None:
-    from ..envs.drawing import RED
+    from ..envs.drawing import PLAYER_COLOURS, RED
 
     values = heat_map(state, analysis)
     if values is None:
         raise UsageError("there is no heat map: this policy gave no values for cells")
+    colours = PLAYER_COLOURS[state.player], PLAYER_COLOURS[1 - state.player]
     with chart(path, title, width=10.5, height=5.6, beside=state.game.draw(state.record)) as axes:
         axes.figure.colorbar(
             axes.imshow(values, cmap="viridis"), label="value for the side to move", shrink=0.8
         )
         for plane, label, colour in zip(
-            state.observe(), ("to move", "opponent"), "kw", strict=False
+            state.observe(), ("to move", "opponent"), colours, strict=False
         ):
             rows, columns = plane.nonzero()
             axes.scatter(

@@ -1,0 +1,46 @@
+"""A classroom experiment: five textbook players on 7x7, and what MCTS costs as the board grows."""
+
+import argparse
+from statistics import median
+
+import gridplay
+from gridplay.envs.chance import make_rngs
+from gridplay.scripts import arena
+from gridplay.trainers.ratings import score_interval
+from gridplay.trainers.reports import as_json
+from gridplay.trainers.specs import prepared_policy
+
+PLAYERS = ("random", "greedy", "minimax", "alphabeta", "mcts")
+
+
+def mcts_milliseconds(size: int) -> float:
+    game = gridplay.make_game("gomoku", size=size)
+    policy, state = prepared_policy("mcts:simulations=200", game), game.new_state()
+    return 1000 * median(
+        policy.analyze(state, make_rngs([seed])).effort.seconds for seed in range(101)
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--games", type=int, default=50, help="games a pair")
+    games = parser.parse_args().games
+    result = gridplay.arena("gomoku", PLAYERS, games, env={"size": 7}, seconds=0.03)
+    arena.show(as_json(result))
+    for each in result.policies:
+        played = each.wins + each.draws + each.losses
+        low, high = score_interval(each.wins, played)
+        print(f"{each.name} won {each.wins / played:.1%} ({low:.1%} to {high:.1%})")
+
+    print("\nAt equal depth instead of equal time")
+    specs = ["minimax:depth=2", "alphabeta:depth=2", "alphabeta:depth=2,ordering=false"]
+    for each in gridplay.arena("gomoku", specs, games, env={"size": 7}).policies:
+        print(f"{each.name}: {each.nodes_per_move:.0f} nodes a move")
+
+    print("\n200 simulations from the empty board")
+    for size in range(5, 16, 2):
+        print(f"{size}x{size}: {mcts_milliseconds(size):.2f} ms")
+
+
+if __name__ == "__main__":
+    main()
