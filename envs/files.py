@@ -30,11 +30,14 @@ def read_text_file(path: str | Path) -> str:
 
 
 def read_toml_file(path: str | Path) -> dict[str, Any]:
-    text = read_text_file(path)
+    return parse_toml(read_text_file(path), str(path))
+
+
+def parse_toml(text: str, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        raise UsageError(f"{source} is not valid TOML: {error}") from None
 
 
 def lower_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
-from ..envs.errors import unknown
+from ..envs.errors import UsageError, unknown
 from ..envs.options import parse_pairs
 from ..envs.registry import GAMES
 from .policy import Policy
@@ -36,6 +36,14 @@ def policy_class(name: str, game: str | None) -> Any:
         choices = [*sources, "a run folder", "py:module.name"]
         raise unknown(f"{game} policy" if game else "policy", name, choices)
     return resolve_name(f"{__package__}.{sources[name]}")
+
+
+def outside_engine(path: str, game: str | None) -> Policy:
+    """A program that speaks the game's own protocol, if `policies/<game>/engine.py` knows one."""
+    module = f"{__package__}.{game}"
+    if not (game and find_spec(module) and find_spec(f"{module}.engine")):
+        raise UsageError(f"there is no engine protocol for {game or 'this env'}")
+    return import_module(f"{module}.engine").Engine(path)
 
 
 def named_policy(spec: str, game: str | None) -> Policy:

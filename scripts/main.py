@@ -20,6 +20,7 @@ COMMANDS = {
     "eval": ("evaluate", "score policies over seeded episodes"),
     "arena": ("arena", "rate policies against each other in a round robin"),
     "analyze": ("analyze", "show why a policy chooses a move"),
+    "suite": ("suite", "score policies on a game's proven positions"),
 }
 
 

@@ -71,7 +71,8 @@ def test_a_users_own_game_plays_alike_when_compiled_and_an_edit_takes_effect():
     script = """
 import logging, sys, gridplay, mine
 logging.basicConfig(level=logging.INFO, stream=sys.stdout)
-print(gridplay.evaluate("connect_four", sys.argv[1], 6).steps, mine.ConnectFour().new_state().result(0).observe().sum())
+state = mine.ConnectFour().new_state().result(0)
+print(gridplay.evaluate("connect_four", sys.argv[1], 6).steps, state.observe().sum())
 """
     outputs = []
     for source, policy in (

@@ -10,7 +10,7 @@ import numpy as np
 from ..envs.batch import STEP_LIMIT
 from ..envs.errors import UsageError
 from ..envs.game import Game
-from ..envs.options import whole_number
+from ..envs.options import describe_options, whole_number
 from ..envs.registry import game_class
 from ..policies.policy import Policy
 from .drivers import driver_of
@@ -42,7 +42,7 @@ class Evaluation:
         low, high = self.ci95
         return (
             f"Evaluation(mean={self.mean:.6g}, ci95=({low:.6g}, {high:.6g}), "
-            f"episodes={len(self.scores)}, capped={self.capped}, env={self.env})"
+            f"episodes={len(self.scores)}, capped={self.capped}, env={describe_options(self.env)!r})"
         )
 
 

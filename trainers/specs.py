@@ -1,4 +1,4 @@
-"""Policy specs: a name with options, a run folder, or `py:package.module.name`."""
+"""Policy specs: a name with options, a run folder, `py:module.name` or `engine:PATH`."""
 
 import inspect
 import sys
@@ -11,7 +11,7 @@ from typing import Any
 from ..envs.errors import UsageError
 from ..envs.game import Game
 from ..policies.policy import FunctionPolicy, Policy
-from ..policies.registry import named_policy, policy_sources
+from ..policies.registry import named_policy, outside_engine, policy_sources
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
@@ -50,6 +50,8 @@ def _from_spec(spec: str, game: str | None) -> Policy:
     name, _, rest = spec.partition(":")
     if name.lower() == "py":
         return resolve_policy(_import_object(rest), game)
+    if name.lower() == "engine":
+        return outside_engine(rest, game)
     is_name = name.strip().lower() in policy_sources(game)
     if spec and not is_name and ("/" in name or "\\" in spec or Path(spec[:255]).exists()):
         from .runs import load
