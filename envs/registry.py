@@ -23,6 +23,7 @@ GAMES = {
     "gomoku": Entry("gridplay/Gomoku-v0", 2, "gridplay.envs.gomoku.game:Gomoku"),
     "snake": Entry("gridplay/Snake-v0", 1, "gridplay.envs.snake.game:Snake"),
     "jiaqi": Entry("gridplay/Jiaqi-v0", 2, "gridplay.envs.jiaqi.game:Jiaqi"),
+    "wargame": Entry("gridplay/Wargame-v0", 2, "gridplay.envs.wargame.game:Wargame"),
 }
 
 

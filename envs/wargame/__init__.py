@@ -1,0 +1,1 @@
+"""A turn-based wargame on a square grid."""

@@ -1,0 +1,100 @@
+"""The observations of the wargame."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..compiled import compiled
+from ..game import RUNNING, Record, View
+from .board import FOREST_COVER, army, cover, has, slot_at
+from .combat import combat
+from .prospects import best_attack, danger, nearest_enemy
+from .rules import WargameRules, lead
+
+_OWN, _ENEMY, _FOREST, _WATER, _TOWN, _ACTOR, _WAITING = range(7)
+_ATTACKING, _SECOND, _AHEAD, _BEHIND, _LATE, _LAST_TURN, _TYPES = range(7, 14)
+
+_DEALT, _TAKEN, _KILLS, _DIES, _GAIN, _DANGER, _COVER, _IN_TOWN = range(8)
+_TO_TOWN, _TO_ENEMY, _FEATURES = range(8, 11)
+
+
+@compiled
+class WargameBoard(View):
+    """Planes for the units, the ground and the turn; then one a unit type, then health's bits."""
+
+    types: int
+    health_bits: int
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        planes = _TYPES + self.types + self.health_bits
+        return spaces.MultiBinary((planes, game.height, game.width))
+
+    def write(self, rules: WargameRules, state: Record, player: int, out: np.ndarray) -> None:
+        for row in range(rules.height):
+            for column in range(rules.width):
+                out[_FOREST, row, column] = has(state.forest, row, column)
+                out[_WATER, row, column] = 1 - has(state.land, row, column)
+                out[_TOWN, row, column] = has(state.towns, row, column)
+        for side in range(2):
+            for slot in army(state, side):
+                if state.units[slot].health > 0:
+                    self.write_unit(state, slot, side, player, out)
+        planes = out.reshape(len(out), rules.height * rules.width)
+        planes[_ATTACKING][:] = state.attacking != 0 and state.end == RUNNING
+        planes[_SECOND][:] = player
+        planes[_AHEAD][:] = lead(state, player) > 0
+        planes[_BEHIND][:] = lead(state, player) < 0
+        planes[_LATE][:] = 2 * state.turn > rules.turns
+        planes[_LAST_TURN][:] = state.turn == rules.turns
+
+    def write_unit(self, state: Record, slot: int, side: int, player: int, out: np.ndarray) -> None:
+        unit = state.units[slot]
+        planes = out[:, unit.row, unit.column]
+        planes[_OWN if side == player else _ENEMY] = planes[_TYPES + unit.kind] = 1
+        if side == state.player and state.end == RUNNING:
+            planes[_ACTOR], planes[_WAITING] = slot == state.actor, slot > state.actor
+        for place in range(self.health_bits):
+            planes[_TYPES + self.types + place] = unit.health >> place & 1
+
+
+@compiled
+class WargameMoves(View):
+    """A row of shares for each action: what an attack costs, or what a destination offers."""
+
+    most_health: int
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.Box(0, 1, (game.num_actions, _FEATURES), np.float32)
+
+    def has_row_per_action(self) -> bool:
+        return True
+
+    def write(self, rules: WargameRules, state: Record, player: int, out: np.ndarray) -> None:
+        if state.end != RUNNING or player != state.player:
+            return
+        for row in range(rules.height):
+            for column in range(rules.width):
+                if not has(state.choices, row, column):
+                    continue
+                if state.attacking:
+                    self.write_attack(state, row, column, out[row * rules.width + column])
+                else:
+                    self.write_move(state, row, column, out[row * rules.width + column])
+
+    def write_attack(self, state: Record, row: int, column: int, out: np.ndarray) -> None:
+        slot = slot_at(state, 1 - state.player, row, column)
+        if slot >= 0:
+            unit, target = state.units[state.actor], state.units[slot]
+            dealt, taken = combat(state, unit, unit.row, unit.column, target)
+            out[_DEALT], out[_TAKEN] = dealt / self.most_health, taken / self.most_health
+            out[_KILLS], out[_DIES] = dealt == target.health, taken == unit.health
+
+    def write_move(self, state: Record, row: int, column: int, out: np.ndarray) -> None:
+        out[_GAIN] = best_attack(state, row, column, 0) / self.most_health
+        out[_DANGER] = danger(state, row, column) / state.units[state.actor].health
+        out[_COVER] = cover(state, row, column) / FOREST_COVER
+        out[_IN_TOWN] = has(state.towns, row, column)
+        out[_TO_TOWN] = state.to_town[row, column] / (state.to_town[row, column] + 4.0)
+        gap = nearest_enemy(state, row, column)
+        out[_TO_ENEMY] = gap / (gap + 4.0)

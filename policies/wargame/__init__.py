@@ -1,0 +1,3 @@
+"""Policies for Wargame."""
+
+POLICIES: dict[str, str] = {}
