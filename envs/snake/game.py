@@ -19,6 +19,7 @@ from .rules import (
     HIT_WALL,
     MAX_SIDE,
     MIN_SIDE,
+    NO_NECK,
     NOWHERE,
     STARVED,
     WON,
@@ -42,7 +43,6 @@ class Snake(RectangularGame):
         HIT_BODY: "hit_body",
         STARVED: "starved",
     }
-    info_fields: ClassVar[tuple[str, ...]] = ("length",)
     score_name: ClassVar[str] = "food"
     evaluation_cap: ClassVar[int | None] = None  # hunger bounds every game
     default_size: ClassVar[int] = 15
@@ -115,7 +115,9 @@ class Snake(RectangularGame):
         rules.clear(state)
         self.grid(state.cells)[:] = np.where(codes == _FOOD, FREE, codes)
         state.head = _only_cell(rules, codes, HEAD, "head")
-        state.tail = _trace_tail(rules, state)
+        body = _trace_body(rules, state)
+        state.tail = body[-1]
+        state.to_neck = rules.direction_to(*body[:2]) if len(body) > 1 else NO_NECK
         if state.length == codes.size:
             state.food = NOWHERE
             settle_end(state, WON)
@@ -134,10 +136,11 @@ def _only_cell(rules: SnakeRules, codes: np.ndarray, code: int, name: str) -> in
     return rules.cell_at(*places[0])
 
 
-def _trace_tail(rules: SnakeRules, state: Record) -> int:
+def _trace_body(rules: SnakeRules, state: Record) -> list[int]:
     """Follow the arrows backward from the head; they must all lie on that one line."""
-    cell = state.head
+    body = [int(state.head)]
     for _ in range(state.length - 1):
+        cell = body[-1]
         neighbours = [rules.beside(cell, side) for side in range(DIRECTIONS)]
         behind = [
             other
@@ -150,5 +153,5 @@ def _trace_tail(rules: SnakeRules, state: Record) -> int:
                 "the arrows must form one line to the head, "
                 f"but {len(behind)} point to row {row}, column {column}"
             )
-        (cell,) = behind
-    return cell
+        body += behind
+    return body

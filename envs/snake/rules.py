@@ -22,16 +22,18 @@ MAX_CELLS = (MAX_SIDE + 2) * (MAX_SIDE + 1) + 1
 UP, RIGHT, DOWN, LEFT, HEAD, FREE, WALL = range(7)  # what a cell holds; the first four are actions
 DIRECTIONS = 4
 ROW_STEPS, COLUMN_STEPS = np.array([-1, 0, 1, 0]), np.array([0, 1, 0, -1])
+NO_NECK = -1
 NOWHERE = 0  # always a wall
 
 WON, HIT_WALL, HIT_BODY, STARVED = 1, 2, 3, -1
 
 FIELDS = {
-    "head": np.int64,
-    "tail": np.int64,
-    "food": np.int64,  # NOWHERE on a full board
-    "length": np.int64,
     "hunger": np.int64,  # steps since the last food
+    "head": np.int16,
+    "tail": np.int16,
+    "food": np.int16,  # NOWHERE on a full board
+    "length": np.int16,
+    "to_neck": np.int8,  # the one masked action; NO_NECK at length 1
     "cells": (np.uint8, MAX_CELLS),
 }
 
@@ -60,8 +62,8 @@ class SnakeRules(Rules):
 
     @inline
     def place_of(self, cell: int) -> tuple[int, int]:
-        row, column = divmod(cell, self.width + 1)
-        return row - 1, column - 1
+        row, column = divmod(np.uint32(cell), np.uint32(self.width + 1))  # quicker than signed
+        return int(row) - 1, int(column) - 1
 
     @inline
     def beside(self, cell: int, direction: int) -> int:
@@ -85,6 +87,7 @@ class SnakeRules(Rules):
         state.cells[state.tail : state.head] = RIGHT
         state.cells[state.head] = HEAD
         state.length, state.hunger = self.start_length, 0
+        state.to_neck = LEFT if self.start_length > 1 else NO_NECK
         self.place_food(state, rng)
 
     def clear(self, state: Record) -> None:
@@ -94,12 +97,13 @@ class SnakeRules(Rules):
 
     @inline
     def allows(self, state: Record, action: int) -> bool:
-        return state.cells[self.beside(state.head, action)] != opposite(action)  # not the neck
+        return action != state.to_neck
 
     @inline
     def survives(self, state: Record, action: int) -> bool:
         return self.allows(state, action) and self.is_open(state, self.beside(state.head, action))
 
+    @inline
     def play(self, state: Record, action: int, rng: Rng) -> float:
         target = self.beside(state.head, action)
         if not self.is_open(state, target):
@@ -128,6 +132,7 @@ class SnakeRules(Rules):
             state.tail = self.beside(left, state.cells[left])
             state.cells[left] = FREE
         state.head = target
+        state.to_neck = opposite(direction) if state.length > 1 else NO_NECK
         state.cells[target] = HEAD
 
     def place_food(self, state: Record, rng: Rng) -> None:

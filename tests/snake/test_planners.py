@@ -193,11 +193,11 @@ def test_a_planner_notices_moves_that_were_not_its_own(policy):
     planner = gridplay.make_policy(policy, env)
 
     def meddle(moves, info):
-        if info["length"] > 10 or rng.random() < 0.7:
+        if info["score"] > 7 or rng.random() < 0.7:
             action = planner(moves, info)
             assert planner(moves, info) == action
             assert moves[action, 0] == 1
-            if info["length"] > 10 or rng.random() < 0.7:
+            if info["score"] > 7 or rng.random() < 0.7:
                 return action
         return rng.choice(np.flatnonzero(moves[:, 7]))  # any move that keeps the tail in reach
 

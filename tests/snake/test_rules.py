@@ -56,7 +56,7 @@ def test_play_matches_the_reference(options):
         planes, reward, terminated, truncated, info = env.step(action)
         assert (reward, terminated, truncated) == (expected, end is not None, starved)
         assert info.get("end") == ("starved" if starved else end)
-        assert (info["length"], info["score"]) == (len(body), len(body) - game.start_length)
+        assert info["score"] == len(body) - game.start_length
         food = food_of(planes) if reward == 1 else food
         assert np.array_equal(planes, reference.board(game, body, food))
         ends, eaten = ends | {info.get("end")}, eaten + (reward == 1)
