@@ -10,7 +10,7 @@ import numpy as np
 
 from ..envs.errors import UsageError
 from ..envs.game import Game
-from ..envs.state import States
+from ..envs.state import State, States
 from ..envs.trees import row_of
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"
@@ -94,7 +94,12 @@ class FunctionPolicy(Policy):
         )
 
     def act(self, turn: Turn) -> np.ndarray:
-        return np.array([self._decide(turn, row) for row in range(len(turn.games))])
+        try:
+            return np.array([self._decide(turn, row) for row in range(len(turn.games))])
+        except AttributeError as error:
+            if self.reads == OBSERVATION and hasattr(State, error.name or ""):
+                error.add_note("To be given a State, name the function's parameter `state`.")
+            raise
 
     def _decide(self, turn: Turn, row: int) -> Any:
         seen = row_of(turn.inputs, row)

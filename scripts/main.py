@@ -4,6 +4,8 @@ import argparse
 import json
 import os
 import sys
+import sysconfig
+import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
@@ -41,7 +43,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # `| head`; without this, Python complains again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except Exception as error:
+        if (place := _place_in_users_code(error)) is None and not isinstance(error, OSError):
+            raise
+        cause = [place or "", *traceback.format_exception_only(error)]
+        print("gridplay: error:", *" ".join(cause).split(), file=sys.stderr)
+        return 2
     return 0
+
+
+def _place_in_users_code(error: Exception) -> str | None:
+    """The innermost line that is neither ours nor an installed library's, such as a policy's."""
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        is_installed = file.startswith((sysconfig.get_path("stdlib"), "<")) or "-packages" in file
+        if not is_installed and module.partition(".")[0] != __name__.partition(".")[0]:
+            return f"{file}, line {line}:"
+    return None
 
 
 def _run(argv: list[str]) -> None:

@@ -28,6 +28,14 @@ def test_a_users_own_policy_may_print_without_spoiling_the_json(capsys):
     assert run_json(capsys, "eval ladder py:chatty.act --episodes 2")["scores"] == [4, 4]
 
 
+def test_a_fault_in_a_users_own_policy_is_located_in_one_line(capsys):
+    Path("faulty.py").write_text("def act(s):\n    return s.legal_actions()[0]\n")
+    assert main(["eval", "ladder", "py:faulty.act"]) == 2
+    (line,) = (line for line in capsys.readouterr().err.splitlines() if "compiling" not in line)
+    assert "faulty.py, line 2: AttributeError" in line
+    assert "name the function's parameter `state`" in line
+
+
 def test_several_policies_share_a_table(capsys):
     assert main(shlex.split("eval tetris random dt10 --episodes 4 --env max_episode_steps=60")) == 0
     table = capsys.readouterr().out

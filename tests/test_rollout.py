@@ -122,6 +122,15 @@ def test_a_policy_hears_of_each_new_episode_once():
     rollout(gym.make_vec(TETRIS, 3, **OPTIONS), policy, episodes=8)
     assert policy.starts == 8
 
+    envs, policy = gym.make_vec(TETRIS, 3), Counter()
+    rollout(envs, "random", steps=1)
+    for _ in range(2):
+        rollout(envs, policy, steps=1)
+    assert policy.starts == 3  # on joining, and not again
+    envs.reset()
+    rollout(envs, policy, steps=1)
+    assert policy.starts == 6
+
 
 def test_a_snapshot_does_not_tell_the_next_piece():
     env = gym.make(TETRIS, randomizer="bag")

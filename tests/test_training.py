@@ -165,7 +165,7 @@ def test_a_users_own_network_trains_and_loads():
 
 def test_self_play_learns_to_take_a_win_through_a_repeated_turn():
     run = gridplay.train("nim", env={"pile": 5, "opponent": None}, steps=4000)
-    assert gridplay.evaluate("nim", run.policy, 50, env={"opponent": "random"}).mean == 1
+    assert gridplay.evaluate("nim", run.policy, 50).mean == 1
 
 
 def test_a_diverged_run_keeps_its_last_good_checkpoint():

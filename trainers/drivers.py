@@ -1,5 +1,6 @@
 """What the rollout loop needs from a vector environment, whichever way it resets."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class Driver:
         self.envs, self.size = envs, envs.num_envs
         self.returns = np.zeros(self.size)  # of the episodes under way, as `results` scores them
         self.lengths = np.zeros(self.size, np.int64)
+        self.seated: Sequence[object] = ()  # who made the latest moves
 
     @property
     def rngs(self) -> np.ndarray:
@@ -38,6 +40,9 @@ class Driver:
 
     def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
         self.returns[:] = self.lengths[:] = 0
+
+    def catch_up(self) -> None:
+        """Notice, where that is possible, what the envs' owner has done with them meanwhile."""
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
         """Restart the finished among the `wanted` games; returns those that can now move."""
@@ -82,6 +87,10 @@ class NativeDriver(Driver):
     def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
         super().reset(seed)
         self.envs.reset(seed=seed, options=options)
+
+    def catch_up(self) -> None:
+        self.lengths[:] = np.where(self.batch.over, 0, self.batch.steps)
+        self.returns[self.lengths == 0] = 0
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
         finished = wanted[self.batch.over[wanted]]

@@ -42,7 +42,8 @@ class Evaluation:
         low, high = self.ci95
         return (
             f"Evaluation(mean={self.mean:.6g}, ci95=({low:.6g}, {high:.6g}), "
-            f"episodes={len(self.scores)}, capped={self.capped}, env={describe_options(self.env)!r})"
+            f"episodes={len(self.scores)}, capped={self.capped}, "
+            f"env={describe_options(self.env)!r})"
         )
 
 
@@ -99,6 +100,8 @@ def options_for(
     own = {key: value for key, value in policy.env_options.items() if key not in env}
     if isinstance(game, Game):
         own = {key: value for key, value in own.items() if key not in game.declared()}
+    if own.get("opponent", "") is None:  # a run of self-play is measured against someone else
+        del own["opponent"]
     require_trust(own.get("opponent"), trust)
     return merge_options(own, env)
 

@@ -50,6 +50,7 @@ def play(
     if len(seats) > 1 and not driver.both_seats:
         raise UsageError("two policies need a two-player env made with opponent=None")
     observe = observe or any(policy.reads == OBSERVATION for policy in seats)
+    _take_seats(driver, seats)
     quota = np.full(driver.size, np.inf)
     if episodes is not None:
         quota = np.bincount(np.arange(episodes) % driver.size).astype(float)
@@ -75,6 +76,16 @@ def play(
         yield Step(
             games, observations, masks, players, actions, rewards, terminated, truncated, finished
         )
+
+
+def _take_seats(driver: Driver, seats: Sequence[Policy]) -> None:
+    """To a policy that joins in the middle, the episodes under way are new ones."""
+    driver.catch_up()
+    under_way = driver.lengths.nonzero()[0]
+    for policy in seats:
+        if len(under_way) and not any(policy is other for other in driver.seated):
+            policy.reset(under_way)
+    driver.seated = seats
 
 
 def _decide(driver: Driver, seats: Sequence[Policy], turn: Turn, players: np.ndarray) -> np.ndarray:
