@@ -16,7 +16,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..compiled import inline, jitable
-from ..primitives import bit_length, count_bits
+from ..primitives import count_bits
 
 SIDE = 9
 CELLS = [(row, column) for row, column in np.ndindex(SIDE, SIDE) if (row + column) % 2 == 0]
@@ -43,11 +43,11 @@ _FAMILIES = [_lines(*direction) for direction in ((0, 2), (1, -1), (1, 1), (2, 0
 LINES = [line for family in _FAMILIES for line in family]
 
 # For each of the four directions: its step, the points with a next one, and those with both.
-STEPS = tuple(family[0][1] - family[0][0] for family in _FAMILIES)
+_STEPS = tuple(family[0][1] - family[0][0] for family in _FAMILIES)
 _ONWARD = tuple(sum(as_bits(line[:-1]) for line in family) for family in _FAMILIES)
-BETWEEN = tuple(sum(as_bits(line[1:-1]) for line in family) for family in _FAMILIES)
+_BETWEEN = tuple(sum(as_bits(line[1:-1]) for line in family) for family in _FAMILIES)
 
-WHOLE_LINES = np.array([as_bits(line) for line in LINES])
+_WHOLE_LINES = np.array([as_bits(line) for line in LINES])
 _FIRST_ENDS = np.array([as_bits(line[:1]) for line in LINES])
 _LAST_ENDS = np.array([as_bits(line[-1:]) for line in LINES])
 
@@ -56,8 +56,8 @@ _LAST_ENDS = np.array([as_bits(line[-1:]) for line in LINES])
 def touching(points: int) -> int:
     """The points that an edge joins to any of `points`."""
     found = 0
-    for way in range(len(STEPS)):
-        found |= (points & _ONWARD[way]) << STEPS[way] | points >> STEPS[way] & _ONWARD[way]
+    for way in range(len(_STEPS)):
+        found |= (points & _ONWARD[way]) << _STEPS[way] | points >> _STEPS[way] & _ONWARD[way]
     return found
 
 
@@ -65,9 +65,9 @@ def touching(points: int) -> int:
 def sandwiched(own: int, arriving: int) -> int:
     """The points with an `arriving` stone on one side and any of `own` on the other."""
     found = 0
-    for way in range(len(STEPS)):
-        step = STEPS[way]
-        found |= (arriving << step & own >> step | arriving >> step & own << step) & BETWEEN[way]
+    for way in range(len(_STEPS)):
+        step = _STEPS[way]
+        found |= (arriving << step & own >> step | arriving >> step & own << step) & _BETWEEN[way]
     return found
 
 
@@ -75,10 +75,9 @@ def sandwiched(own: int, arriving: int) -> int:
 def gunned(own: int, arriving: int) -> int:
     """The ends that are all that `own` lacks of a line through an `arriving` stone."""
     found = 0
-    for line in range(len(WHOLE_LINES)):
-        lacking = WHOLE_LINES[line] & ~own
-        is_end = (lacking == _FIRST_ENDS[line]) | (lacking == _LAST_ENDS[line])
-        found |= lacking if is_end & (WHOLE_LINES[line] & arriving != 0) else 0
+    for line in range(len(_WHOLE_LINES)):
+        lacking = _WHOLE_LINES[line] & ~own
+        found |= lacking if _is_end(line, lacking) & (_WHOLE_LINES[line] & arriving != 0) else 0
     return found
 
 
@@ -99,6 +98,25 @@ def captures(own: int, enemy: int, arriving: int) -> tuple[int, int]:
     return enemy ^ left, by_gun
 
 
+@jitable
+def capturing_points(own: int, enemy: int) -> int:
+    """The empty points on which one more stone of `own` would take something."""
+    found = 0
+    for way in range(len(_STEPS)):
+        step, exposed = _STEPS[way], enemy & _BETWEEN[way]
+        found |= (exposed & own << step) << step | (exposed & own >> step) >> step
+    for line in range(len(_WHOLE_LINES)):
+        gaps = _WHOLE_LINES[line] & ~(own | enemy)
+        is_loaded = _is_end(line, _WHOLE_LINES[line] & enemy) & (gaps & gaps - 1 == 0)
+        found |= gaps if is_loaded else 0
+    return found & ~(own | enemy)
+
+
+@inline
+def _is_end(line: int, points: int) -> bool:
+    return (points == _FIRST_ENDS[line]) | (points == _LAST_ENDS[line])
+
+
 @inline
 def nth_point(points: int, place: int) -> int:
     """The point at `place` in a set, counting from 0 at the lowest: a search without branches."""
@@ -108,8 +126,3 @@ def nth_point(points: int, place: int) -> int:
         below = count_bits(points >> first & (1 << width) - 1)
         first, place = (first + width, place - below) if place >= below else (first, place)
     return first
-
-
-@inline
-def last_point(points: int) -> int:
-    return bit_length(points) - 1

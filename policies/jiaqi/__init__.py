@@ -1,3 +1,10 @@
-"""Policies for Jiaqi."""
+"""Policies for jiaqi: the generic searches, with its evaluations."""
 
-POLICIES: dict[str, str] = {}
+POLICIES = {
+    "static": "players:Static",
+    "positional": "players:Positional",
+    "montecarlo": "players:MonteCarlo",
+    "hybrid": "players:Hybrid",
+    "expert": "players:Expert",
+}
+HEURISTICS = "heuristics:jiaqi_heuristics"

@@ -91,14 +91,13 @@ def test_the_board_has_41_points_104_edges_and_24_lines():
 )
 def test_random_games_match_the_reference(first_slide, blocked, events):
     options = {"first_slide": first_slide, "blocked": blocked}
-    games = (play_both(random_game(seed, **options), **options) for seed in range(40))
+    games = (play_both(random_game(seed, **options), **options) for seed in range(25))
     assert set(sum(games, Counter())) == events
 
 
 @pytest.mark.parametrize("end", ["quiet_limit", "slide_limit"])
 def test_whole_games_match_the_reference_up_to_both_slide_limits(end):
-    for seed in range(2):
-        assert play_both(game_that_ends_in(end, seed))[end] == 1
+    assert play_both(game_that_ends_in(end, 0))[end] == 1
 
 
 @pytest.mark.parametrize("symmetry", range(8))

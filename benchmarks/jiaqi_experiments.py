@@ -1,0 +1,118 @@
+"""Jiaqi's tables: static against Monte Carlo evaluation, each policy's strength, the balance."""
+
+import argparse
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from statistics import mean, median
+
+import gridplay
+from gridplay.envs.jiaqi.rules import NUM_STONES
+from gridplay.trainers.matches import Match
+from gridplay.trainers.ratings import score_interval
+
+SECONDS = 0.002  # a move, at equal time
+PAPER_GAMES, TIMED_MOVES = 50, 20
+# Depth, playouts at a leaf, and games. The dearest rows play only as many as the paper did.
+EQUAL_DEPTHS = [(1, 10, 1000), (1, 100, 1000), (1, 1000, 50), (2, 10, 1000), (2, 100, 50)]
+RIVALS = ["static", "montecarlo", "mcts", "hybrid"]
+SELF_PLAY = {"random": 2000, "static": 1000, "expert": 400}
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def head(*titles: str) -> None:
+    row(*titles)
+    print("|---" + "|--:" * (len(titles) - 1) + "|")
+
+
+def share(results: Sequence[int]) -> str:
+    """The share of the points, a draw counting a half, with its 95% interval."""
+    points = sum(result + 1 for result in results) / 2
+    low, high = score_interval(points, len(results))
+    return f"{points / len(results):.1%} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def first_entrants(matches: list[Match]) -> list[int]:
+    return [match.result * (1 - 2 * match.seats[0]) for match in matches]
+
+
+def early_ms(matches: list[Match], entrant: int) -> str:
+    times = (match.seconds[match.seats.index(entrant)][:TIMED_MOVES] for match in matches)
+    return f"{1000 * mean(map(mean, times)):.2f}"
+
+
+def play(args: argparse.Namespace, *policies: str, games: int, first_slide: int = 1) -> list[Match]:
+    env = {"first_slide": first_slide}
+    result = gridplay.arena("jiaqi", policies, games, seed=args.seed, env=env, workers=args.workers)
+    if faults := [match.reason for match in result.games if match.reason]:
+        raise SystemExit(f"a policy forfeited: it {faults[0]}")
+    return result.games
+
+
+def paper(args: argparse.Namespace) -> None:
+    def compare(name: str, static: str, dynamic: str, games: int) -> None:
+        matches = play(args, static, dynamic, games=games)
+        results = first_entrants(matches)
+        few = "-".join(str(results[:PAPER_GAMES].count(result)) for result in (1, 0, -1))
+        many = share(results) if games > PAPER_GAMES else ""
+        row(name, few, many, early_ms(matches, 0), early_ms(matches, 1))
+
+    head("Both have", "Static in 50 games", "In 1,000", "Static, ms", "Monte Carlo, ms")
+    for depth, playouts, games in EQUAL_DEPTHS:
+        dynamic = f"alphabeta:evaluation=montecarlo,depth={depth},playouts={playouts}"
+        compare(f"depth {depth}; {playouts:,} playouts", f"static:depth={depth}", dynamic, games)
+    compare(f"{1000 * SECONDS:g} ms a move", timed("static"), timed("montecarlo"), 1000)
+
+
+def timed(name: str) -> str:
+    return f"{name}:seconds={SECONDS}"
+
+
+def strength(args: argparse.Namespace) -> None:
+    head("Match", "Score", "ms a move")
+    pairs = [("static", "random"), *((timed("expert"), timed(rival)) for rival in RIVALS)]
+    for pair in pairs:
+        matches = play(args, *pair, games=400)
+        name = " against ".join(f"`{spec.partition(':')[0]}`" for spec in pair)
+        row(
+            name,
+            share(first_entrants(matches)),
+            " and ".join(map(partial(early_ms, matches), (0, 1))),
+        )
+
+
+def balance(args: argparse.Namespace) -> None:
+    ends = ("wiped_out", "quiet_limit", "slide_limit")
+    head("Both play", "`first_slide`", "Games", "First seat", "Slides: median", "mean", *ends)
+    for policy, games in SELF_PLAY.items():
+        for first_slide in (1, 0):
+            # Swapping the seats of one policy would only repeat each game.
+            matches = play(args, policy, policy, games=2 * games, first_slide=first_slide)[::2]
+            slides = [len(match.actions) - NUM_STONES for match in matches]
+            counts = Counter(match.end for match in matches)
+            row(
+                f"`{policy}`",
+                first_slide,
+                f"{games:,}",
+                share([match.result for match in matches]),
+                f"{median(slides):.0f}",
+                f"{mean(slides):.0f}",
+                *(f"{counts[end] / games:.1%}" for end in ends),
+            )
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (paper, strength, balance)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--workers", type=int, help="processes; by default one a core")
+    args = parser.parse_args()
+    tables[args.table](args)
+
+
+if __name__ == "__main__":
+    main()
