@@ -91,7 +91,7 @@ class GameAECEnv(AECEnv):
         self.truncations = dict.fromkeys(AGENTS, truncated)
         shared: dict[str, Any] = {name: int(record[name]) for name in self.game.info_fields}
         if batch.options.illegal == "random":
-            shared["illegal_moves"] = batch.illegal_moves.item()
+            shared["illegal_moves"] = batch.tallies["illegal_moves"].item()
         if terminated or truncated:
             shared["end"] = batch.end_names(batch.everyone)[0]
         score = int(record["score"])

@@ -71,15 +71,20 @@ class Batch:
         self.everyone = np.arange(size)
         self.records = np.zeros(size, game.dtype)
         self.states = States(game, self.records)  # live; `take` makes a snapshot
-        self.steps = np.zeros(size, np.int64)
-        self.illegal_moves = np.zeros(size, np.int64)
+        self.tallies = np.zeros(size, kernels.TALLY)
+        self.tallies["step_limit"] = options.max_episode_steps or 0
         self.seats = np.full(size, kernels.MOVER)
-        self.episodes = np.zeros(size, np.int64)  # how many each row has begun
-        self.over = np.zeros(size, bool)
+        self._end_names = np.full(2 * FORFEIT + 1, STEP_LIMIT, object)  # a negative code wraps
+        self._end_names[list(game.end_names)] = list(game.end_names.values())
         self.started = False
         self._opponent_is_new = np.ones(size, bool)
         seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
         self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
+
+    @property
+    def over(self) -> np.ndarray:
+        """Which games have finished."""
+        return self.tallies["over"]
 
     def require_started(self) -> "Batch":
         if not self.started:
@@ -92,12 +97,10 @@ class Batch:
 
     def start(self, games: np.ndarray, position: np.ndarray | None = None) -> None:
         """Begin new games, from the start or from the records that `read_position` gave."""
-        if position is None:
-            kernels.start_games(self.game.rules, self.records, self.rngs[CHANCE_STREAM], games)
-        else:
+        rngs = self.rngs[CHANCE_STREAM]
+        kernels.start_games(self.game.rules, self.records, self.tallies, rngs, games)
+        if position is not None:
             self.records[games] = position
-        self.steps[games] = self.illegal_moves[games] = self.over[games] = 0
-        self.episodes[games] += 1
         self.started = True
         if self.opponent is not None:
             self._seat_opponent(self.opponent, games)
@@ -114,23 +117,23 @@ class Batch:
     def step(
         self, games: np.ndarray, actions: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Play int64 `actions` in running games. Returns rewards, terminated and truncated."""
-        rewards, illegal = self._move(games, actions)
-        if illegal is not None:
-            self.illegal_moves[games] += illegal
-        if self.opponent is not None:
-            rewards -= self._reply(self.opponent, games)
-        terminated, truncated = np.empty(len(games), bool), np.empty(len(games), bool)
-        limit = self.options.max_episode_steps or 0
-        kernels.count_step(
-            self.records["end"], self.steps, limit, self.over, games, terminated, truncated
-        )
-        return rewards, terminated, truncated
+        """Play int64 `actions`. Returns rewards, terminated and truncated.
 
-    def end_names(self, games: np.ndarray) -> list[str]:
+        A game that had finished ignores its action, and begins anew.
+        """
+        if self.opponent is None:
+            rewards = self._move(games, actions, is_step=True)
+        else:
+            restarting = self.over[games]
+            rewards = self._move(games, actions, is_step=True)
+            rewards[~restarting] -= self._reply(self.opponent, games[~restarting])
+            if restarting.any():
+                self._seat_opponent(self.opponent, games[restarting])
+        return rewards, self.tallies["terminated"][games], self.tallies["truncated"][games]
+
+    def end_names(self, games: np.ndarray) -> np.ndarray:
         """Why each of these finished games ended."""
-        names = self.game.end_names
-        return [names.get(code, STEP_LIMIT) for code in self.records["end"][games].tolist()]
+        return self._end_names.take(self.records["end"][games])
 
     def observers(self, games: np.ndarray) -> np.ndarray:
         return self.records["player"][games] if self.opponent is None else self.seats[games]
@@ -156,7 +159,7 @@ class Batch:
         if self.game.players > 1:
             counters["player"] = self.observers(games)
         if self.options.illegal == "random":
-            counters["illegal_moves"] = self.illegal_moves[games]
+            counters["illegal_moves"] = self.tallies["illegal_moves"][games]
         return counters
 
     def _observation_space(self) -> spaces.Space[Any]:
@@ -165,15 +168,17 @@ class Batch:
             return space
         return spaces.Dict(observation=space, action_mask=spaces.MultiBinary(self.game.num_actions))
 
-    def _move(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """One move in each game: the movers' rewards, and which moves were illegal, if any."""
-        game, rewards, rngs = self.game, np.empty(len(games)), self.rngs[CHANCE_STREAM]
-        faults = kernels.play_actions(
-            game.rules, game.num_actions, self.records, rngs, games, actions, rewards
-        )
-        if faults == 0:
-            return rewards, None
-        require_in_action_space(actions, game.num_actions)
+    def _move(self, games: np.ndarray, actions: np.ndarray, is_step: bool) -> np.ndarray:
+        """One move in each game, the caller's or the opponent's; returns the movers' rewards."""
+        game, rewards = self.game, np.empty(len(games))
+        arrays = (self.records, self.tallies, self.rngs[CHANCE_STREAM])
+        if not kernels.play_actions(
+            game.rules, game.num_actions, *arrays, games, actions, is_step, rewards
+        ):
+            return rewards
+        for extreme in (actions.min(), actions.max()):
+            if not 0 <= extreme < game.num_actions:
+                raise outside_action_space(int(extreme), game.num_actions)
         illegal = np.isnan(rewards)
         if self.options.illegal == "raise":
             where = f" in env {games[illegal][0]}" if len(self.records) > 1 else ""
@@ -182,17 +187,12 @@ class Batch:
             actions = actions.copy()
             rngs = split_rngs(self.rngs[HOUSE_STREAM], games[illegal])
             actions[illegal] = random_actions(self.states.masks(games[illegal]), rngs)
-            return self._move(games, actions)[0], illegal
+            self.tallies["illegal_moves"][games[illegal]] += is_step
+            return self._move(games, actions, is_step)
         rewards[illegal] = game.forfeit_reward
-        rewards[~illegal] = self._move(games[~illegal], actions[~illegal])[0]
-        self.forfeit(games[illegal])
-        return rewards, illegal
-
-    def forfeit(self, games: np.ndarray) -> None:
-        """End these games against the player to move."""
-        self.records["end"][games] = FORFEIT
-        if self.game.players > 1:
-            self.records["score"][games] = 2 * self.records["player"][games] - 1
+        rewards[~illegal] = self._move(games[~illegal], actions[~illegal], is_step)
+        kernels.forfeit_games(self.records, self.tallies, games[illegal], game.players, is_step)
+        return rewards
 
     def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
         if self.options.seat == "random":
@@ -218,7 +218,7 @@ class Batch:
             rngs = split_rngs(self.rngs[HOUSE_STREAM], waiting)
             actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
             self._opponent_is_new[waiting] = False
-            earned[due] += self._move(waiting, as_actions(actions, len(waiting)))[0]
+            earned[due] += self._move(waiting, as_actions(actions, len(waiting)), is_step=False)
 
 
 def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
@@ -236,9 +236,3 @@ def as_actions(actions: Any, count: int) -> np.ndarray:
     if array.dtype.kind not in "iu":
         raise UsageError(f"actions must be whole numbers, not {array.dtype} such as {array[0]}")
     return array.astype(np.int64)
-
-
-def require_in_action_space(actions: np.ndarray, num_actions: int) -> None:
-    for extreme in (actions.min(), actions.max()):
-        if not 0 <= extreme < num_actions:
-            raise outside_action_space(int(extreme), num_actions)

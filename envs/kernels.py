@@ -2,20 +2,41 @@
 
 import numpy as np
 
-from .chance import random_choice
-from .compiled import kernel
-from .game import RUNNING, Rules, View
+from .chance import Rng, random_choice
+from .compiled import inline, kernel
+from .game import FORFEIT, RUNNING, Record, Rules, View
 
 MOVER = -1  # as an observer: whoever is to move
 OUTSIDE_ACTION_SPACE = -1
 
 
+# What is kept about a game beside its position.
+TALLY = np.dtype(
+    (
+        np.record,
+        [
+            *((name, np.int64) for name in ("episodes", "steps", "step_limit", "illegal_moves")),
+            *((name, np.bool_) for name in ("terminated", "truncated", "over")),
+        ],
+    )
+)
+
+
 @kernel
-def start_games(rules: Rules, states: np.ndarray, rngs: np.ndarray, games: np.ndarray) -> None:
+def start_games(
+    rules: Rules, states: np.ndarray, tallies: np.ndarray, rngs: np.ndarray, games: np.ndarray
+) -> None:
     for game in games:
-        state = states[game]
-        state.player = state.end = state.score = 0
-        rules.start(state, rngs[game])
+        _start(rules, states[game], tallies[game], rngs[game])
+
+
+@inline
+def _start(rules: Rules, state: Record, tally: Record, rng: Rng) -> None:
+    state.player = state.end = state.score = 0
+    rules.start(state, rng)
+    tally.episodes += 1
+    tally.steps = tally.illegal_moves = 0
+    tally.terminated = tally.truncated = tally.over = False
 
 
 @kernel
@@ -23,41 +44,56 @@ def play_actions(
     rules: Rules,
     num_actions: int,
     states: np.ndarray,
+    tallies: np.ndarray,
     rngs: np.ndarray,
     games: np.ndarray,
     actions: np.ndarray,
+    is_step: bool,
     rewards: np.ndarray,
 ) -> int:
-    """Play every action or none. Returns how many are illegal, and marks their rewards NaN."""
+    """Play every action or none. Returns how many are illegal, and marks their rewards NaN.
+
+    A step is counted, and restarts a finished game instead; an opponent's reply is no step.
+    """
     illegal = 0
-    for row in range(len(games)):
+    for row, game in enumerate(games):
         if not 0 <= actions[row] < num_actions:
             return OUTSIDE_ACTION_SPACE
-        allowed = rules.allows(states[games[row]], actions[row])
+        allowed = (is_step and tallies[game].over) or rules.allows(states[game], actions[row])
         rewards[row] = 0.0 if allowed else np.nan
         illegal += int(not allowed)
-    if illegal == 0:
-        for row in range(len(games)):
-            rewards[row] = rules.play(states[games[row]], actions[row], rngs[games[row]])
-    return illegal
+    if illegal:
+        return illegal
+    for row, game in enumerate(games):
+        state, tally = states[game], tallies[game]
+        if is_step and tally.over:
+            _start(rules, state, tally, rngs[game])
+        else:
+            rewards[row] = rules.play(state, actions[row], rngs[game])
+            _count_move(state, tally, is_step)
+    return 0
 
 
 @kernel
-def count_step(
-    ends: np.ndarray,
-    steps: np.ndarray,
-    limit: int,
-    over: np.ndarray,
-    games: np.ndarray,
-    terminated: np.ndarray,
-    truncated: np.ndarray,
+def forfeit_games(
+    states: np.ndarray, tallies: np.ndarray, games: np.ndarray, players: int, is_step: bool
 ) -> None:
+    """End these games against the player to move."""
+    for game in games:
+        state = states[game]
+        state.end = FORFEIT
+        if players > 1:
+            state.score = 2 * state.player - 1
+        _count_move(state, tallies[game], is_step)
+
+
+@inline
+def _count_move(state: Record, tally: Record, is_step: bool) -> None:
     """Both flags hold for a death on the limit's own step, as under Gymnasium's TimeLimit."""
-    for row, game in enumerate(games):
-        steps[game] += 1
-        terminated[row] = ends[game] > RUNNING
-        truncated[row] = ends[game] < RUNNING or steps[game] == limit
-        over[game] = terminated[row] or truncated[row]
+    tally.steps += int(is_step)
+    tally.terminated = state.end > RUNNING
+    tally.truncated = state.end < RUNNING or 0 < tally.step_limit == tally.steps
+    tally.over = tally.terminated or tally.truncated
 
 
 @kernel
@@ -76,8 +112,10 @@ def write_observations(
     games: np.ndarray,
     observers: np.ndarray,
     out: np.ndarray,
+    flat_out: np.ndarray,
 ) -> None:
     for row in range(len(games)):
+        flat_out[row][:] = 0  # here, and not all at once, so that `write` finds it in the cache
         state, observer = states[games[row]], observers[games[row]]
         view.write(rules, state, state.player if observer == MOVER else observer, out[row])
 

@@ -1,5 +1,6 @@
 """Positions for Python code: many as `States`, one as a `State`."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from typing import Any, Self
@@ -14,6 +15,7 @@ from .positions import write_text
 
 _FIRST = np.zeros(1, np.int64)
 _UNUSED_RNG = make_rngs([0])
+_UNUSED_TALLY = np.zeros(1, kernels.TALLY)
 
 
 class States:
@@ -49,8 +51,10 @@ class States:
         games = np.arange(len(self)) if games is None else games
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
         view, space = self.game.view(kind), self.game.observation_spaces[kind]
-        out = np.zeros((len(games), *(space.shape or ())), space.dtype)
-        kernels.write_observations(self.game.rules, view, self.records, games, observers, out)
+        shape = space.shape or ()
+        out = np.empty((len(games), *shape), space.dtype)
+        flat = out.reshape(len(games), math.prod(shape))
+        kernels.write_observations(self.game.rules, view, self.records, games, observers, out, flat)
         return out
 
 
@@ -64,7 +68,7 @@ class State:
     @classmethod
     def start(cls, game: Game, seed: int) -> Self:
         records = np.zeros(1, game.dtype)
-        kernels.start_games(game.rules, records, make_rngs([seed]), _FIRST)
+        kernels.start_games(game.rules, records, _UNUSED_TALLY, make_rngs([seed]), _FIRST)
         return cls(game, records)
 
     @property
@@ -100,7 +104,15 @@ class State:
             seed = zlib.crc32(records.tobytes(), int(actions[0])) if game.chance else 0
         rngs = make_rngs([seed]) if game.chance else _UNUSED_RNG
         if kernels.play_actions(
-            game.rules, game.num_actions, records, rngs, _FIRST, actions, np.empty(1)
+            game.rules,
+            game.num_actions,
+            records,
+            _UNUSED_TALLY,
+            rngs,
+            _FIRST,
+            actions,
+            False,
+            np.empty(1),
         ):
             raise UsageError(f"action {action} is illegal in this position")
         return State(game, records)

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from .batch import Batch, as_actions, require_in_action_space
+from .batch import Batch, as_actions
 from .errors import UsageError, unknown
 from .options import whole_number
 from .rendering import METADATA, Renderer
@@ -54,10 +54,9 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch = self.batch.require_started()
         actions = as_actions(actions, self.num_envs)
-        if batch.over.any():
-            rewards, terminated, truncated = self._step_and_restart(actions, batch.over)
-        else:
-            rewards, terminated, truncated = batch.step(batch.everyone, actions)
+        if self.autoreset_mode is AutoresetMode.DISABLED and batch.over.any():
+            raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
+        rewards, terminated, truncated = batch.step(batch.everyone, actions)
         final = {}
         if (
             self.autoreset_mode is AutoresetMode.SAME_STEP
@@ -94,18 +93,6 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             self.batch.require_started()
         return mask.nonzero()[0]
 
-    def _step_and_restart(self, actions: np.ndarray, over: np.ndarray) -> list[np.ndarray]:
-        """Games that ended on the last step ignore their action and begin anew."""
-        finished, running = over.nonzero()[0], (~over).nonzero()[0]
-        if self.autoreset_mode is AutoresetMode.DISABLED:
-            raise UsageError(
-                f"env {finished[0]} is over: reset it with options={{'reset_mask': …}}"
-            )
-        require_in_action_space(actions, self.game.num_actions)
-        results = self.batch.step(running, actions[running])
-        self.batch.start(finished)
-        return [self._spread(values, running) for values in results]
-
     def _report(self, games: np.ndarray) -> tuple[Any, dict[str, Any]]:
         """The observations of `games`, and infos as long as the whole batch."""
         batch = self.batch
@@ -114,11 +101,10 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         infos = {name: self._spread(values, games) for name, values in infos.items()}
         present = self._spread(np.ones(len(games), bool), games)
         infos |= {f"_{name}": present.copy() for name in infos}
-        over = batch.over[games]
-        if over.any():
-            infos["end"] = np.full(self.num_envs, None)
-            infos["end"][games[over]] = batch.end_names(games[over])
-            infos["_end"] = self._spread(over, games)
+        over = self._spread(batch.over[games], games)
+        if len(finished := over.nonzero()[0]):
+            infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # filled with None
+            infos["end"][finished] = batch.end_names(finished)
         if self.render_mode == "human":
             self.render()
         return batch.observe(games, masks), infos

@@ -89,7 +89,7 @@ class NativeDriver(Driver):
         self.envs.reset(seed=seed, options=options)
 
     def catch_up(self) -> None:
-        self.lengths[:] = np.where(self.batch.over, 0, self.batch.steps)
+        self.lengths[:] = np.where(self.batch.over, 0, self.batch.tallies["steps"])
         self.returns[self.lengths == 0] = 0
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
@@ -116,7 +116,7 @@ class NativeDriver(Driver):
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
         batch = self.batch
         scores = batch.records["score"][games] if self.both_seats else batch.scores(games)
-        return scores, batch.end_names(games)
+        return scores, batch.end_names(games).tolist()
 
 
 class GymDriver(Driver):

@@ -1,6 +1,7 @@
 """Experience for a learner: the loop's steps, gathered into arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..envs.errors import UsageError
 from ..envs.options import whole_number
-from ..envs.trees import map_arrays
+from ..envs.trees import map_arrays, row_of
 from .drivers import Driver, Envs, driver_of
 from .loop import Episode, Step, play
 from .specs import PolicyLike, prepared_policy
@@ -28,11 +29,11 @@ class Rollout:
     order of `array[cut]`.
     """
 
-    def __init__(self, size: int, steps: list[Step], cuts: list["_Cut"]) -> None:
+    def __init__(self, size: int, steps: list[Step], seen: Any, cuts: list["_Cut"]) -> None:
         self.valid = np.zeros((len(steps), size), bool)
         for time, step in enumerate(steps):
             self.valid[time, step.games] = True
-        self.flat_observations = _join([step.observations for step in steps])
+        self.flat_observations = seen
         self.flat_masks = np.concatenate([step.masks for step in steps])
         self.actions, self.rewards, self.players, self.terminated, self.truncated = (
             self._spread(np.concatenate([getattr(step, name) for step in steps]))
@@ -56,9 +57,38 @@ class Rollout:
         return self._spread(self.flat_masks)
 
     def _spread(self, flat: np.ndarray) -> np.ndarray:
+        if len(flat) == self.valid.size:
+            return flat.reshape(self.valid.shape + flat.shape[1:])
         spread = np.zeros(self.valid.shape + flat.shape[1:], flat.dtype)
         spread[self.valid] = flat
         return spread
+
+
+class _Store:
+    """Observations, end to end. Where their number is bounded, each goes straight to its place,
+    and its own memory is reused while it is still in the cache."""
+
+    def __init__(self, bound: int | None) -> None:
+        self._bound, self._count = bound, 0
+        self._parts: list[Any] = []
+
+    def add(self, observations: Any, count: int) -> None:
+        if self._bound is None:
+            self._parts.append(observations)
+            return
+        if not self._parts:
+            self._parts.append(map_arrays(self._room_for, observations))
+        rows = row_of(self._parts[0], slice(self._count, self._count + count))
+        map_arrays(np.copyto, rows, observations)
+        self._count += count
+
+    def joined(self) -> Any:
+        if self._bound is None:
+            return _join(self._parts)
+        return row_of(self._parts[0], slice(self._count))
+
+    def _room_for(self, array: np.ndarray) -> np.ndarray:
+        return np.empty((self._bound or 0, *array.shape[1:]), array.dtype)
 
 
 class _Cut:
@@ -90,13 +120,15 @@ def rollout(
     seats = [prepared_policy(seat, driver.game) for seat in policies]
     if episodes is not None or seed is not None or not driver.started:
         driver.reset(seed)
+    seen = _Store(None if steps is None else steps * driver.size)
     played, cuts = [], [_Cut(driver, 0, np.zeros(0, np.int64))]
     for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
-        played.append(step)
+        seen.add(step.observations, len(step.games))
+        played.append(replace(step, observations=None))
         goes_on = ~step.terminated if time + 1 == steps else step.truncated & ~step.terminated
         if goes_on.any():
             cuts.append(_Cut(driver, time, step.games[goes_on]))
-    return Rollout(driver.size, played, cuts)
+    return Rollout(driver.size, played, seen.joined(), cuts)
 
 
 def _join(batches: list[Any]) -> Any:

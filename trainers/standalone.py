@@ -45,7 +45,9 @@ class StandalonePolicy:
         return actions if self._is_vector else int(actions[0])
 
     def _notice_new_episodes(self) -> None:
-        episodes = self._batch.episodes.copy() if self._batch else np.zeros(len(self._games))
+        episodes = (
+            self._batch.tallies["episodes"].copy() if self._batch else np.zeros(len(self._games))
+        )
         new = (episodes != self._episodes).nonzero()[0]
         self._episodes = episodes
         if len(new):
