@@ -1,4 +1,4 @@
 """Policies for Gomoku."""
 
-POLICIES: dict[str, str] = {}
+POLICIES = {"expert": "expert:Expert"}
 HEURISTICS = "heuristics:gomoku_heuristics"
