@@ -95,7 +95,8 @@ class _Worker:
     def __init__(self, context: Any, setup: Setup) -> None:
         self.watch = Watch(context)
         self.pipe, far_end = context.Pipe()
-        arguments = (CloudpickleWrapper(setup), self.watch, far_end, self.pipe)  # type: ignore[type-var]
+        portable: Any = CloudpickleWrapper  # lets a user's lambda reach a spawned process
+        arguments = (portable(setup), self.watch, far_end, self.pipe)
         self.process = context.Process(target=_serve, args=arguments)
         self.process.start()
         far_end.close()
