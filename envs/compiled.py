@@ -15,7 +15,7 @@ import os
 import sys
 from collections import namedtuple
 from collections.abc import Callable
-from functools import cache, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast, dataclass_transform
 
@@ -36,6 +36,12 @@ _jitable_functions: set[Callable[..., Any]] = set()
 
 class Hooks:
     """Base of the objects whose methods kernels call."""
+
+    @cached_property
+    def inner_classes(self) -> tuple[type, ...]:
+        """The classes of the hooks that a compiled one holds, at any depth."""
+        held = [item for item in self if isinstance(item, Hooks)] if isinstance(self, tuple) else []
+        return tuple(kind for item in held for kind in (type(item), *item.inner_classes))
 
 
 def jitable(function: Function) -> Function:
@@ -110,32 +116,26 @@ def kernel(function: Function) -> Function:
         classes = tuple(map(type, args))
         version = versions.get(classes)
         if version is None:
-            # Hooks that hold other hooks differ by those too, which takes longer to find out.
-            hooks = _hooks_among(args)
-            nested = len(hooks) > sum(isinstance(arg, Hooks) for arg in args)
-            classes += tuple(map(type, hooks)) if nested else ()
+            # Hooks that hold other hooks differ by those too.
+            for arg in args:
+                classes += arg.inner_classes if isinstance(arg, Hooks) else ()
             if classes not in versions:
-                versions[classes] = _specialise(function, args)
+                versions[classes] = _specialise(function, args, classes)
             version = versions[classes]
         return version(*args)
 
     return cast(Function, update_wrapper(call, function))
 
 
-def _hooks_among(values: tuple[Any, ...]) -> list[Hooks]:
-    found = [value for value in values if isinstance(value, Hooks)]
-    return found + [
-        inner for value in values if isinstance(value, tuple) for inner in _hooks_among(value)
-    ]
-
-
-def _specialise(function: Callable[..., Any], args: tuple[Any, ...]) -> Callable[..., Any]:
-    hooks = _hooks_among(args)
-    if numba.config.DISABLE_JIT or not all(isinstance(item, tuple) for item in hooks):
+def _specialise(
+    function: Callable[..., Any], args: tuple[Any, ...], classes: tuple[type, ...]
+) -> Callable[..., Any]:
+    hooks = [kind for kind in classes if issubclass(kind, Hooks)]
+    if numba.config.DISABLE_JIT or not all(issubclass(kind, tuple) for kind in hooks):
         return function
     dispatcher = numba.njit(nogil=True, **_JIT_OPTIONS)(function)
     # A user's code may call into files that we cannot know of, so it is never cached.
-    modules = [function.__module__, *(type(item).__module__ for item in hooks)]
+    modules = [function.__module__, *(kind.__module__ for kind in hooks)]
     folder = None
     if all(module.startswith(_PACKAGE) for module in modules):
         folder = _cache_folder(function, args)
