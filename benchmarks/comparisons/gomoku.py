@@ -1,0 +1,35 @@
+"""Gomoku against OpenSpiel's, and against PettingZoo's Connect Four."""
+
+from functools import partial
+
+import pettingzoo
+
+import gridplay
+from gomoku_aec import aec_steps
+from gridplay.envs.chance import make_rngs
+from gridplay.policies.search.mcts import Mcts
+from timing import Comparison, rate
+from workloads import batch_steps
+
+GOMOKU = "gridplay/Gomoku-v0"
+SIMULATIONS = 2000  # a search, as the peer has
+
+
+def simulations() -> float:
+    game, rngs = gridplay.make_game("gomoku"), make_rngs([0])
+    search = Mcts(simulations=SIMULATIONS, rollout="random")
+    return rate(lambda: search.analyze(game.new_state(), rngs).effort.simulations)
+
+
+def aec() -> float:
+    return aec_steps(pettingzoo.make("aec", GOMOKU))
+
+
+# Without an opponent a step is one move, as it is for the peer.
+batch = partial(batch_steps, GOMOKU, opponent=None)
+
+COMPARISONS = [
+    Comparison("Gomoku, batch, board", batch, "open_spiel_gomoku", 50),
+    Comparison("Gomoku, PettingZoo env", aec, "pettingzoo_connect_four", 4),
+    Comparison("Gomoku, MCTS simulations", simulations, "open_spiel_gomoku_mcts", 10),
+]

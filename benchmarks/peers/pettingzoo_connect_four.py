@@ -1,0 +1,7 @@
+"""PettingZoo's Connect Four under random legal play."""
+
+from pettingzoo.classic import connect_four_v3
+
+from gomoku_aec import aec_steps
+
+print(aec_steps(connect_four_v3.env()))
