@@ -9,24 +9,23 @@ from pettingzoo import AECEnv
 
 from .batch import Batch
 from .errors import UsageError
-from .rendering import METADATA, Renderer
-from .state import State, one_action
+from .rendering import METADATA
+from .single import SingleGame
+from .state import one_action
 
 AGENTS = ("player_0", "player_1")
+_OTHER = dict(zip(AGENTS, AGENTS[::-1], strict=True))
 
 
-class GameAECEnv(AECEnv):
+class GameAECEnv(SingleGame, AECEnv):
     """Rewards are zero-sum at every step, a forfeit included."""
 
     def __init__(self, batch: Batch) -> None:
-        super().__init__()
-        self.batch, self.game = batch, batch.game
+        super().__init__(batch)
         self.metadata = {**METADATA, "name": self.game.name, "is_parallelizable": False}
         self.possible_agents = list(AGENTS)
         self.observation_spaces = {agent: deepcopy(batch.observation_space) for agent in AGENTS}
         self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in AGENTS}
-        self.render_mode = batch.options.render_mode
-        self._renderer = Renderer(self.render_mode)
         self._observers = {agent: np.array([seat]) for seat, agent in enumerate(AGENTS)}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -36,16 +35,14 @@ class GameAECEnv(AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        batch = self.batch
-        position = batch.read_position(options)
-        if seed is not None:
-            batch.seed(batch.everyone, [seed])
-        batch.start(batch.everyone, position)
+        self._begin(seed, options)
         self.agents = list(AGENTS)
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self._skip_agent_selection = None
-        self._report(False, False)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self._report(over=False)
 
     def step(self, action: Any) -> None:
         batch, mover = self.batch.require_started(), self.agent_selection
@@ -55,11 +52,14 @@ class GameAECEnv(AECEnv):
             self._was_dead_step(action)
             return
         rewards, terminated, truncated = batch.step(batch.everyone, one_action(action, self.game))
-        reward = rewards.item()
-        self.rewards = {agent: reward if agent == mover else 0.0 - reward for agent in AGENTS}
-        self._cumulative_rewards[mover] = 0.0
-        self._accumulate_rewards()
-        self._report(terminated.item(), truncated.item())
+        reward, other = rewards.item(), _OTHER[mover]
+        self.rewards = {**self.rewards, mover: reward, other: 0.0 - reward}
+        self._cumulative_rewards[mover] = reward
+        self._cumulative_rewards[other] -= reward
+        if over := terminated.item() or truncated.item():
+            self.terminations = dict.fromkeys(AGENTS, terminated.item())
+            self.truncations = dict.fromkeys(AGENTS, truncated.item())
+        self._report(over)
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         batch = self.batch.require_started()
@@ -71,30 +71,15 @@ class GameAECEnv(AECEnv):
             mask = np.zeros(self.game.num_actions, np.int8)
         return {"observation": observations[0], "action_mask": mask}
 
-    def action_masks(self) -> np.ndarray:
-        return self.batch.require_started().states.masks()[0].view(bool)
-
-    def snapshot(self) -> State:
-        """A copy of the position, without the game's random generator."""
-        return self.batch.require_started().states[0]
-
-    def render(self) -> Any:
-        return self._renderer.render(self.snapshot())
-
-    def close(self) -> None:
-        self._renderer.close()
-
-    def _report(self, terminated: bool, truncated: bool) -> None:
-        batch, record = self.batch, self.batch.records[0]
-        self.agent_selection = AGENTS[record["player"]]
-        self.terminations = dict.fromkeys(AGENTS, terminated)
-        self.truncations = dict.fromkeys(AGENTS, truncated)
-        shared: dict[str, Any] = {name: int(record[name]) for name in self.game.info_fields}
+    def _report(self, over: bool) -> None:
+        batch, records = self.batch, self.batch.records
+        self.agent_selection = AGENTS[records["player"].item()]
+        shared = {name: records[name].item() for name in self.game.info_fields}
         if batch.options.illegal == "random":
             shared["illegal_moves"] = batch.tallies["illegal_moves"].item()
-        if terminated or truncated:
+        if over:
             shared["end"] = batch.end_names(batch.everyone)[0]
-        score = int(record["score"])
+        score = records["score"].item()
         self.infos = {AGENTS[0]: {"score": score, **shared}, AGENTS[1]: {"score": -score, **shared}}
         if self.render_mode == "human":
             self.render()

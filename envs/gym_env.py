@@ -3,36 +3,28 @@
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from .batch import Batch
 from .errors import UsageError
-from .rendering import METADATA, Renderer
-from .state import State, one_action
+from .rendering import METADATA
+from .single import SingleGame
+from .state import one_action
 from .trees import row_of
 
 
-class GameEnv(gym.Env[Any, Any]):
-    """A batch of one, so that it cannot differ from the vector environment."""
-
+class GameEnv(SingleGame, gym.Env[Any, Any]):
     metadata = METADATA
 
     def __init__(self, batch: Batch) -> None:
-        self.batch, self.game, self.both_seats = batch, batch.game, batch.both_seats
+        super().__init__(batch)
         self.observation_space = batch.observation_space
         self.action_space = gym.spaces.Discrete(self.game.num_actions)
-        self.render_mode = batch.options.render_mode
-        self._renderer = Renderer(self.render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        batch = self.batch
-        position = batch.read_position(options)
-        super().reset(seed=seed)
-        if seed is not None:
-            batch.seed(batch.everyone, [seed])
-        batch.start(batch.everyone, position)
+        self._begin(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
         return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -43,20 +35,6 @@ class GameEnv(gym.Env[Any, Any]):
         rewards, terminated, truncated = batch.step(batch.everyone, actions)
         observation, info = self._report()
         return observation, rewards.item(), terminated.item(), truncated.item(), info
-
-    def action_masks(self) -> np.ndarray:
-        """The legal actions, as sb3-contrib asks for them."""
-        return self.batch.require_started().states.masks()[0].view(bool)
-
-    def snapshot(self) -> State:
-        """A copy of the position, without the game's random generator."""
-        return self.batch.require_started().states[0]
-
-    def render(self) -> Any:
-        return self._renderer.render(self.snapshot())
-
-    def close(self) -> None:
-        self._renderer.close()
 
     def _report(self) -> tuple[Any, dict[str, Any]]:
         batch, games = self.batch, self.batch.everyone

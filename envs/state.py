@@ -1,6 +1,5 @@
 """Positions for Python code: many as `States`, one as a `State`."""
 
-import math
 import zlib
 from collections.abc import Iterator
 from typing import Any, Self
@@ -50,10 +49,9 @@ class States:
         """Observations, `[games, ...]`. `observers` names a player for every row of the batch."""
         games = np.arange(len(self)) if games is None else games
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
-        view, space = self.game.view(kind), self.game.observation_spaces[kind]
-        shape = space.shape or ()
-        out = np.empty((len(games), *shape), space.dtype)
-        flat = out.reshape(len(games), math.prod(shape))
+        view, shape, size, dtype = self.game.layout(kind)
+        flat = np.empty((len(games), size), dtype)
+        out = flat.reshape(len(games), *shape)
         kernels.write_observations(self.game.rules, view, self.records, games, observers, out, flat)
         return out
 
