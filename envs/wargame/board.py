@@ -16,6 +16,7 @@ from ..primitives import bit_length, stack_array
 
 MAX_SIDE = 24
 MAX_UNITS = 24  # in one army
+MAX_MOVEMENT = MAX_RANGE = 8
 ROWS = MAX_SIDE + 1  # the last stays empty, so that every row has one below it
 FAR = 127  # the walking distance of a cell that is cut off, or as good as
 
@@ -95,9 +96,8 @@ def first_column(columns: int) -> int:
 @inline
 def cover(state: Record, row: int, column: int) -> int:
     """What the ground adds to a unit's defence."""
-    return FOREST_COVER * has(state.forest, row, column) + TOWN_COVER * has(
-        state.towns, row, column
-    )
+    in_forest, in_town = has(state.forest, row, column), has(state.towns, row, column)
+    return FOREST_COVER * in_forest + TOWN_COVER * in_town
 
 
 @inline

@@ -13,15 +13,21 @@ def blow(attack: int, health: int, protection: int) -> int:
 
 @inline
 def combat(state: Record, unit: Record, row: int, column: int, target: Record) -> tuple[int, int]:
-    """The target's loss and the unit's own, were it to attack from this cell.
+    """The target's loss and the unit's own, were it to attack from this cell."""
+    return losses(state, unit, target, distance(target, row, column), cover(state, row, column))
+
+
+@inline
+def losses(state: Record, unit: Record, target: Record, gap: int, shelter: int) -> tuple[int, int]:
+    """`combat` from `gap` cells away, on ground whose cover is `shelter`.
 
     What is left of the target strikes back, if the attacker is within its range.
     """
     protection = target.defence + cover(state, target.row, target.column)
     dealt = min(blow(unit.attack, unit.health, protection), int(target.health))
-    if not in_range(target, distance(target, row, column)):
+    if not in_range(target, gap):
         return dealt, 0
-    taken = blow(target.attack, target.health - dealt, unit.defence + cover(state, row, column))
+    taken = blow(target.attack, target.health - dealt, unit.defence + shelter)
     return dealt, min(taken, int(unit.health))
 
 

@@ -7,21 +7,20 @@ from .combat import blow, can_attack, combat, may_reach
 
 
 @inline
-def best_attack(state: Record, row: int, column: int, kill_bonus: int) -> int:
-    """The greatest `attack_gain` from a cell; 0 if it is better to hold fire."""
-    unit, best = state.units[state.actor], 0
+def best_attack(state: Record, row: int, column: int, caution: float, floor: float) -> float:
+    """The greatest `attack_gain` from a cell, or `floor`, the worth of holding fire."""
+    unit, best = state.units[state.actor], floor
     for slot in army(state, 1 - state.player):
         if can_attack(unit, row, column, state.units[slot]):
-            best = max(best, attack_gain(state, row, column, state.units[slot], kill_bonus))
+            best = max(best, attack_gain(state, row, column, state.units[slot], caution))
     return best
 
 
 @inline
-def attack_gain(state: Record, row: int, column: int, target: Record, kill_bonus: int) -> int:
-    """The target's loss minus the unit's own. Being destroyed adds `kill_bonus` to a loss."""
-    unit = state.units[state.actor]
-    dealt, taken = combat(state, unit, row, column, target)
-    return dealt - taken + kill_bonus * (int(dealt == target.health) - int(taken == unit.health))
+def attack_gain(state: Record, row: int, column: int, target: Record, caution: float) -> float:
+    """The target's loss, minus `caution` times the unit's own."""
+    dealt, taken = combat(state, state.units[state.actor], row, column, target)
+    return dealt - caution * taken
 
 
 @inline
@@ -37,9 +36,10 @@ def danger(state: Record, row: int, column: int) -> int:
 
 
 @inline
-def nearest_enemy(state: Record, row: int, column: int) -> int:
-    nearest = FAR
-    for slot in army(state, 1 - state.player):
-        if state.units[slot].health > 0:
-            nearest = min(nearest, distance(state.units[slot], row, column))
-    return nearest
+def nearest(state: Record, side: int, row: int, column: int) -> int:
+    """The distance from a cell to a side's nearest unit, the acting one apart."""
+    least = FAR
+    for slot in army(state, side):
+        if state.units[slot].health > 0 and slot != state.actor:
+            least = min(least, distance(state.units[slot], row, column))
+    return least

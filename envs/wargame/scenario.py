@@ -1,7 +1,6 @@
 """Scenarios: the TOML files that give a map, unit types, two armies and a turn limit."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +10,9 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from ..errors import UsageError, unknown
-from ..files import MAX_BYTES, lower_keys, read_text_file
+from ..files import MAX_BYTES, lower_keys, parse_toml, read_text_file
 from ..options import Options, option, whole_number
-from .board import MAX_SIDE, MAX_UNITS
+from .board import MAX_MOVEMENT, MAX_RANGE, MAX_SIDE, MAX_UNITS
 
 FORMAT_VERSION = 1
 MAX_TURNS = 200
@@ -28,11 +27,11 @@ _KEYS = ("format", "turns", "map", *SIDES, "units")
 
 class UnitType(Options):
     health: int = option(None, "at the start", 1, 99)
-    movement: int = option(None, "a step costs 1, or 2 into forest", 0, 8)
+    movement: int = option(None, "a step costs 1, or 2 into forest", 0, MAX_MOVEMENT)
     attack: int = option(None, "multiplies its blows", 1, 99)
     defence: int = option(None, "with the ground's cover, divides the blows it takes", 1, 99)
-    min_range: int = option(1, "the nearest it can strike", 1, 8)
-    max_range: int = option(1, "the furthest it can strike", 1, 8)
+    min_range: int = option(1, "the nearest it can strike", 1, MAX_RANGE)
+    max_range: int = option(1, "the furthest it can strike", 1, MAX_RANGE)
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -106,10 +105,7 @@ def _inside(place: str) -> Iterator[None]:
 def _parse(text: str) -> Scenario:
     if len(text) > MAX_BYTES:
         raise UsageError(f"it is longer than the limit of {MAX_BYTES:,} characters")
-    try:
-        table = lower_keys(tomllib.loads(text.removeprefix("\ufeff")))
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"it is not valid TOML: {error}") from None
+    table = lower_keys(parse_toml(text.removeprefix("\ufeff"), "it"))
     if (version := whole_number("format", table.get("format", 1), 1)) > FORMAT_VERSION:
         raise UsageError(f"format {version} needs a newer gridplay")
     for key in table:

@@ -9,7 +9,7 @@ from ..compiled import compiled
 from ..game import RUNNING, Record, View
 from .board import FOREST_COVER, army, cover, has, slot_at
 from .combat import combat
-from .prospects import best_attack, danger, nearest_enemy
+from .prospects import best_attack, danger, nearest
 from .rules import WargameRules, lead
 
 _OWN, _ENEMY, _FOREST, _WATER, _TOWN, _ACTOR, _WAITING = range(7)
@@ -91,10 +91,10 @@ class WargameMoves(View):
             out[_KILLS], out[_DIES] = dealt == target.health, taken == unit.health
 
     def write_move(self, state: Record, row: int, column: int, out: np.ndarray) -> None:
-        out[_GAIN] = best_attack(state, row, column, 0) / self.most_health
+        out[_GAIN] = best_attack(state, row, column, 1.0, 0.0) / self.most_health
         out[_DANGER] = danger(state, row, column) / state.units[state.actor].health
         out[_COVER] = cover(state, row, column) / FOREST_COVER
         out[_IN_TOWN] = has(state.towns, row, column)
         out[_TO_TOWN] = state.to_town[row, column] / (state.to_town[row, column] + 4.0)
-        gap = nearest_enemy(state, row, column)
+        gap = nearest(state, 1 - state.player, row, column)
         out[_TO_ENEMY] = gap / (gap + 4.0)

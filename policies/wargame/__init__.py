@@ -1,3 +1,4 @@
-"""Policies for Wargame."""
+"""Policies for the wargame."""
 
-POLICIES: dict[str, str] = {}
+POLICIES = {"expectimax": "expectimax:Expectimax", "expert": "expert:Expert"}
+HEURISTICS = "heuristics:wargame_heuristics"
