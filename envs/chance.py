@@ -10,12 +10,13 @@ import numpy as np
 from numba.extending import overload
 
 from .compiled import inline, kernel
-from .primitives import bit_length, count_bits, load_word
+from .primitives import LOW_BITS, count_bits, load_word, record_dtype
 
 Rng = Any  # one record of an array of RNG_DTYPE
-RNG_DTYPE = np.dtype((np.record, [("counter", np.uint64)]))
+RNG_DTYPE = record_dtype({"counter": np.uint64})
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_SEVEN_BYTES = 2**56 - 1
 
 
 @inline
@@ -54,15 +55,25 @@ def random_fraction(rng: Rng) -> float:
 @inline
 def random_choice(rng: Rng, mask: np.ndarray) -> int:
     """The index of a uniformly chosen 1 in an int8 mask of 0s and 1s; 0 if there is none."""
-    skip = random_below(rng, count_marked(mask))
-    for first in range(0, len(mask), 8):
+    first, entries = 0, _eight_entries(mask, 0)
+    count = count_bits(entries) if len(mask) <= 8 else count_marked(mask)
+    if count == 0:
+        return 0
+    skip = random_below(rng, count)
+    while skip >= count_bits(entries):
+        first, skip = first + 8, skip - count_bits(entries)
         entries = _eight_entries(mask, first)
-        if skip < count_bits(entries):
-            for place in range(7):
-                entries &= entries - int(place < skip)  # drops the lowest 1, without a branch
-            return first + bit_length(entries & -entries) // 8
-        skip -= count_bits(entries)
-    return 0
+    return first + nth_marked(entries, skip)
+
+
+@inline
+def nth_marked(entries: int, skip: int) -> int:
+    """Which of a word's bytes, each 0 or 1, holds the 1 that has `skip` others below it."""
+    # Each byte of the product counts the 1s up to it; adding 127 - skip sets its top bit once
+    # that count exceeds `skip`. The top byte's answer is known, and leaving it out keeps the
+    # numbers positive.
+    counts = (int(entries) * LOW_BITS) & _SEVEN_BYTES
+    return 7 - count_bits((counts + (127 - skip) * (LOW_BITS >> 8)) >> 7 & LOW_BITS)
 
 
 @inline

@@ -21,6 +21,7 @@ from .chance import Rng, random_choice
 from .compiled import Hooks, inline
 from .errors import UsageError, unknown
 from .options import Options
+from .primitives import record_dtype
 
 if TYPE_CHECKING:
     from .positions import Position
@@ -161,8 +162,7 @@ class Game(Options):
         for name in self.fields:
             if name in common or hasattr(np.record, name):
                 raise UsageError(f"{self.name} cannot have a field named {name!r}: it is taken")
-        layout = [(name, np.dtype(kind)) for name, kind in {**common, **self.fields}.items()]
-        return np.dtype((np.record, np.dtype(layout, align=True)))
+        return record_dtype({**common, **self.fields})
 
     @cached_property
     def end_names(self) -> dict[int, str]:

@@ -5,20 +5,16 @@ import numpy as np
 from .chance import Rng, random_choice
 from .compiled import inline, kernel
 from .game import FORFEIT, RUNNING, Record, Rules, View
+from .primitives import record_dtype
 
 MOVER = -1  # as an observer: whoever is to move
 OUTSIDE_ACTION_SPACE = -1
 
 
 # What is kept about a game beside its position.
-TALLY = np.dtype(
-    (
-        np.record,
-        [
-            *((name, np.int64) for name in ("episodes", "steps", "step_limit", "illegal_moves")),
-            *((name, np.bool_) for name in ("terminated", "truncated", "over")),
-        ],
-    )
+TALLY = record_dtype(
+    dict.fromkeys(("episodes", "steps", "step_limit", "illegal_moves"), np.int64)
+    | dict.fromkeys(("terminated", "truncated", "over"), np.bool_)
 )
 
 

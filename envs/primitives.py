@@ -1,5 +1,6 @@
 """Machine operations that Numba lacks. Each is plain Python too, which says what it means."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
+
+LOW_BITS = 0x0101010101010101  # the lowest of each byte in a word
 
 
 def count_bits(bits: int) -> int:
@@ -27,6 +30,12 @@ def load_word(array: np.ndarray, first: int) -> int:
 def store_word(array: np.ndarray, first: int, word: int) -> None:
     """Undo `load_word`."""
     array.reshape(-1)[first : first + 8].view("<i8")[0] = word
+
+
+def record_dtype(fields: Mapping[str, Any]) -> np.dtype[Any]:
+    """Aligned records whose fields are attributes, in Python as in compiled code."""
+    layout = [(name, np.dtype(kind)) for name, kind in fields.items()]
+    return np.dtype((np.record, np.dtype(layout, align=True)))
 
 
 def copy_record(target: Any, source: Any) -> None:

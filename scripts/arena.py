@@ -11,7 +11,7 @@ _SETTINGS = {
     "games": "games a pair, half in each seat (default 20)",
     "seconds": "every search's time for a move",
     "nodes": "every search's nodes for a move",
-    "openings": "random moves that begin each pair of games (default: the game's own number)",
+    "openings": "how many random moves begin a game, or `suite` for the shipped openings",
     "workers": "processes (default: all cores); 0 plays in this one, for a debugger",
     "timeout": "seconds after which a move counts as hung (default 60, or 10 x --seconds)",
 }

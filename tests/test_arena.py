@@ -11,6 +11,7 @@ from PIL import Image
 import gridplay
 from gridplay import UsageError, arena
 from gridplay.trainers.ratings import elo_ratings, score_interval
+from gridplay.trainers.suite import load_suite
 
 SMALL = {"size": 6, "connect": 4}
 
@@ -65,6 +66,15 @@ def test_perfect_players_draw_and_repeat_themselves_without_openings():
     solver = "alphabeta:depth=full"
     result = arena("gomoku", [solver, solver], 6, env={"size": 3, "connect": 3}, openings=0)
     assert (result.pairs[0].draws, result.distinct_games) == (6, 2)
+
+
+def test_games_can_begin_from_the_suites_openings():
+    games = arena("gomoku", ["random", "random"], 4, openings="suite", workers=0).games
+    assert [game.actions[: game.opening_moves] for game in games[::2]] == load_suite(
+        "gomoku"
+    ).openings[:2]
+    with pytest.raises(UsageError, match="openings are for"):
+        arena("gomoku", ["random", "random"], openings="suite", env=SMALL)
 
 
 def test_a_node_budget_goes_to_every_search():

@@ -11,7 +11,7 @@ from typing import Any
 from ..envs.batch import EnvOptions
 from ..envs.errors import UsageError
 from ..envs.game import Game
-from ..envs.options import Options, option, whole_number
+from ..envs.options import Options, describe_options, option, whole_number
 from ..envs.registry import game_class
 from ..policies.policy import Policy
 from . import reports
@@ -23,7 +23,10 @@ from .rollouts import rollout
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, resolve_policy
 from .standings import ArenaResult, add_up
+from .suite import load_suite
 from .workers import Lost, available_cores, run_jobs
+
+Openings = int | str | Sequence[Sequence[int]] | None
 
 MAX_GAMES = 1_000_000
 MAX_POLICIES = 100
@@ -59,7 +62,7 @@ def arena(
     env: Mapping[str, Any] | None = None,
     seconds: float | None = None,
     nodes: int | None = None,
-    openings: int | Sequence[Sequence[int]] | None = None,
+    openings: Openings = None,
     workers: int | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
@@ -67,8 +70,8 @@ def arena(
 ) -> ArenaResult:
     """Every pair plays `games` games; each opening is played twice, with the seats swapped.
 
-    `openings` is a number of random moves, or lists of actions. `out` is a folder for the reports.
-    A policy that raises, hangs or plays illegally loses that game, and the reason is recorded.
+    `openings` is a number of random moves, `"suite"`, or lists of actions. `out` is a folder for
+    the reports. A policy that raises, hangs or plays illegally loses that game.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
     settings = _Settings(
@@ -156,10 +159,15 @@ def _warmed_up(game: str | Game, options: Mapping[str, Any], entrants: list[Poli
 
 
 def _pairings(
-    game: Game, entrants: int, games: int, openings: int | Sequence[Sequence[int]] | None, seed: int
+    game: Game, entrants: int, games: int, openings: Openings, seed: int
 ) -> list[Pairing]:
     """Round by round, so that an interrupted arena is still a fair one."""
     seeds = game_seeds(seed, Stream.ARENA, (games + 1) // 2)
+    if isinstance(openings, str) and openings.strip().lower() == "suite":
+        suite = load_suite(game.name)
+        if suite.game != game:
+            raise UsageError(f"the suite's openings are for {describe_options(suite.env)}")
+        openings = suite.openings
     if isinstance(openings, list | tuple) and len(openings):
         starts = [checked_opening(game, *each) for each in zip(cycle(openings), seeds)]
     else:

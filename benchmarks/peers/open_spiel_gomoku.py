@@ -2,20 +2,20 @@
 
 import random
 
-import numpy as np
 import pyspiel
+from open_spiel.python.observation import make_observation
 
 from timing import rate
 
 
 def steps() -> float:
     game, rng = pyspiel.load_game("gomoku"), random.Random(0)
-    shape = game.observation_tensor_shape()
+    observer = make_observation(game)  # fills a NumPy array in place, their quickest way
 
     def work() -> int:
         state = game.new_initial_state()
         while not state.is_terminal():
-            np.array(state.observation_tensor(), np.float32).reshape(shape)
+            observer.set_from(state, state.current_player())
             state.apply_action(rng.choice(state.legal_actions()))
         return state.move_number()
 

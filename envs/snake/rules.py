@@ -12,12 +12,13 @@ A step writes the two ends of the snake and nothing between them.
 
 import numpy as np
 
-from ..chance import Rng, random_below
+from ..chance import Rng, nth_marked, random_below
 from ..compiled import compiled, inline
 from ..game import Record, Rules
+from ..primitives import LOW_BITS, count_bits, load_word
 
 MIN_SIDE, MAX_SIDE = 4, 64
-MAX_CELLS = (MAX_SIDE + 2) * (MAX_SIDE + 1) + 1
+MAX_CELLS = (MAX_SIDE + 2) * (MAX_SIDE + 1) + 8  # a last wall, and room to read eight at a time
 
 UP, RIGHT, DOWN, LEFT, HEAD, FREE, WALL = range(7)  # what a cell holds; the first four are actions
 DIRECTIONS = 4
@@ -140,8 +141,17 @@ class SnakeRules(Rules):
         if free == 0:
             state.food, state.end = NOWHERE, WON
             return
-        cell, skip = NOWHERE, random_below(rng, free)
-        while skip >= 0:
-            cell += 1
-            skip -= int(state.cells[cell] == FREE)
-        state.food = cell
+        skip = random_below(rng, free)
+        for first in range(0, self.cell_count(), 8):
+            eight = _free_among_eight(state, first)
+            if skip < count_bits(eight):
+                state.food = first + nth_marked(eight, skip)
+                return
+            skip -= count_bits(eight)
+
+
+@inline
+def _free_among_eight(state: Record, first: int) -> int:
+    """A byte for each of eight cells, 1 if it is free: only FREE has both bit 0 and bit 2 set."""
+    cells = load_word(state.cells, first)
+    return cells & (cells >> 2) & LOW_BITS

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from ..compiled import compiled, inline
 from ..game import RUNNING, Record, View
-from ..primitives import bit_length, store_word
+from ..primitives import LOW_BITS, bit_length, store_word
 from .features import (
     COLUMN_TRANSITIONS,
     FEATURES,
@@ -21,7 +21,6 @@ from .pieces import NUM_PIECES, SPAWN_CELLS
 from .rules import TetrisRules, stack_height
 
 _SUMMARY_FEATURES = 8
-_LOW_BITS = 0x0101010101010101
 
 
 @inline
@@ -34,8 +33,8 @@ def _write_stack(rules: TetrisRules, columns: np.ndarray, out: np.ndarray) -> No
         left, right = _block(columns, bottom, 0), _block(columns, bottom, 8)
         for row in range(min(rules.height - bottom, 8) - 1, -1, -1):
             first = (rules.height - 1 - bottom - row) * rules.width
-            store_word(out, first, (left >> row) & _LOW_BITS)
-            store_word(out, first + 8, (right >> row) & _LOW_BITS)
+            store_word(out, first, (left >> row) & LOW_BITS)
+            store_word(out, first + 8, (right >> row) & LOW_BITS)
 
 
 @inline

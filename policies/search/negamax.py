@@ -19,25 +19,18 @@ import numpy as np
 
 from ...envs.compiled import inline, jitable, kernel
 from ...envs.game import RUNNING, Game, utility
-from ...envs.primitives import copy_record
+from ...envs.primitives import copy_record, record_dtype
 from .heuristics import Evaluation, Guide, Scratch, for_player, list_marked, mark_candidates
 
 MAX_PLY = 400
 WIN = 1000.0  # less the plies it takes, so that the quickest win and the slowest loss are chosen
 PROVEN = WIN - MAX_PLY - 1
 
-_FRAME = np.dtype(
-    (
-        np.record,
-        [
-            *((name, np.float64) for name in ("alpha", "beta", "best")),
-            *((name, np.int64) for name in ("depth", "moves", "tried", "line_length")),
-        ],
-    )
+_FRAME = record_dtype(
+    dict.fromkeys(("alpha", "beta", "best"), np.float64)
+    | dict.fromkeys(("depth", "moves", "tried", "line_length"), np.int64)
 )
-_PROGRESS = np.dtype(
-    (np.record, [(name, np.int64) for name in ("ply", "nodes", "cutoffs", "guesses")])
-)
+_PROGRESS = record_dtype(dict.fromkeys(("ply", "nodes", "cutoffs", "guesses"), np.int64))
 
 
 class Walk(NamedTuple):

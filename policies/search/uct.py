@@ -12,25 +12,22 @@ import numpy as np
 from ...envs.chance import Rng, random_below, random_choice
 from ...envs.compiled import inline, jitable, kernel
 from ...envs.game import RUNNING, Game, Record, utility
-from ...envs.primitives import copy_record
+from ...envs.primitives import copy_record, record_dtype
 from .heuristics import Evaluation, Guide, Scratch, for_player, mark_candidates
 
 MAX_NODES = 2**22  # 170 MB; a full tree stops growing, and simulations go on from its leaves
 MAX_PATH = 1000
 _UNCOUNTED = -1
 
-_NODE = np.dtype(
-    (
-        np.record,
-        [
-            ("average", np.float64),  # of the results through here, for the player who moved here
-            ("doubt", np.float64),  # 1 / sqrt(visits), kept since selection reads it far more often
-            *((name, np.int32) for name in ("visits", "action", "mover")),
-            *((name, np.int32) for name in ("first_child", "children", "candidates")),
-        ],
-    )
+_NODE = record_dtype(
+    {
+        "average": np.float64,  # of the results through here, for the player who moved here
+        "doubt": np.float64,  # 1 / sqrt(visits), kept since selection reads it far more often
+        **dict.fromkeys(("visits", "action", "mover"), np.int32),
+        **dict.fromkeys(("first_child", "children", "candidates"), np.int32),
+    }
 )
-_PROGRESS = np.dtype((np.record, [(name, np.int64) for name in ("used", "simulations", "depth")]))
+_PROGRESS = record_dtype(dict.fromkeys(("used", "simulations", "depth"), np.int64))
 
 
 class Tree(NamedTuple):

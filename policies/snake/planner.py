@@ -12,6 +12,7 @@ from ...envs.compiled import Hooks, inline, jitable, kernel
 from ...envs.errors import UsageError
 from ...envs.game import Game, Record
 from ...envs.options import Options
+from ...envs.primitives import record_dtype
 from ...envs.snake.game import Snake
 from ...envs.snake.rules import MAX_CELLS, SnakeRules
 from ..policy import STATE, Policy, Turn
@@ -20,8 +21,7 @@ PER_CELL = (np.uint16, MAX_CELLS)  # unsigned, so that Numba need not test an in
 
 
 def new_records(fields: Mapping[str, Any], count: int = 1) -> np.ndarray:
-    layout = np.dtype([(name, np.dtype(kind)) for name, kind in fields.items()], align=True)
-    return np.zeros(count, (np.record, layout))
+    return np.zeros(count, record_dtype(fields))
 
 
 _PLAN = {
