@@ -12,11 +12,11 @@ from gridplay.trainers.matches import Match
 from gridplay.trainers.ratings import score_interval
 
 SECONDS = 0.002  # a move, at equal time
-PAPER_GAMES, TIMED_MOVES = 50, 20
-# Depth, playouts at a leaf, and games. The dearest rows play only as many as the paper did.
-EQUAL_DEPTHS = [(1, 10, 1000), (1, 100, 1000), (1, 1000, 50), (2, 10, 1000), (2, 100, 50)]
+GAMES, PAPER_GAMES, TIMED_MOVES = 400, 50, 20
+# Depth, playouts at a leaf, and games. The dearest row plays only as many as the paper did.
+EQUAL_DEPTHS = [(1, 10, 1000), (1, 100, 1000), (1, 1000, 50), (2, 10, 1000)]
 RIVALS = ["static", "montecarlo", "mcts", "hybrid"]
-SELF_PLAY = {"random": 2000, "static": 1000, "expert": 400}
+SELF_PLAY = {"random": 1000, "static": 500, "expert:nodes=2000": 300}
 
 
 def row(*cells: object) -> None:
@@ -57,14 +57,13 @@ def paper(args: argparse.Namespace) -> None:
         matches = play(args, static, dynamic, games=games)
         results = first_entrants(matches)
         few = "-".join(str(results[:PAPER_GAMES].count(result)) for result in (1, 0, -1))
-        many = share(results) if games > PAPER_GAMES else ""
-        row(name, few, many, early_ms(matches, 0), early_ms(matches, 1))
+        row(name, few, f"{games:,}", share(results), early_ms(matches, 0), early_ms(matches, 1))
 
-    head("Both have", "Static in 50 games", "In 1,000", "Static, ms", "Monte Carlo, ms")
+    head("Both have", "First 50", "Games", "Static scores", "Static, ms", "Monte Carlo, ms")
     for depth, playouts, games in EQUAL_DEPTHS:
         dynamic = f"alphabeta:evaluation=montecarlo,depth={depth},playouts={playouts}"
         compare(f"depth {depth}; {playouts:,} playouts", f"static:depth={depth}", dynamic, games)
-    compare(f"{1000 * SECONDS:g} ms a move", timed("static"), timed("montecarlo"), 1000)
+    compare(f"{1000 * SECONDS:g} ms a move", timed("static"), timed("montecarlo"), GAMES)
 
 
 def timed(name: str) -> str:
@@ -75,7 +74,7 @@ def strength(args: argparse.Namespace) -> None:
     head("Match", "Score", "ms a move")
     pairs = [("static", "random"), *((timed("expert"), timed(rival)) for rival in RIVALS)]
     for pair in pairs:
-        matches = play(args, *pair, games=400)
+        matches = play(args, *pair, games=GAMES)
         name = " against ".join(f"`{spec.partition(':')[0]}`" for spec in pair)
         row(
             name,
