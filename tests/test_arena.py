@@ -65,7 +65,7 @@ def test_openings_are_paired_and_varied_and_workers_change_nothing():
 def test_perfect_players_draw_and_repeat_themselves_without_openings():
     solver = "alphabeta:depth=full"
     result = arena("gomoku", [solver, solver], 6, env={"size": 3, "connect": 3}, openings=0)
-    assert (result.pairs[0].draws, result.distinct_games) == (6, 2)
+    assert (result.pairs[0].draws, result.distinct_games) == (6, 1)
 
 
 def test_games_can_begin_from_the_suites_openings():

@@ -88,6 +88,17 @@ def test_pruning_and_ordering_change_no_value(name):
     assert nodes[1] < nodes[0] >= nodes[2]
 
 
+def test_only_a_value_that_pruning_may_have_raised_is_called_a_bound():
+    state = after(NINE, 40, 41, 31)
+    assert (
+        analyze("alphabeta:depth=1", state).candidates
+        == analyze("minimax:depth=1", state).candidates
+    )
+    exact = {each.action: each.value for each in analyze("minimax:depth=3", state).candidates}
+    for each in analyze("alphabeta:depth=3", state).candidates:
+        assert each.value >= exact[each.action] if each.notes else each.value == exact[each.action]
+
+
 def test_ordering_saves_nodes():
     state = after(NINE, 40, 41, 31, 49, 32)
     ordered, unordered = (analyze(f"alphabeta:depth=3,ordering={on}", state) for on in (1, 0))

@@ -74,7 +74,7 @@ def add_up(
         _pair(names[i], names[j], *outcomes[i, j].tolist())
         for i, j in combinations(range(count), 2)
     ]
-    distinct = len({(match.seats, tuple(match.actions)) for match in games})
+    distinct = len({tuple(match.actions) for match in games})
     return ArenaResult(game, env, standings, pairs, distinct, interrupted, games)
 
 

@@ -23,7 +23,7 @@ class Static(AlphaBeta):
         depth, method = super().limits()
         if not (self.depth or self.nodes or self.seconds):
             depth = self.usual_depth
-        return depth, method._replace(prune=depth > 1)  # or exact values would be called bounds
+        return depth, method
 
 
 class Positional(Static):

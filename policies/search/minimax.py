@@ -52,7 +52,7 @@ class DepthLimited(GenericSearch):
             finished = budget.spend(advance, lambda: progress.nodes)
             # The last pass's best move is tried first, so even part of a pass improves on it.
             if walk.frames[0].tried or depth == 1:
-                analysis = _read_root(walk, method, analysis.effort)
+                analysis = _read_root(walk, analysis.effort)
             analysis.effort.depth = depth if finished else depth - 1
             if not finished or progress.guesses == 0 or abs(analysis.value) == 1:
                 break
@@ -112,14 +112,14 @@ class Greedy(DepthLimited):
         return Wary(super().leaf_evaluation(game))
 
 
-def _read_root(walk: Walk, method: Method, effort: Effort) -> Analysis:
+def _read_root(walk: Walk, effort: Effort) -> Analysis:
     root = walk.frames[0]
     if root.tried == 0:
         return Analysis(int(walk.moves[0, 0]), 0.0, effort)
     moves, values = walk.moves[0, : root.tried].tolist(), walk.root_values[: root.tried].tolist()
     candidates, best = [], -np.inf
     for action, value in zip(moves, values, strict=True):
-        refuted = method.prune and value <= best
+        refuted = value <= best and walk.progress[0].cutoffs > 0
         notes: dict[str, float | str] = {"bound": "at most"} if refuted else {}
         candidates.append((value, Candidate(action, _reported(value), notes)))
         best = max(best, value)
