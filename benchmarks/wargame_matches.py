@@ -12,7 +12,6 @@ PAIRS = [
     ("expert", "expert"),
     ("expert", "alphabeta"),
     ("expert", "expectimax:enemy=greedy"),
-    ("expectimax:enemy=greedy", "expectimax"),
 ]
 
 

@@ -12,6 +12,12 @@ def blow(attack: int, health: int, protection: int) -> int:
 
 
 @inline
+def damage(state: Record, unit: Record, target: Record) -> int:
+    protection = target.defence + cover(state, target.row, target.column)
+    return min(blow(unit.attack, unit.health, protection), int(target.health))
+
+
+@inline
 def combat(state: Record, unit: Record, row: int, column: int, target: Record) -> tuple[int, int]:
     """The target's loss and the unit's own, were it to attack from this cell."""
     return losses(state, unit, target, distance(target, row, column), cover(state, row, column))
@@ -23,8 +29,7 @@ def losses(state: Record, unit: Record, target: Record, gap: int, shelter: int) 
 
     What is left of the target strikes back, if the attacker is within its range.
     """
-    protection = target.defence + cover(state, target.row, target.column)
-    dealt = min(blow(unit.attack, unit.health, protection), int(target.health))
+    dealt = damage(state, unit, target)
     if not in_range(target, gap):
         return dealt, 0
     taken = blow(target.attack, target.health - dealt, unit.defence + shelter)

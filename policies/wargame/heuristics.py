@@ -14,11 +14,11 @@ from ...envs.compiled import compiled, inline, jitable
 from ...envs.game import RUNNING, Record, utility
 from ...envs.primitives import copy_record
 from ...envs.wargame.board import army, cover, distance, first_column, has, next_living, slot_at
-from ...envs.wargame.combat import has_target
+from ...envs.wargame.combat import damage, has_target, may_reach
 from ...envs.wargame.game import Wargame
 from ...envs.wargame.prospects import attack_gain, best_attack, danger, nearest
-from ...envs.wargame.rules import TOWN_POINTS, WargameRules, lead, towns_held
-from ..search.heuristics import Evaluation, Guide, Heuristics, Scratch, squash
+from ...envs.wargame.rules import WargameRules, lead
+from ..search.heuristics import Evaluation, Guide, Heuristics, Scratch, for_player, squash
 
 # The weights of `promise`, in health: rounded from a cross-entropy search in self-play.
 _CAUTION, _HOLDING_FIRE = 1.5, -1.9
@@ -27,16 +27,23 @@ _IN_TOWN, _COVER = 1.5, 0.3
 _STEP_TO_TOWN, _STEP_TO_ENEMY, _STEP_TO_FRIEND = 0.3, 0.45, 0.5
 _ALONE = 6  # cells from any friend; further is no worse
 
-# The weights of `Balance`, in points.
-_UNIT, _HEALTH, _TOWN_TURNS, _AWAY = 2.0, 0.5, 2.0, 0.3
+# The weights of `Balance`, in points: rounded from a logistic fit to the results of drilled games.
+_UNIT, _HEALTH, _SHELTER, _AWAY = 0.2, 1.1, 0.2, 0.1
+_OWN_THREAT, _OTHER_THREAT = 1.0, 0.5
+_REMOTE = 7  # steps from a town; further is no worse
 _HORIZON = 4  # turns; with fewer to come, what an army may yet do counts for less
-_HALF_VALUE = 10.0
+_HALF_VALUE = _VICTORY = 10.0
+_FORESIGHT = 2  # turns of either side
 
 _REPLIES = 3  # that the enemy nearest to the deciding unit tries
 
 
 def wargame_heuristics(game: Wargame) -> Heuristics:
-    evaluations = {"balance": Balance(), "tactical": DrilledPlayout()}
+    evaluations = {
+        "balance": Balance(),
+        "foresight": Foresight(_FORESIGHT),
+        "tactical": DrilledPlayout(),
+    }
     return Heuristics(Drill(), evaluations, opening_moves=sum(map(len, game.setting.armies)))
 
 
@@ -72,7 +79,7 @@ def _most_promising(rules: WargameRules, state: Record, taken: np.ndarray) -> in
             column = first_column(columns)
             columns &= columns - 1
             action = row * rules.width + column
-            # Each side breaks ties towards its own end of the list, so that neither is favoured.
+            # Orange breaks ties in the opposite order, since it sees the map turned round.
             worth = -np.inf if taken[action] else promise(state, row, column)
             if worth > most or (state.player == 1 and worth == most > -np.inf):
                 best, most = action, worth
@@ -114,24 +121,70 @@ def _is_nearest(state: Record, other: Record) -> bool:
 
 @compiled
 class Balance(Evaluation):
-    """The lead in points, and what each army's strength and place promise for the turns to come."""
+    """The lead in points, the blows that are about to fall, and each army's strength and place."""
 
     def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        own, other = state.player, 1 - state.player
-        share = min(rules.turns - state.turn + 1, _HORIZON) / _HORIZON
-        to_come = share * (_strength(state, own) - _strength(state, other))
-        return squash(lead(state, own) + to_come, _HALF_VALUE)
+        return squash(_balance(rules, state), _HALF_VALUE)
+
+
+@jitable
+def _balance(rules: WargameRules, state: Record) -> float:
+    own, other = state.player, 1 - state.player
+    share = min(rules.turns - state.turn + 1, _HORIZON) / _HORIZON
+    threats = _OWN_THREAT * _threat(state, own) - _OTHER_THREAT * _threat(state, other)
+    return lead(state, own) + threats + share * (_strength(state, own) - _strength(state, other))
 
 
 @jitable
 def _strength(state: Record, side: int) -> float:
-    total = _TOWN_TURNS * TOWN_POINTS * towns_held(state, side)
+    total = 0.0
     for slot in army(state, side):
         unit = state.units[slot]
         if unit.health > 0:
-            away = min(state.to_town[unit.row, unit.column], _UNIT / _AWAY)
-            total += _UNIT + _HEALTH * unit.health - _AWAY * away
+            total += _UNIT + _HEALTH * unit.health + _SHELTER * cover(state, unit.row, unit.column)
+            total -= _AWAY * min(state.to_town[unit.row, unit.column], _REMOTE)
     return total
+
+
+@jitable
+def _threat(state: Record, side: int) -> int:
+    """The sum of each unit's hardest blow at an enemy that it might reach."""
+    total = 0
+    for slot in army(state, side):
+        unit, hardest = state.units[slot], 0
+        for other in army(state, 1 - side):
+            target = state.units[other]
+            if may_reach(unit, target.row, target.column):
+                hardest = max(hardest, damage(state, unit, target))
+        total += hardest
+    return total
+
+
+@compiled
+class Foresight(Evaluation):
+    """The mean of the balance now and after each of the next few turns, played by the drill."""
+
+    turns: int
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        game, total = scratch.states[0], _balance(rules, state)
+        copy_record(game, state)
+        for _ in range(self.turns):
+            _drill_turn(rules, game, rng, scratch.mask)
+            if game.end == RUNNING:
+                total += for_player(_balance(rules, game), game.player, state.player)
+            else:
+                total += lead(game, state.player) + _VICTORY * utility(game, state.player)
+        return squash(total / (self.turns + 1), _HALF_VALUE)
+
+
+@jitable
+def _drill_turn(rules: WargameRules, state: Record, rng: Rng, scratch: np.ndarray) -> None:
+    """Play out the side's turn, if the game is running."""
+    mover = state.player
+    scratch[:] = 0
+    while state.end == RUNNING and state.player == mover:
+        rules.play(state, _most_promising(rules, state, scratch), rng)
 
 
 @compiled
@@ -141,7 +194,6 @@ class DrilledPlayout(Evaluation):
     def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
         game = scratch.states[0]
         copy_record(game, state)
-        scratch.mask[:] = 0
         while game.end == RUNNING:
-            rules.play(game, _most_promising(rules, game, scratch.mask), rng)
+            _drill_turn(rules, game, rng, scratch.mask)
         return float(utility(game, state.player))
