@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..errors import UsageError, unknown
 from ..files import MAX_BYTES, lower_keys, parse_toml, read_text_file
-from ..options import Options, option, whole_number
+from ..options import Options, Typed, option, whole_number
 from .board import MAX_MOVEMENT, MAX_RANGE, MAX_SIDE, MAX_UNITS
 
 FORMAT_VERSION = 1
@@ -106,7 +106,7 @@ def _parse(text: str) -> Scenario:
     if len(text) > MAX_BYTES:
         raise UsageError(f"it is longer than the limit of {MAX_BYTES:,} characters")
     table = lower_keys(parse_toml(text.removeprefix("\ufeff"), "it"))
-    if (version := whole_number("format", table.get("format", 1), 1)) > FORMAT_VERSION:
+    if (version := whole_number("format", _typed(table.get("format", 1)), 1)) > FORMAT_VERSION:
         raise UsageError(f"format {version} needs a newer gridplay")
     for key in table:
         if key not in _KEYS:
@@ -119,7 +119,13 @@ def _parse(text: str) -> Scenario:
         rows = _read_map(table["map"])
     taken: set[tuple[int, int]] = set()
     armies = [_read_army(side, table[side], rows, types, taken) for side in SIDES]
-    return Scenario(whole_number("turns", table["turns"], 1, MAX_TURNS), rows, types, armies)
+    turns = whole_number("turns", _typed(table["turns"]), 1, MAX_TURNS)
+    return Scenario(turns, rows, types, armies)
+
+
+def _typed(value: Any) -> Any:
+    """A number in quotes is read as the number."""
+    return Typed(value) if isinstance(value, str) else value
 
 
 def _read_types(tables: Any) -> dict[str, UnitType]:
@@ -131,7 +137,8 @@ def _read_types(tables: Any) -> dict[str, UnitType]:
             if not re.fullmatch(r"[a-z][a-z0-9_]{0,23}", name):
                 raise UsageError("a type's name is one word of up to 24 letters, digits or _")
             standard = types[name].as_dict() if name in types else {}
-            types[name] = UnitType.build(standard | lower_keys(table), "unit")
+            given = {key: _typed(value) for key, value in lower_keys(table).items()}
+            types[name] = UnitType.build(standard | given, "unit")
             if len(types) > MAX_TYPES:
                 raise UsageError(f"the limit is {MAX_TYPES} types, the standard three included")
     return types

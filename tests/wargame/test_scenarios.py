@@ -39,6 +39,7 @@ def test_built_in_scenarios_look_the_same_from_both_ends(name):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_untidy_file_reads_like_a_clean_one(encoding):
     untidy = TEXT.upper().replace("\n", " \r\n\r\n").replace(". F", ".\tF").replace(" A1", "  A1 ")
+    untidy = untidy.replace("= 6", '= "6"')
     assert game_from(untidy, encoding).setting == game_from(TEXT).setting
 
 
