@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from .. import policies
 from ..envs.batch import POLICY_STREAM, as_actions
 from ..envs.chance import make_rngs
 from ..envs.errors import UsageError, unknown
@@ -20,6 +19,7 @@ from ..envs.files import read_toml_file
 from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
 from ..envs.state import State
+from ..policies import registry
 from ..policies.policy import OBSERVATION, Policy, Turn, inputs_for
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, prepared_policy
@@ -60,7 +60,7 @@ class SuiteScore:
 
 
 def load_suite(game: str) -> Suite:
-    folder = Path(policies.__file__).parent
+    folder = Path(registry.__file__).parent
     paths = {name: path for name in GAMES if (path := folder / name / "suite.toml").is_file()}
     if game.lower() not in paths:
         raise unknown("suite", game, paths)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..compiled import inline, jitable
 from ..game import Record
-from ..primitives import bit_length, stack_array
+from ..primitives import bit_length, record_dtype, stack_array
 
 MAX_SIDE = 24
 MAX_UNITS = 24  # in one army
@@ -23,7 +23,7 @@ FAR = 127  # the walking distance of a cell that is cut off, or as good as
 FOREST_COVER, TOWN_COVER = 3, 2
 
 STATS = ("health", "movement", "attack", "defence", "min_range", "max_range")
-UNIT = np.dtype((np.record, [(name, np.int16) for name in ("kind", "row", "column", *STATS)]))
+UNIT = record_dtype(dict.fromkeys(("kind", "row", "column", *STATS), np.int16))
 _CELLS = (np.int32, ROWS)
 
 FIELDS = {

@@ -17,7 +17,7 @@ import numpy as np
 
 from ...envs.compiled import inline, jitable
 from ...envs.game import Game, Record
-from ...envs.primitives import copy_record
+from ...envs.primitives import copy_record, record_dtype
 from ...envs.wargame.board import army, distance
 from ...envs.wargame.combat import blow, losses, may_reach
 from .plans import ANYONE, MAX_PLANS, carry_out, list_plans, payoff, plan_at
@@ -25,18 +25,15 @@ from .plans import ANYONE, MAX_PLANS, carry_out, list_plans, payoff, plan_at
 MAX_DEPTH = 4
 UNIFORM, GREEDY, MINIMAX = range(3)
 
-_FRAME = np.dtype(
-    (
-        np.record,
-        [
-            ("total", np.float64),  # of the values that count so far
-            *((name, np.int64) for name in ("counted", "plans", "tried")),
-            ("rho", np.int64),  # of the plan being tried, for the planner
-            ("least_rho", np.int64),  # a greedy enemy plays only the plans that have it
-        ],
-    )
+_FRAME = record_dtype(
+    {
+        "total": np.float64,  # of the values that count so far
+        **dict.fromkeys(("counted", "plans", "tried"), np.int64),
+        "rho": np.int64,  # of the plan being tried, for the planner
+        "least_rho": np.int64,  # a greedy enemy plays only the plans that have it
+    }
 )
-_PROGRESS = np.dtype((np.record, [(name, np.int64) for name in ("ply", "enemy", "nodes")]))
+_PROGRESS = record_dtype(dict.fromkeys(("ply", "enemy", "nodes"), np.int64))
 
 
 class Outlook(NamedTuple):

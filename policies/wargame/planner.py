@@ -6,7 +6,7 @@ import numpy as np
 
 from ...envs.compiled import inline, jitable, kernel
 from ...envs.game import Game, Record
-from ...envs.primitives import copy_record, stack_array
+from ...envs.primitives import copy_record, record_dtype, stack_array
 from ...envs.wargame.board import MAX_SIDE, MAX_UNITS, ROWS, army, cover, write_distances
 from . import plans
 from .exchange import Exchange, Outlook, ceiling, is_engaged, may_meet, open_ply, value_of, walk
@@ -16,36 +16,23 @@ NONE, BOUND, WORST = range(3)
 WAITING, OPEN, DROPPED, COMPLETE = range(4)
 TOLERANCE = 1e-9  # values of T this close are a tie
 
-_BRANCH = np.dtype(
-    (
-        np.record,
-        [
-            *((name, np.int64) for name in ("index", "rho", "to_enemy", "cover")),
-            *((name, np.int64) for name in ("status", "terms_due")),
-            ("partial", np.float64),  # rho and the terms so far; T once complete
-            ("bound", np.float64),  # `partial` and the other terms' ceilings
-        ],
-    )
+_BRANCH = record_dtype(
+    {
+        **dict.fromkeys(("index", "rho", "to_enemy", "cover", "status", "terms_due"), np.int64),
+        "partial": np.float64,  # rho and the terms so far; T once complete
+        "bound": np.float64,  # `partial` and the other terms' ceilings
+    }
 )
-_TERM = np.dtype(
-    (
-        np.record,
-        [
-            ("ceiling", np.float64),
-            ("untouched_value", np.float64),  # the term under any plan that does not bear on it
-            ("is_due", np.int32),
-            ("is_untouched", np.int32),
-        ],
-    )
+_TERM = record_dtype(
+    {
+        "ceiling": np.float64,
+        "untouched_value": np.float64,  # the term under any plan that does not bear on it
+        **dict.fromkeys(("is_due", "is_untouched"), np.int32),
+    }
 )
-_TALLY = np.dtype(
-    (
-        np.record,
-        [
-            *((name, np.int64) for name in ("current", "chosen", "cutoffs")),
-            *((name, np.float64) for name in ("best", "worst")),
-        ],
-    )
+_TALLY = record_dtype(
+    dict.fromkeys(("current", "chosen", "cutoffs"), np.int64)
+    | dict.fromkeys(("best", "worst"), np.float64)
 )
 
 
