@@ -63,12 +63,9 @@ class GameAECEnv(SingleGame, AECEnv):
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         batch = self.batch.require_started()
-        states, games = batch.states, batch.everyone
-        observations = states.observe(batch.options.observation, games, self._observers[agent])
-        if agent == self.agent_selection:
-            mask = states.masks(games)[0]
-        else:
-            mask = np.zeros(self.game.num_actions, np.int8)
+        masks, kind = np.zeros((1, self.game.num_actions), np.int8), batch.options.observation
+        observations = batch.states.observe(kind, batch.everyone, self._observers[agent], masks)
+        mask = masks[0] if agent == self.agent_selection else np.zeros_like(masks[0])
         return {"observation": observations[0], "action_mask": mask}
 
     def _report(self, over: bool) -> None:

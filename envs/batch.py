@@ -143,13 +143,14 @@ class Batch:
         scores = self.records["score"][games]
         return scores if self.game.players == 1 else scores * (1 - 2 * self.observers(games))
 
-    def observe(self, games: np.ndarray, masks: np.ndarray, as_mover: bool = False) -> Any:
-        """The environment's own observations."""
+    def observe(self, games: np.ndarray, as_mover: bool = False) -> tuple[Any, np.ndarray]:
+        """The environment's own observations, and the masks."""
+        masks = np.zeros((len(games), self.game.num_actions), np.int8)
         observers = None if as_mover else self.seats
-        observations = self.states.observe(self.options.observation, games, observers)
+        observations = self.states.observe(self.options.observation, games, observers, masks)
         if self.options.mask_in_observation:
-            return {"observation": observations, "action_mask": masks.copy()}
-        return observations
+            return {"observation": observations, "action_mask": masks.copy()}, masks
+        return observations, masks
 
     def counters(self, games: np.ndarray) -> dict[str, np.ndarray]:
         """The whole numbers that `info` holds."""

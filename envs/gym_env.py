@@ -38,11 +38,11 @@ class GameEnv(SingleGame, gym.Env[Any, Any]):
 
     def _report(self) -> tuple[Any, dict[str, Any]]:
         batch, games = self.batch, self.batch.everyone
-        masks = batch.states.masks(games)
+        observations, masks = batch.observe(games)
         info = {name: values.item() for name, values in batch.counters(games).items()}
         info["action_mask"] = masks[0]
         if batch.over[0]:
             info["end"] = batch.end_names(games)[0]
         if self.render_mode == "human":
             self.render()
-        return row_of(batch.observe(games, masks), 0), info
+        return row_of(observations, 0), info

@@ -95,9 +95,14 @@ def _count_move(state: Record, tally: Record, is_step: bool) -> None:
 @kernel
 def write_masks(rules: Rules, states: np.ndarray, games: np.ndarray, masks: np.ndarray) -> None:
     for row in range(len(games)):
-        # A game that was only cut short keeps its moves: learners bootstrap from there.
-        if states[games[row]].end <= RUNNING:
-            rules.write_mask(states[games[row]], masks[row])
+        _write_mask(rules, states[games[row]], masks[row])
+
+
+@inline
+def _write_mask(rules: Rules, state: Record, mask: np.ndarray) -> None:
+    # A game that was only cut short keeps its moves: learners bootstrap from there.
+    if state.end <= RUNNING:
+        rules.write_mask(state, mask)
 
 
 @kernel
@@ -109,11 +114,15 @@ def write_observations(
     observers: np.ndarray,
     out: np.ndarray,
     flat_out: np.ndarray,
+    masks: np.ndarray,
 ) -> None:
+    """Also writes `masks`, unless it has no rows."""
     for row in range(len(games)):
         flat_out[row][:] = 0  # here, and not all at once, so that `write` finds it in the cache
         state, observer = states[games[row]], observers[games[row]]
         view.write(rules, state, state.player if observer == MOVER else observer, out[row])
+        if len(masks):
+            _write_mask(rules, state, masks[row])
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Positions for Python code: many as `States`, one as a `State`."""
 
+import operator
 import zlib
 from collections.abc import Iterator
 from typing import Any, Self
@@ -13,6 +14,7 @@ from .game import RUNNING, Game, Record, utility
 from .positions import write_text
 
 _FIRST = np.zeros(1, np.int64)
+_NO_MASKS = np.zeros((0, 0), np.int8)
 _UNUSED_RNG = make_rngs([0])
 _UNUSED_TALLY = np.zeros(1, kernels.TALLY)
 
@@ -44,15 +46,22 @@ class States:
         return masks
 
     def observe(
-        self, kind: str, games: np.ndarray | None = None, observers: np.ndarray | None = None
+        self,
+        kind: str,
+        games: np.ndarray | None = None,
+        observers: np.ndarray | None = None,
+        masks: np.ndarray = _NO_MASKS,
     ) -> np.ndarray:
-        """Observations, `[games, ...]`. `observers` names a player for every row of the batch."""
+        """Observations, `[games, ...]`. `observers` names a player for every row of the batch.
+
+        Zeroed `masks` are filled in the same pass, which is quicker than asking for them.
+        """
         games = np.arange(len(self)) if games is None else games
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
         view, shape, size, dtype = self.game.layout(kind)
         flat = np.empty((len(games), size), dtype)
-        out = flat.reshape(len(games), *shape)
-        kernels.write_observations(self.game.rules, view, self.records, games, observers, out, flat)
+        out, rules = flat.reshape(len(games), *shape), self.game.rules
+        kernels.write_observations(rules, view, self.records, games, observers, out, flat, masks)
         return out
 
 
@@ -136,11 +145,13 @@ class State:
 
 def one_action(action: Any, game: Game) -> np.ndarray:
     """A single action as a batch of one, if it is in the action space."""
-    if getattr(action, "shape", None) == ():
-        action = action.item()
-    if type(action) is bool or not isinstance(action, int) or not 0 <= action < game.num_actions:
+    try:
+        index = -1 if isinstance(action, bool) else operator.index(action)
+    except TypeError:
+        index = -1
+    if not 0 <= index < game.num_actions:
         raise outside_action_space(action, game.num_actions)
-    return np.array([action], np.int64)
+    return np.array([index], np.int64)
 
 
 def outside_action_space(action: Any, num_actions: int) -> UsageError:

@@ -96,7 +96,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
     def _report(self, games: np.ndarray) -> tuple[Any, dict[str, Any]]:
         """The observations of `games`, and infos as long as the whole batch."""
         batch = self.batch
-        masks = batch.states.masks(games)
+        observations, masks = batch.observe(games)
         infos = {"action_mask": masks, **batch.counters(games)}
         infos = {name: self._spread(values, games) for name, values in infos.items()}
         present = self._spread(np.ones(len(games), bool), games)
@@ -107,7 +107,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             infos["end"][finished] = batch.end_names(finished)
         if self.render_mode == "human":
             self.render()
-        return batch.observe(games, masks), infos
+        return observations, infos
 
     def _final_report(self, done: np.ndarray) -> dict[str, Any]:
         games = done.nonzero()[0]

@@ -15,9 +15,9 @@ class PolicyOpponent:
     ) -> np.ndarray:
         if is_new.any():
             self.policy.reset(games[is_new])
-        masks = batch.states.masks(games)
         if self.policy.reads == OBSERVATION:
-            inputs = batch.observe(games, masks, as_mover=True)
+            inputs, masks = batch.observe(games, as_mover=True)
         else:
             inputs = inputs_for(self.policy, lambda: batch.states, games)
+            masks = batch.states.masks(games)
         return self.policy.act(Turn(inputs, masks, games, rngs))

@@ -55,7 +55,8 @@ class Driver:
     def masks(self, games: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def observations(self, games: np.ndarray, masks: np.ndarray) -> Any:
+    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The env's own observations, and the masks."""
         raise NotImplementedError
 
     def players(self, games: np.ndarray) -> np.ndarray:
@@ -104,8 +105,8 @@ class NativeDriver(Driver):
     def masks(self, games: np.ndarray) -> np.ndarray:
         return self.batch.states.masks(games)
 
-    def observations(self, games: np.ndarray, masks: np.ndarray) -> Any:
-        return self.batch.observe(games, masks)
+    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        return self.batch.observe(games)
 
     def players(self, games: np.ndarray) -> np.ndarray:
         return self.batch.observers(games)
@@ -181,8 +182,8 @@ class GymDriver(Driver):
                 return (np.asarray(source["action_mask"])[games] != 0).astype(np.int8)
         return np.ones((len(games), self._num_actions), np.int8)
 
-    def observations(self, games: np.ndarray, masks: np.ndarray) -> Any:
-        return row_of(self._seen, games)
+    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        return row_of(self._seen, games), self.masks(games)
 
     def players(self, games: np.ndarray) -> np.ndarray:
         if self.game is not None and self.game.players > 1:

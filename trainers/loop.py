@@ -57,8 +57,8 @@ def play(
     wanted = quota.nonzero()[0]
     while len(wanted):
         games = driver.ready(wanted)
-        masks, players = driver.masks(games), driver.players(games)
-        observations = driver.observations(games, masks) if observe else None
+        observations, masks = driver.observe(games) if observe else (None, driver.masks(games))
+        players = driver.players(games)
         new = games[driver.lengths[games] == 0]
         for policy in seats if len(new) else ():
             policy.reset(new)

@@ -94,8 +94,8 @@ class _Store:
 class _Cut:
     def __init__(self, driver: Driver, time: int, games: np.ndarray) -> None:
         self.time, self.games = time, games
-        self.masks, self.players = driver.masks(games), driver.players(games)
-        self.observations = driver.observations(games, self.masks)
+        self.observations, self.masks = driver.observe(games)
+        self.players = driver.players(games)
 
 
 def rollout(

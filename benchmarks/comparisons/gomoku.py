@@ -30,6 +30,7 @@ batch = partial(batch_steps, GOMOKU, opponent=None)
 
 COMPARISONS = [
     Comparison("Gomoku, batch, board", batch, "open_spiel_gomoku", 50),
+    Comparison("Gomoku, batch, board", batch, "open_spiel_gomoku_in_place"),
     Comparison("Gomoku, PettingZoo env", aec, "pettingzoo_connect_four", 4),
     Comparison("Gomoku, MCTS simulations", simulations, "open_spiel_gomoku_mcts", 10),
 ]
