@@ -32,6 +32,8 @@ def _describe_game(name: str) -> dict[str, Any]:
     return _describe(kind) | {
         "id": GAMES[name].env_id,
         "players": kind.players,
+        "chance": kind.chance,
+        "repeated_turns": kind.repeated_turns,
         "observations": list(kind().views),
         "policies": {own: _describe(policy_class(own, name)) for own in policy_sources(name)},
         "presets": {

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from ...envs.options import option
 from ..search.mcts import Mcts
 from ..search.minimax import AlphaBeta
-from ..search.negamax import MAX_PLY, Method
+from ..search.negamax import MAX_PLY
 
 _LEAF = "what scores a leaf"
 _DEPTH = "{}, or as deep as a budget allows"
@@ -18,12 +18,6 @@ class Static(AlphaBeta):
 
     evaluation: str | None = option("static", _LEAF)
     depth: int | Literal["full"] | None = option(None, _DEPTH.format(usual_depth), 1, MAX_PLY)
-
-    def limits(self) -> tuple[int, Method]:
-        depth, method = super().limits()
-        if not (self.depth or self.nodes or self.seconds):
-            depth = self.usual_depth
-        return depth, method
 
 
 class Positional(Static):

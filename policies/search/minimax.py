@@ -72,6 +72,8 @@ class DepthLimited(GenericSearch):
 class Minimax(DepthLimited):
     """Every line to a fixed depth, without pruning."""
 
+    usual_depth: ClassVar[int] = DEFAULT_DEPTH
+
     depth: int | Literal["full"] | None = option(
         None, f"{DEFAULT_DEPTH}, or as deep as a budget allows; full solves the game", 1, MAX_PLY
     )
@@ -82,7 +84,7 @@ class Minimax(DepthLimited):
         if isinstance(self.depth, int):
             return self.depth, method
         unbounded = self.depth == "full" or self.nodes or self.seconds
-        return MAX_PLY if unbounded else DEFAULT_DEPTH, method
+        return MAX_PLY if unbounded else self.usual_depth, method
 
 
 class AlphaBeta(Minimax):
