@@ -6,8 +6,9 @@ import numpy as np
 
 import gridplay
 from gridplay.envs.chance import make_rngs
+from gridplay.envs.positions import cell_name
 from gridplay.envs.wargame.board import MAX_SIDE
-from gridplay.envs.wargame.scenario import STANDARD_TYPES, cell_name
+from gridplay.envs.wargame.scenario import STANDARD_TYPES
 from gridplay.policies.search.base import Search
 from gridplay.policies.wargame.expectimax import Expectimax
 from gridplay.policies.wargame.expert import Expert

@@ -14,6 +14,7 @@ INK = "#f2f4f7"
 ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"
 BLUE, RED = "#0072b2", "#d55e00"
 PLAYER_COLOURS = (SKY, ORANGE)
+PLAYER_NAMES = ("Blue", "Orange")
 
 _MARGIN, _CAPTION = 12, 44  # pixels
 _MIN_WIDTH = 224
@@ -89,6 +90,11 @@ class Canvas:
 
     def _box(self, row: float, column: float, size: float) -> list[tuple[float, float]]:
         return [self._point(row + side, column + side) for side in (-size / 2, size / 2)]
+
+
+def result_caption(score: int) -> str:
+    """Who won a finished two-player game, from player 0's result."""
+    return f"{PLAYER_NAMES[int(score < 0)]} wins" if score else "Draw"
 
 
 def draw_text(text: str) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from string import ascii_lowercase
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,11 @@ class Position:
                 if symbol not in codes:
                     raise unknown(f"cell in row {number}:", symbol, map(repr, symbols))
         return np.array([[codes[symbol] for symbol in row] for row in rows])
+
+
+def cell_name(row: int, column: int) -> str:
+    """Such as `h8`; `a1` is the top left corner."""
+    return f"{ascii_lowercase[column]}{row + 1}"
 
 
 def write_text(game: Game, state: Record) -> str:

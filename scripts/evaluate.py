@@ -30,10 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.environments import game_name
-    from ..trainers.specs import resolve_policy
+    from ..trainers.specs import check_specs
 
-    for spec in args.policies[1:]:  # a typo must not wait for the earlier ones to play
-        resolve_policy(spec, game_name(args.game)).close()
+    check_specs(args.policies[1:], game_name(args.game))
     results = [_evaluate(args, spec) for spec in args.policies]
     return results[0] if len(results) == 1 else {"policies": results}
 

@@ -16,13 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.specs import resolve_policy
+    from ..trainers.specs import check_specs
     from ..trainers.suite import load_suite, score_policy
 
     suite = load_suite(args.game)
     scores: list[dict[str, Any]] = []
-    for spec in args.policies[1:]:  # a typo must not wait for the earlier ones to play
-        resolve_policy(spec, suite.game.name).close()
+    check_specs(args.policies[1:], suite.game.name)
     with progress_display("suite") as show_progress:
         for spec in args.policies:
             show_progress(len(scores) / len(args.policies), spec)

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -35,6 +35,12 @@ def prepared_policy(policy: PolicyLike, game: Game | None) -> Policy:
     resolved = resolve_policy(policy, game.name if game else None)
     resolved.prepare(game)
     return resolved
+
+
+def check_specs(specs: Iterable[str], game: str | None) -> None:
+    """Find a typo now, and not after earlier policies have played."""
+    for spec in specs:
+        resolve_policy(spec, game).close()
 
 
 def require_trust(spec: object, trust: bool) -> None:

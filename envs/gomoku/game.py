@@ -1,7 +1,6 @@
 """Gomoku as a `Game`: its options, the names of its cells, and the text of its positions."""
 
 from collections.abc import Mapping
-from string import ascii_lowercase
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..board_size import RectangularGame
 from ..errors import UsageError
 from ..game import FORFEIT, RUNNING, Record, View
 from ..options import option
-from ..positions import Position, settle_end
+from ..positions import Position, cell_name, settle_end
 from .rules import (
     BOARD_FULL,
     CONNECTED,
@@ -76,7 +75,7 @@ class Gomoku(RectangularGame):
     def action_name(self, action: int) -> str:
         """Such as `h8` or `block h8`; `a1` is the top left corner."""
         row, column = self.action_cell(action)
-        return f"{'block ' if action >= self.area else ''}{ascii_lowercase[column]}{row + 1}"
+        return f"{'block ' if action >= self.area else ''}{cell_name(row, column)}"
 
     def board(self, state: Record) -> np.ndarray:
         """`cells` as `[height, width]`."""

@@ -13,7 +13,6 @@ from .rules import NO_CELL
 if TYPE_CHECKING:
     from .game import Gomoku
 
-_NAMES = ("Blue", "Orange")
 _LABEL = 0.8  # cells left for the letters and numbers
 _CROSS = 0.25
 
@@ -44,10 +43,12 @@ def draw(game: "Gomoku", state: Record) -> np.ndarray:
 
 def _captions(game: "Gomoku", state: Record) -> tuple[str, str]:
     if state.end != RUNNING:
-        result = f"{_NAMES[int(state.score < 0)]} wins" if state.score else "Draw"
+        result = drawing.result_caption(state.score)
         return result, game.end_names[int(state.end)].replace("_", " ")
     note = f"connect {'exactly ' if game.rule == 'exact' else ''}{game.connect}"
     if game.skills:
-        holders = [name for name, has in zip(_NAMES, state.has_skill, strict=True) if has]
+        holders = [
+            name for name, has in zip(drawing.PLAYER_NAMES, state.has_skill, strict=True) if has
+        ]
         note += f", skill: {'both' if len(holders) == 2 else ''.join(holders) or 'none'}"
-    return f"{_NAMES[state.player]} to move", note
+    return f"{drawing.PLAYER_NAMES[state.player]} to move", note

@@ -1,7 +1,6 @@
 """Jiaqi as a `Game`: its options, the names of its points, and the text of its positions."""
 
 from collections.abc import Mapping
-from string import ascii_lowercase
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ..errors import UsageError, unknown
 from ..game import FORFEIT, RUNNING, Game, Record, View
 from ..options import option
-from ..positions import Position, settle_end
+from ..positions import Position, cell_name, settle_end
 from .board import CELLS, CENTRE, NUM_POINTS, SIDE, as_bits
 from .rules import (
     BLOCKED,
@@ -71,7 +70,7 @@ class Jiaqi(Game):
     def action_name(self, action: int) -> str:
         """From `a1`, the top left corner, to `i9`."""
         row, column = CELLS[action]
-        return f"{ascii_lowercase[column]}{row + 1}"
+        return cell_name(row, column)
 
     def draw(self, state: Record) -> np.ndarray:
         from .picture import draw

@@ -15,7 +15,6 @@ from .rules import is_sliding
 if TYPE_CHECKING:
     from .game import Jiaqi
 
-_NAMES = ("Blue", "Orange")
 _LABEL = 0.8  # cells left for the letters and numbers
 _CELL, _TEXT = 30, 0.37
 
@@ -40,7 +39,7 @@ def _captions(game: "Jiaqi", state: Record) -> tuple[str, str]:
     blue, orange = map(count_bits, state.stones)
     count = f"Blue {blue}, Orange {orange}"
     if state.end != RUNNING:
-        result = f"{_NAMES[int(state.score < 0)]} wins" if state.score else "Draw"
+        result = drawing.result_caption(state.score)
         return result, f"{count}: {game.end_names[int(state.end)].replace('_', ' ')}"
     task = "give way" if state.giving_way else "slide" if is_sliding(state) else "place"
-    return f"{_NAMES[state.player]} to {task}", count
+    return f"{drawing.PLAYER_NAMES[state.player]} to {task}", count

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..game import Game, Record, View
 from ..options import option
-from ..positions import Position
+from ..positions import Position, cell_name
 from . import notation
 from .board import FIELDS
 from .rules import DESTROYED, TURN_LIMIT, WargameRules, survey_compiled
-from .scenario import BUILT_IN, OPEN, Scenario, cell_name, load, resolve
+from .scenario import BUILT_IN, OPEN, Scenario, load, resolve
 from .views import WargameBoard, WargameMoves
 
 

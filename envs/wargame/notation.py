@@ -10,11 +10,11 @@ import numpy as np
 
 from ..errors import UsageError, unknown
 from ..game import FORFEIT, RUNNING, Record
-from ..positions import Position, settle_end
+from ..positions import Position, cell_name, settle_end
 from .board import MAX_UNITS, ROWS, STATS, army, bit, has
 from .combat import has_target
 from .rules import DESTROYED, TURN_LIMIT, lead, survey_compiled
-from .scenario import FOREST, OPEN, PLAIN, SIDES, TOWN, WATER, Scenario, Unit, cell_name
+from .scenario import FOREST, OPEN, PLAIN, SIDES, TOWN, WATER, Scenario, Unit
 
 _GROUND = (PLAIN, FOREST, TOWN, WATER)
 _LETTERS = "xo"

@@ -8,9 +8,10 @@ import numpy as np
 from .. import drawing
 from ..drawing import PLAYER_COLOURS, Canvas
 from ..game import RUNNING, Record
+from ..positions import cell_name
 from .board import has
 from .notation import ground_at, living
-from .scenario import FOREST, PLAIN, SIDES, TOWN, WATER, cell_name
+from .scenario import FOREST, PLAIN, SIDES, TOWN, WATER
 
 if TYPE_CHECKING:
     from .game import Wargame
@@ -77,7 +78,7 @@ def _captions(game: "Wargame", state: Record) -> tuple[str, str]:
     blue, orange = state.points
     note = f"turn {state.turn} of {game.setting.turns}    points: Blue {blue}, Orange {orange}"
     if state.end != RUNNING:
-        result = f"{SIDES[int(state.score < 0)].title()} wins" if state.score else "Draw"
+        result = drawing.result_caption(state.score)
         return f"{result} ({game.end_names[int(state.end)].replace('_', ' ')})", note
     unit = state.units[state.actor]
     name, cell = list(game.setting.types)[unit.kind], cell_name(unit.row, unit.column)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..errors import UsageError, unknown
 from ..files import MAX_BYTES, lower_keys, parse_toml, read_text_file
 from ..options import Options, Typed, option, whole_number
+from ..positions import cell_name
 from .board import MAX_MOVEMENT, MAX_RANGE, MAX_SIDE, MAX_UNITS
 
 FORMAT_VERSION = 1
@@ -62,11 +63,6 @@ class Scenario:
     rows: list[str]
     types: Mapping[str, UnitType]
     armies: list[list[Unit]]
-
-
-def cell_name(row: int, column: int) -> str:
-    """`a1` is the top left corner."""
-    return f"{ascii_lowercase[column]}{row + 1}"
 
 
 def resolve(given: str) -> str:
