@@ -12,6 +12,7 @@ import hashlib
 import inspect
 import logging
 import os
+import re
 import sys
 from collections import namedtuple
 from collections.abc import Callable
@@ -31,6 +32,7 @@ log = logging.getLogger("gridplay.compiled")
 
 _JIT_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _PACKAGE = __name__.partition(".")[0] + "."
+_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _jitable_functions: set[Callable[..., Any]] = set()
 
 
@@ -138,7 +140,7 @@ def _specialise(
     modules = [function.__module__, *(kind.__module__ for kind in hooks)]
     folder = None
     if all(module.startswith(_PACKAGE) for module in modules):
-        folder = _cache_folder(function, args)
+        folder = _cache_folder(function, args, modules)
     if folder is None or not any(folder.rglob("*.nbc")):
         log.info("compiling %s", function.__name__)
     if folder is not None:
@@ -151,25 +153,45 @@ def _specialise(
     return dispatcher
 
 
-def _cache_folder(function: Callable[..., Any], args: tuple[Any, ...]) -> Path | None:
-    """A folder for this one signature, so that racing processes can only write the same thing."""
-    signature = hashlib.sha256(str([numba.typeof(arg) for arg in args]).encode()).hexdigest()
+def _cache_folder(
+    function: Callable[..., Any], args: tuple[Any, ...], modules: list[str]
+) -> Path | None:
+    """A folder for this one signature, so that racing processes can only write the same thing.
+
+    Numba does not notice an edit to a callee in another file; a new folder name does.
+    """
+    key = [sys.version, numba.__version__, numba.config.BOUNDSCHECK, *map(numba.typeof, args)]
+    key += [_sources()[module] for module in sorted(with_imports(modules))]
+    name = f"{function.__name__}-{hashlib.sha256(str(key).encode()).hexdigest()[:20]}"
     try:
         home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(home, "gridplay", _source_hash(), f"{function.__name__}-{signature[:12]}")
+        folder = Path(home, "gridplay", name)
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError):
         return None
     return folder if os.access(folder, os.W_OK) else None
 
 
+def with_imports(modules: list[str]) -> set[str]:
+    """These modules of ours, and all that they import at their tops, at any remove."""
+    found, waiting = set[str](), list(modules)
+    while waiting:
+        module = waiting.pop()
+        if module in found or module not in _sources():
+            continue
+        found.add(module)
+        for dots, path, names in _RELATIVE_IMPORT.findall(_sources()[module]):
+            source = f"{module.rsplit('.', len(dots))[0]}.{path}".rstrip(".")
+            waiting += [source, *(f"{source}.{name}" for name in re.findall(r"\w+", names))]
+    return found
+
+
 @cache
-def _source_hash() -> str:
-    """Numba does not notice an edit to a callee in another file; a new folder name does."""
-    digest = hashlib.sha256(
-        f"{sys.version} {numba.__version__} {numba.config.BOUNDSCHECK}".encode()
-    )
+def _sources() -> dict[str, str]:
+    """Read all at once, so that an edit made while a process runs is not taken for its code."""
     root = Path(__file__).parent.parent
-    for path in sorted([*root.glob("envs/**/*.py"), *root.glob("policies/**/*.py")]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:16]
+    paths = [*root.glob("envs/**/*.py"), *root.glob("policies/**/*.py")]
+    return {
+        _PACKAGE + ".".join(path.relative_to(root).with_suffix("").parts): path.read_text("utf-8")
+        for path in paths
+    }

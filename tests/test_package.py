@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import gridplay
+from gridplay.envs.compiled import with_imports
 from helpers import BUILT_IN, ROOT, run_python
 
 LAYERS = ["envs", "policies", "trainers", "scripts"]
@@ -75,3 +76,10 @@ def test_play_goes_on_where_no_cache_can_be_written():
     Path("file").touch()
     env = os.environ | {"XDG_CACHE_HOME": "file"}
     assert run_python("-c", PLAY, env=env).endswith("paid 1.0\n")
+
+
+def test_a_kernels_cache_depends_on_all_that_it_can_call_and_on_no_other_game():
+    reached = with_imports(["gridplay.policies.search.mcts", "gridplay.envs.tetris.views"])
+    callees = ["policies.search.uct", "envs.primitives", "envs.tetris.pieces", "envs.chance"]
+    assert {f"gridplay.{name}" for name in callees} <= reached
+    assert not any("snake" in name or "networks" in name for name in reached)
