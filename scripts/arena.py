@@ -5,14 +5,13 @@ from collections import Counter
 from typing import Any
 
 from ..envs.options import Typed, describe_options, parse_pairs
-from .console import add_env_argument, print_table, progress_display
+from .console import add_env_argument, add_pool_arguments, print_table, progress_display
 
 _SETTINGS = {
     "games": "games a pair, half in each seat (default 20)",
     "seconds": "every search's time for a move",
     "nodes": "every search's nodes for a move",
     "openings": "how many random moves begin a game, or `suite` for the shipped openings",
-    "workers": "processes (default: all cores); 0 plays in this one, for a debugger",
     "timeout": "seconds after which a move counts as hung (default 60, or 10 x --seconds)",
 }
 
@@ -24,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name}", type=Typed, metavar="N", help=text)
     parser.add_argument("--out", metavar="DIR", help="a folder for the games, CSV, JSON and plot")
     add_env_argument(parser)
+    add_pool_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 args.policies,
                 seed=args.seed or 0,
                 env=parse_pairs(args.env),
+                workers=args.workers,
+                ray=args.ray,
                 out=args.out,
                 on_game=lambda _, done, total: show_progress(
                     done / total, f"{done:,} of {total:,} games"

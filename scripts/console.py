@@ -30,6 +30,16 @@ def add_trust_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trust", action="store_true", help="allow py: and engine: specs in files")
 
 
+def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers",
+        type=int,
+        metavar="N",
+        help="processes (default: one a core); 0 stays in this one, for a debugger",
+    )
+    parser.add_argument("--ray", metavar="ADDRESS", help="use this Ray cluster: HOST:PORT or auto")
+
+
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """A column whose name starts with `>` is aligned right. Cells are never read as markup."""
     heads = [

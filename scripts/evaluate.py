@@ -9,6 +9,7 @@ from typing import Any
 from ..envs.options import describe_options, parse_pairs
 from .console import (
     add_env_argument,
+    add_pool_arguments,
     add_trust_argument,
     print_table,
     progress_display,
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--episodes", type=int, default=100, metavar="N", help="(default 100)")
     add_env_argument(parser)
+    add_pool_arguments(parser)
     add_trust_argument(parser)
 
 
@@ -55,6 +57,8 @@ def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
             seed=args.seed or 0,
             env=parse_pairs(args.env),
             trust=args.trust,
+            workers=args.workers,
+            ray=args.ray,
             on_episode=count,
         )
     return {"game": args.game, "policy": spec, **asdict(result)}

@@ -4,8 +4,6 @@ import argparse
 import json
 import os
 import sys
-import sysconfig
-import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
@@ -13,6 +11,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..envs.errors import UsageError
+from ..trainers.faults import as_usage_error
 
 # Only the chosen command's module is imported. Each has `add_arguments`, `run`, which returns
 # the JSON object, and `show`, which prints that object for people.
@@ -34,9 +33,6 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         _run(list(sys.argv[1:] if argv is None else argv))
-    except UsageError as error:
-        print("gridplay: error:", *str(error).splitlines(), file=sys.stderr)
-        return 2
     except KeyboardInterrupt as interrupt:
         print("gridplay: interrupted.", *interrupt.args, file=sys.stderr)
         return 130
@@ -44,22 +40,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except Exception as error:
-        if (place := _place_in_users_code(error)) is None and not isinstance(error, OSError):
+        if (mistake := as_usage_error(error)) is None:
             raise
-        cause = [place or "", *traceback.format_exception_only(error)]
-        print("gridplay: error:", *" ".join(cause).split(), file=sys.stderr)
+        print("gridplay: error:", *str(mistake).splitlines(), file=sys.stderr)
         return 2
     return 0
-
-
-def _place_in_users_code(error: Exception) -> str | None:
-    """The innermost line that is neither ours nor an installed library's, such as a policy's."""
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
-        is_installed = file.startswith((sysconfig.get_path("stdlib"), "<")) or "-packages" in file
-        if not is_installed and module.partition(".")[0] != __name__.partition(".")[0]:
-            return f"{file}, line {line}:"
-    return None
 
 
 def _run(argv: list[str]) -> None:

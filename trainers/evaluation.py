@@ -1,8 +1,12 @@
 """Scoring one policy over seeded episodes."""
 
+import math
+import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,17 +17,22 @@ from ..envs.game import Game
 from ..envs.options import describe_options, whole_number
 from ..envs.registry import game_class
 from ..policies.policy import Policy
+from ..policies.search.base import Search
 from .drivers import driver_of
 from .environments import game_name, make_envs, merge_options, plain_values
 from .loop import Episode, play
+from .processes import Setup, Watch
 from .ratings import Z95
+from .rollouts import rollout
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, require_trust, resolve_policy
+from .workers import Pool
 
 MAX_EPISODES = 10_000_000
 
-# Fixed, since a network's outputs vary in their last bits with the shape of the batch.
-_CHUNK, _OUTSIDE_CHUNK = 1024, 16
+# The most episodes in a batch. A search gains nothing from a large one, nor does an outside env.
+_CHUNK, _SEARCH_CHUNK, _OUTSIDE_CHUNK = 256, 4, 16
+_NEWS_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -55,13 +64,18 @@ def evaluate(
     seed: int = 0,
     env: Mapping[str, Any] | None = None,
     trust: bool = False,
+    workers: int | None = 0,
+    ray: str | None = None,
     on_episode: Callable[[Episode], None] | None = None,
 ) -> Evaluation:
     """Play each episode, under a seed of its own, to its end or to `max_episode_steps`.
 
     `env` holds env options; they go over those of a run, which go over the game's defaults.
+    The episodes are played in this process, or by `workers` (`None`: one a core), here or on the
+    cluster at `ray`.
     """
     episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+    pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
     seeds = game_seeds(seed, Stream.EVALUATION, episodes)
     name = game_name(game)
     player = resolve_policy(policy, name)
@@ -69,15 +83,18 @@ def evaluate(
     cap = (game if isinstance(game, Game) else game_class(game)).evaluation_cap if name else None
     limits = {"max_episode_steps": cap} if name else {}
 
-    played: list[Episode] = []
-    chunk = _CHUNK if name else _OUTSIDE_CHUNK
-    try:
-        for first in range(0, episodes, chunk):
-            own_seeds = seeds[first : first + chunk]
-            played += _play_chunk(game, limits | options, player, own_seeds, on_episode)
-    finally:
+    with ExitStack() as stack:
         if player is not policy:
-            player.close()
+            stack.callback(player.close)
+        played_under = limits | options
+        if name and pool.workers != 0:
+            played_under = _with_opponent_loaded(name, played_under)
+            game = warm_up(game, played_under, [player])  # which holds any file that it names
+            played_under = {k: v for k, v in played_under.items() if k not in game.declared()}
+        one_by_one = type(player).act is Search.act
+        size = _SEARCH_CHUNK if one_by_one else _CHUNK if name else _OUTSIDE_CHUNK
+        setup = partial(_chunk_player, game, played_under, player)
+        played = _play_chunks(pool, setup, _chunks(seeds, size), on_episode)
     scores, ends = [episode.score for episode in played], [episode.end for episode in played]
     return Evaluation(
         mean=float(np.mean(scores)),
@@ -113,21 +130,68 @@ def interval(values: Sequence[float]) -> tuple[float, float]:
     return mean - Z95 * error, mean + Z95 * error
 
 
-def _play_chunk(
-    game: str | Game,
-    options: Mapping[str, Any],
-    policy: Policy,
-    seeds: list[int],
-    on_episode: Callable[[Episode], None] | None,
-) -> list[Episode]:
-    played = []
-    with closing(make_envs(game, len(seeds), options)) as envs:
-        driver = driver_of(envs)
+def warm_up(game: str | Game, options: Mapping[str, Any], policies: Sequence[Policy]) -> Game:
+    """Check the options and compile everything, once for all workers and off the clock."""
+    driver = driver_of(make_envs(game, 1, options))
+    assert driver.game is not None
+    rollout(driver.envs, "random", steps=1, seed=0)
+    for policy in policies:
         policy.prepare(driver.game)
-        driver.reset(seeds)
-        for step in play(driver, [policy], len(seeds)):
-            played += step.episodes
-            if on_episode is not None:
-                for episode in step.episodes:
-                    on_episode(episode)
-    return sorted(played)
+        policy.close()
+    if isinstance(opponent := options.get("opponent"), Policy):
+        opponent.close()
+    return driver.game
+
+
+def _with_opponent_loaded(game: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    """A worker may be unable to find the run or the module that a spec names."""
+    opponent = options.get("opponent")
+    if game_class(game).players == 1 or opponent is None or str(opponent).lower() == "none":
+        return dict(options)
+    return {**options, "opponent": resolve_policy(opponent, game)}
+
+
+def _chunks(seeds: list[int], size: int) -> list[list[int]]:
+    """An even number of equal shares, so that two workers finish together.
+
+    The workers have no say, since a network's outputs vary in their last bits with the batch.
+    """
+    count = min(len(seeds), 2 * math.ceil(len(seeds) / size / 2))
+    bounds = [len(seeds) * number // count for number in range(count + 1)]
+    return [seeds[first:last] for first, last in pairwise(bounds)]
+
+
+def _play_chunks(
+    pool: Pool, setup: Setup, chunks: list[list[int]], on_episode: Callable[[Episode], None] | None
+) -> list[Episode]:
+    finished: list[list[Episode]] = [[] for _ in chunks]
+
+    def take(index: int, so_far: list[Episode]) -> None:
+        if on_episode is not None:
+            for episode in so_far[len(finished[index]) :]:
+                on_episode(episode)
+        finished[index] = max(so_far, finished[index], key=len)  # a new worker starts again
+
+    with closing(pool.run(setup, chunks.__getitem__, len(chunks), take)) as results:
+        for index, episodes in results:
+            take(index, episodes)
+    return [episode for episodes in finished for episode in sorted(episodes)]
+
+
+def _chunk_player(
+    game: str | Game, options: Mapping[str, Any], policy: Policy, watch: Watch
+) -> Callable[[list[int]], list[Episode]]:
+    def play_chunk(seeds: list[int]) -> list[Episode]:
+        played, reported_at = list[Episode](), time.monotonic()
+        with closing(make_envs(game, len(seeds), options)) as envs:
+            driver = driver_of(envs)
+            policy.prepare(driver.game)
+            driver.reset(seeds)
+            for step in play(driver, [policy], len(seeds)):
+                played += step.episodes
+                if step.episodes and time.monotonic() - reported_at > _NEWS_SECONDS:
+                    reported_at = time.monotonic()
+                    watch.report(played.copy())
+        return played
+
+    return play_chunk

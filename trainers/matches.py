@@ -19,7 +19,7 @@ from ..policies.search.heuristics import candidate_mask, heuristics_for
 from .drivers import driver_of
 from .environments import make_envs
 from .loop import play
-from .workers import Lost, Watch
+from .processes import Lost, Watch
 
 _OPENING_TRIES = 20
 

@@ -15,16 +15,15 @@ from ..envs.options import Options, describe_options, option, whole_number
 from ..envs.registry import game_class
 from ..policies.policy import Policy
 from . import reports
-from .drivers import driver_of
-from .environments import make_envs, plain_values
-from .evaluation import options_for
+from .environments import plain_values
+from .evaluation import options_for, warm_up
 from .matches import Match, Pairing, Referee, checked_opening, random_openings
-from .rollouts import rollout
+from .processes import Lost
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, resolve_policy
 from .standings import ArenaResult, add_up
 from .suite import load_suite
-from .workers import Lost, available_cores, run_jobs
+from .workers import Pool
 
 Openings = int | str | Sequence[Sequence[int]] | None
 
@@ -37,7 +36,6 @@ class _Settings(Options):
     games: int = option(20, "", 1, MAX_GAMES)
     seconds: float | None = option(None, "", 0.0001, 1e6)
     nodes: int | None = option(None, "", 1, 2**62)
-    workers: int | None = option(None, "", 0, 256)
     timeout: float | None = option(None, "", 0.01, 1e9)
 
     @property
@@ -64,6 +62,7 @@ def arena(
     nodes: int | None = None,
     openings: Openings = None,
     workers: int | None = None,
+    ray: str | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
     on_game: Callable[[Match, int, int], None] | None = None,
@@ -72,11 +71,11 @@ def arena(
 
     `openings` is a number of random moves, `"suite"`, or lists of actions. `out` is a folder for
     the reports. A policy that raises, hangs or plays illegally loses that game.
+    The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
-    settings = _Settings(
-        games=games, seconds=seconds, nodes=nodes, workers=workers, timeout=timeout
-    )
+    settings = _Settings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
+    pool = Pool(workers=workers, ray=ray)
     kind = type(game) if isinstance(game, Game) else game_class(game)
     if kind.players != 2:
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
@@ -90,7 +89,7 @@ def arena(
         for policy in policies
     ]
     options = _shared_options(game, entrants, env or {})
-    played = _warmed_up(game, options, entrants)
+    played = warm_up(game, {**options, "opponent": None}, entrants)
     pairings = _pairings(played, len(entrants), settings.games, openings, seed)
 
     finished: dict[int, Match] = {}
@@ -101,10 +100,10 @@ def arena(
             stack.callback(entrant.close)
         common = {name: value for name, value in options.items() if name in EnvOptions.declared()}
         setup = partial(Referee, played, common, entrants)
-        count = available_cores() if settings.workers is None else settings.workers
-        results = stack.enter_context(
-            closing(run_jobs(setup, pairings, count, settings.hang_seconds))
+        results = pool.run(
+            setup, pairings.__getitem__, len(pairings), timeout=settings.hang_seconds
         )
+        stack.enter_context(closing(results))
         try:
             for index, outcome in results:
                 is_lost = isinstance(outcome, Lost)
@@ -145,17 +144,6 @@ def _shared_options(
             if is_rule and shared.setdefault(name, value) != value:
                 raise UsageError(f"the runs differ in {name}: choose one with --env {name}=...")
     return shared
-
-
-def _warmed_up(game: str | Game, options: Mapping[str, Any], entrants: list[Policy]) -> Game:
-    """Check the options and compile everything, once for all workers and off the clock."""
-    driver = driver_of(make_envs(game, 1, {**options, "opponent": None}))
-    assert driver.game is not None
-    rollout(driver.envs, "random", steps=1, seed=0)
-    for entrant in entrants:
-        entrant.prepare(driver.game)
-        entrant.close()
-    return driver.game
 
 
 def _pairings(

@@ -1,0 +1,87 @@
+"""Tests on a real Ray of two nodes. test_workers.py runs them under .ci/loopback."""
+
+import json
+import shlex
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+import ray
+
+import gridplay
+from gridplay.scripts.main import main
+from helpers import FIXTURES
+
+ADDRESS = "127.0.0.1:6399"
+
+# Kills its worker and that worker's actor, once.
+MORTAL = """
+import os, pathlib, signal
+
+def act(state):
+    if not os.path.exists({mark!r}):
+        pathlib.Path({mark!r}).touch()
+        for pid in (os.getppid(), os.getpid()):
+            os.kill(pid, signal.SIGKILL)
+    return state.legal_actions()[-1]
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster(tmp_path_factory):
+    """Each node has one core, and sees an empty folder in place of the tests' own files."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under .ci/loopback"
+    hidden = shlex.quote(str(tmp_path_factory.getbasetemp()))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        head = f"--head --port=6399 --include-dashboard=false --temp-dir={folder}"
+        for role in (head, f"--address={ADDRESS}"):
+            start = (
+                f"mount -t tmpfs none {hidden} && {sys.executable} -m ray.scripts.scripts start "
+                f"{role} --node-ip-address=127.0.0.1 --num-cpus=1 --disable-usage-stats "
+                "--object-store-memory=100000000"
+            )
+            subprocess.run(["unshare", "--mount", "sh", "-c", start], check=True, cwd=folder)
+        yield Path(folder)
+
+
+def run_json(capsys, command):
+    assert main([*shlex.split(command), "--json"]) == 0, capsys.readouterr().err
+    return json.loads(capsys.readouterr().out)
+
+
+def moves_of(result):
+    return [(game["actions"], game["result"]) for game in result["games"]]
+
+
+def test_there_are_two_nodes_and_they_lack_our_files():
+    Path("mine").touch()
+    with ray.init(ADDRESS):
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"] * 2
+        assert not ray.get(ray.remote(lambda path: path.exists()).remote(Path("mine").absolute()))
+
+
+def test_weights_an_opponent_and_a_scenario_travel(capsys):
+    Path("map.toml").write_text((FIXTURES / "wargame-scenario-1.toml").read_text())
+    gridplay.train("wargame", env={"scenario": "map.toml"}, steps=200, out="run")
+    command = "eval wargame run --episodes 8 --env scenario=map.toml opponent=run seat=random"
+    assert run_json(capsys, f"{command} --ray {ADDRESS}") == run_json(capsys, command)
+
+
+def test_a_users_game_and_policy_travel_and_a_killed_actor_costs_no_game(capsys, cluster):
+    mark = str(cluster / "killed")
+    Path("mortal.py").write_text(MORTAL.format(mark=mark))
+    command = "arena nim py:mortal.act random --games 10"
+    there = run_json(capsys, f"{command} --ray {ADDRESS}")
+    assert Path(mark).exists()
+    assert moves_of(there) == moves_of(run_json(capsys, f"{command} --workers 0"))
+
+
+@pytest.mark.parametrize(
+    ("address", "message"), [("127.0.0.1:6398", "no Ray cluster answers"), ("local", "HOST:PORT")]
+)
+def test_a_wrong_address_is_refused_at_once(address, message):
+    with pytest.raises(gridplay.UsageError, match=message):
+        gridplay.evaluate("nim", "random", ray=address)
