@@ -21,6 +21,7 @@ COMMANDS = {
     "eval": ("evaluate", "score policies over seeded episodes"),
     "arena": ("arena", "rate policies against each other in a round robin"),
     "analyze": ("analyze", "show why a policy chooses a move"),
+    "plot": ("plot", "compare learning curves, with seeds as a mean and a band"),
     "suite": ("suite", "score policies on a game's proven positions"),
 }
 

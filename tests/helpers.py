@@ -1,5 +1,7 @@
 """What many test files share."""
 
+import json
+import shlex
 import subprocess
 import sys
 import tomllib
@@ -10,6 +12,7 @@ import pytest
 
 import toys  # noqa: F401 (registers the toy games)
 from gridplay.envs.registry import GAMES
+from gridplay.scripts.main import main
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -54,6 +57,12 @@ def transcript(env, info, steps, seed=0):
             seen.append(env.reset())
             info = seen[-1][1]
     return seen
+
+
+def run_json(capsys, command):
+    """What the command, which must succeed, prints under --json."""
+    assert main([*shlex.split(command), "--json"]) == 0, capsys.readouterr().err
+    return json.loads(capsys.readouterr().out)
 
 
 def run_python(*args, **options):

@@ -1,6 +1,5 @@
 """Tests on a real Ray of two nodes. test_workers.py runs them under .ci/loopback."""
 
-import json
 import shlex
 import socket
 import subprocess
@@ -12,8 +11,7 @@ import pytest
 import ray
 
 import gridplay
-from gridplay.scripts.main import main
-from helpers import FIXTURES
+from helpers import FIXTURES, run_json
 
 ADDRESS = "127.0.0.1:6399"
 
@@ -45,11 +43,6 @@ def cluster(tmp_path_factory):
             )
             subprocess.run(["unshare", "--mount", "sh", "-c", start], check=True, cwd=folder)
         yield Path(folder)
-
-
-def run_json(capsys, command):
-    assert main([*shlex.split(command), "--json"]) == 0, capsys.readouterr().err
-    return json.loads(capsys.readouterr().out)
 
 
 def moves_of(result):

@@ -1,16 +1,10 @@
-import json
 import shlex
 from pathlib import Path
 
 import pytest
 
 from gridplay.scripts.main import main
-from helpers import BUILT_IN
-
-
-def run_json(capsys, command):
-    assert main([*shlex.split(command), "--json"]) == 0
-    return json.loads(capsys.readouterr().out)
+from helpers import BUILT_IN, run_json
 
 
 def test_train_then_eval_under_the_runs_options_or_the_users(capsys):
