@@ -1,10 +1,23 @@
+"""Other libraries' wrappers and trainers, on our envs."""
+
 import functools
+from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
+from gymnasium import wrappers
+from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env import SubprocVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
+
+from gridplay import UsageError
+from gridplay.sb3 import NativeVecEnv
+from helpers import every_game, legal_action
+
+TETRIS = "gridplay/Tetris-v0"
 
 
 @pytest.mark.parametrize("start_method", ["spawn", "forkserver"])
@@ -14,3 +27,95 @@ def test_maskable_ppo_gets_its_masks_from_subprocesses(start_method):
     model = MaskablePPO("MlpPolicy", envs, n_steps=64, n_epochs=1, seed=0).learn(64)
     envs.close()
     assert len(model.ep_info_buffer) > 3  # whole games, and `raise` met no illegal action
+
+
+@pytest.mark.parametrize(
+    ("env_id", "options"),
+    [
+        (TETRIS, {"height": 6}),
+        ("gridplay/Gomoku-v0", {"size": 5, "connect": 3, "mask_in_observation": True}),
+    ],
+)
+def test_the_adapter_plays_what_single_envs_do(env_id, options):
+    make = functools.partial(gym.make, env_id, max_episode_steps=6, **options)
+    ours, theirs = NativeVecEnv(env_id, 3, max_episode_steps=6, **options), DummyVecEnv([make] * 3)
+    ours.seed(5), theirs.seed(5)
+    np.testing.assert_equal(ours.reset(), theirs.reset())
+    rng, cuts = np.random.default_rng(0), set()
+    for _ in range(100):
+        masks = get_action_masks(ours)
+        np.testing.assert_equal(masks, get_action_masks(theirs))
+        actions = np.array([legal_action(mask, rng) for mask in masks])
+        (*results, infos), (*expected, wanted) = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(results, expected)
+        for info, other in zip(infos, wanted, strict=True):
+            info.setdefault("TimeLimit.truncated", False)
+            np.testing.assert_equal({name: info[name] for name in other}, other)
+        cuts |= {info["TimeLimit.truncated"] for info in infos if "terminal_observation" in info}
+    assert cuts == {False, True}
+
+
+def test_the_adapter_resets_to_positions_and_renders():
+    envs = NativeVecEnv("gomoku", 2, size=5, opponent=None, render_mode="rgb_array")
+    position = envs.native.game.new_state().result(12)
+    envs.set_options([{}, {"position": position.to_text()}])
+    assert [board.sum() for board in envs.reset()[:, :2]] == [0, 1]
+    assert envs.env_method("snapshot", indices=1) == [position]
+    assert envs.render().ndim == 3
+    with pytest.raises(UsageError, match="no single envs"):
+        envs.env_method("reset")
+
+
+@every_game
+def test_gymnasiums_wrappers_stack_on_an_env(env_id):
+    plain, env = gym.make(env_id), gym.make(env_id, max_episode_steps=20)
+    env = wrappers.FrameStackObservation(wrappers.FlattenObservation(env), 2)
+    env = wrappers.RecordEpisodeStatistics(env)
+    before, info = plain.reset(seed=1)
+    env.reset(seed=1)
+    rng, rewards = np.random.default_rng(0), []
+    while "episode" not in info:
+        action = legal_action(env.get_wrapper_attr("action_masks")(), rng)
+        (after, reward, *_), (stack, *_, info) = plain.step(action), env.step(action)
+        assert stack in env.observation_space
+        np.testing.assert_equal(stack, [before.ravel(), after.ravel()])
+        before, rewards = after, [*rewards, reward]
+    assert (info["episode"]["l"], info["episode"]["r"]) == (len(rewards), sum(rewards))
+
+
+@every_game
+def test_vector_wrappers_treat_the_native_batch_as_they_do_single_envs(env_id):
+    def wrapped(mode):
+        envs = gym.make_vec(env_id, 3, mode, max_episode_steps=5)
+        envs = wrappers.vector.FlattenObservation(wrappers.vector.RecordEpisodeStatistics(envs))
+        envs = wrappers.vector.NormalizeObservation(envs)
+        return wrappers.vector.DictInfoToList(wrappers.vector.NormalizeReward(envs))
+
+    native, singles = wrapped("vector_entry_point"), wrapped("sync")
+    infos, rng, episodes = native.reset(seed=2)[1], np.random.default_rng(0), 0
+    singles.reset(seed=2)
+    for _ in range(14):
+        actions = np.array([legal_action(info["action_mask"], rng) for info in infos])
+        (*results, infos), (*expected, wanted) = native.step(actions), singles.step(actions)
+        assert data_equivalence(tuple(results), tuple(expected))
+        for info, other in zip(infos, wanted, strict=True):
+            episodes += "episode" in info
+            for key in "rl":
+                assert info.get("episode", {}).get(key) == other.get("episode", {}).get(key)
+    assert episodes >= 6
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_record_video_films_each_step(batched):
+    pytest.importorskip("moviepy")
+    options = {"render_mode": "rgb_array", "max_episode_steps": 4, "illegal": "random"}
+    if batched:
+        env = wrappers.vector.RecordVideo(gym.make_vec(TETRIS, 2, **options), "videos")
+    else:
+        env = wrappers.RecordVideo(gym.make(TETRIS, **options), "videos")
+    env.reset(seed=0)
+    for _ in range(4):
+        env.step([0, 9] if batched else 0)
+    assert len({frame.tobytes() for frame in env.recorded_frames}) == 5
+    env.close()
+    assert Path("videos/rl-video-episode-0.mp4").read_bytes()[4:8] == b"ftyp"

@@ -1,0 +1,80 @@
+"""The native batch as a Stable-Baselines3 `VecEnv`. Nothing else in gridplay imports this."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from ._entry_points import make_vector_env
+from .envs.errors import UsageError
+
+__all__ = ["NativeVecEnv"]
+
+
+class NativeVecEnv(VecEnv):
+    """`num_envs` games, stepped together. They play what a `DummyVecEnv` of single envs would.
+
+    `game` is a name or an env id. Wrap it in `VecMonitor` for episode statistics.
+    """
+
+    def __init__(self, game: str, num_envs: int, **options: Any) -> None:
+        self.native = make_vector_env(game, num_envs, AutoresetMode.SAME_STEP, **options)
+        spaces = self.native.single_observation_space, self.native.single_action_space
+        super().__init__(self.native.num_envs, *spaces)
+
+    def reset(self) -> Any:
+        observations, infos = self.native.reset(seed=self._seeds)
+        for env, options in enumerate(self._options):
+            if options:
+                only = {**options, "reset_mask": np.arange(self.num_envs) == env}
+                observations, infos = self.native.reset(seed=self._seeds, options=only)
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = _rows(infos, slice(None))
+        return observations
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
+        observations, rewards, terminated, truncated, infos = self.native.step(self._actions)
+        rows, dones = _rows(infos, slice(None)), terminated | truncated
+        if len(finished := dones.nonzero()[0]):
+            for env, last in zip(finished, _rows(infos["final_info"], finished), strict=True):
+                last["terminal_observation"] = infos["final_obs"][env]
+                last["TimeLimit.truncated"] = not terminated[env]
+                self.reset_infos[env], rows[env] = rows[env], last
+        return observations, rewards.astype(np.float32), dones, rows
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """Only the methods that answer for each game: `action_masks`, `snapshot` and `render`."""
+        if method_name not in ("action_masks", "snapshot", "render"):
+            raise UsageError(f"a native batch has no single envs on which to call {method_name}")
+        answers = getattr(self.native, method_name)(*args, **kwargs)
+        return [answers[env] for env in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [getattr(self.native, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise UsageError(f"a native batch has no single envs on which to set {attr_name}")
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[Any]:
+        return self.env_method("render")
+
+    def close(self) -> None:
+        self.native.close()
+
+
+def _rows(infos: dict[str, Any], envs: Any) -> list[dict[str, Any]]:
+    """A dict of arrays as a list of dicts."""
+    names = [name for name in infos if not name.startswith(("_", "final_"))]
+    columns = (infos[name][envs] for name in names)
+    lists = [column.tolist() if column.ndim == 1 else column for column in columns]
+    return [dict(zip(names, row, strict=True)) for row in zip(*lists, strict=True)]
