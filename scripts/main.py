@@ -18,6 +18,7 @@ from ..trainers.faults import as_usage_error
 COMMANDS = {
     "list": ("listing", "list games, policies, presets and their options"),
     "train": ("train", "train an agent into a run folder"),
+    "sweep": ("sweep", "train a grid of settings by seeds, and compare them"),
     "eval": ("evaluate", "score policies over seeded episodes"),
     "arena": ("arena", "rate policies against each other in a round robin"),
     "analyze": ("analyze", "show why a policy chooses a move"),

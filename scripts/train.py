@@ -19,12 +19,18 @@ def _settings() -> dict[str, Option]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_training_arguments(parser, "run")
+
+
+def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("game", nargs="?", metavar="GAME", help="a game, or a Gymnasium id")
     parser.add_argument("--algo", help=f"the learner: {', '.join(ALGORITHMS)}")
     parser.add_argument("--preset", help="settings to start from; `gridplay list GAME` shows them")
     parser.add_argument("--config", metavar="FILE", help="settings in TOML, such as a run's own")
-    parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one in runs/)")
-    parser.add_argument("--resume", metavar="DIR", help="finish an interrupted run")
+    parser.add_argument(
+        "--out", metavar="DIR", help=f"the {what}'s folder (default: new, in runs/)"
+    )
+    parser.add_argument("--resume", metavar="DIR", help=f"finish an interrupted {what}")
     add_env_argument(parser)
     add_trust_argument(parser)
     group = parser.add_argument_group("settings, which go over the preset and the config file")
@@ -35,11 +41,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
 
 
+def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
+    names = (*others, *_settings())
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+
+
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.training import train
 
-    names = ("game", "algo", "seed", "preset", "config", "out", "resume", "trust", *_settings())
-    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
+    given = settings_given(
+        args, "game", "algo", "seed", "preset", "config", "out", "resume", "trust"
+    )
     folder = None
     with progress_display("training") as show_progress:
 

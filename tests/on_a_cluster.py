@@ -12,20 +12,9 @@ import ray
 
 import gridplay
 from helpers import FIXTURES, run_json
+from sweeping import MID_TRAINING, RIVALRY, assert_same_but_resumed, mortal_policy
 
 ADDRESS = "127.0.0.1:6399"
-
-# Kills its worker and that worker's actor, once.
-MORTAL = """
-import os, pathlib, signal
-
-def act(state):
-    if not os.path.exists({mark!r}):
-        pathlib.Path({mark!r}).touch()
-        for pid in (os.getppid(), os.getpid()):
-            os.kill(pid, signal.SIGKILL)
-    return state.legal_actions()[-1]
-"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -65,11 +54,18 @@ def test_weights_an_opponent_and_a_scenario_travel(capsys):
 
 def test_a_users_game_and_policy_travel_and_a_killed_actor_costs_no_game(capsys, cluster):
     mark = str(cluster / "killed")
-    Path("mortal.py").write_text(MORTAL.format(mark=mark))
+    Path("mortal.py").write_text(mortal_policy(mark, 3, "os.getppid()"))
     command = "arena nim py:mortal.act random --games 10"
     there = run_json(capsys, f"{command} --ray {ADDRESS}")
     assert Path(mark).exists()
     assert moves_of(there) == moves_of(run_json(capsys, f"{command} --workers 0"))
+
+
+def test_a_sweeps_runs_come_back_and_a_killed_actor_goes_on_from_its_checkpoint(capsys, cluster):
+    mark = str(cluster / "killed-in-training")
+    Path("rival.py").write_text(mortal_policy(mark, MID_TRAINING, "os.getppid()"))
+    there = run_json(capsys, f"{RIVALRY} --out there --ray {ADDRESS}")
+    assert_same_but_resumed(there, run_json(capsys, f"{RIVALRY} --out here --workers 0"))
 
 
 @pytest.mark.parametrize(

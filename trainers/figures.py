@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.ticker import EngFormatter
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch.utils.tensorboard import SummaryWriter
 from torch.utils.tensorboard.summary import hparams
 
 from ..envs.drawing import BLUE, SKY
 from .charts import chart
 from .config import Config
+from .events import SCORE, read_figures
 
-SCORE = "episode/score"
 _SMOOTHED_POINTS = 50
 
 
@@ -22,17 +21,16 @@ def open_writer(path: Path, config: Config, steps: int) -> SummaryWriter:
     values = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
     values |= {f"env.{name}": value for name, value in config.env.items()}
     plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
-    # Not add_hparams, which would log into a run of its own.
-    for summary in hparams(plain, {SCORE: 0})[:2]:
-        writer._get_file_writer().add_summary(summary, steps)
+    # Not add_hparams, which would log into a run of its own. With no list of columns, HParams shows
+    # every run's settings and figures.
+    _columns, session, _end = hparams(plain, {})
+    writer._get_file_writer().add_summary(session, steps)
     return writer
 
 
 def read_figure(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
     """The steps and values that a run logged under `tag`."""
-    events = EventAccumulator(str(path), {"scalars": 0, "images": 1}).Reload()
-    points = events.Scalars(tag) if tag in events.Tags()["scalars"] else []
-    return np.array([point.step for point in points]), np.array([point.value for point in points])
+    return read_figures(path).get(tag, (np.array([]), np.array([])))
 
 
 def save_curve(run: Path, path: Path, title: str, score_name: str) -> None:

@@ -61,10 +61,10 @@ def game_log(folder: Path, names: Sequence[str]) -> Iterator[Callable[[Match], N
             match.opening_moves,
             actions,
         )
-        file.write(_csv([row]))
+        file.write(csv_bytes([row]))
 
     with file:
-        file.write(_csv([_GAME_COLUMNS]))
+        file.write(csv_bytes([_GAME_COLUMNS]))
         yield log
 
 
@@ -74,11 +74,13 @@ def save_reports(result: ArenaResult, folder: Path) -> None:
     rows = [asdict(standing) for standing in result.policies]
     for row in rows:
         row["elo_low"], row["elo_high"] = row.pop("elo_ci95")
-    write_atomically(folder / "standings.csv", _csv([rows[0], *(row.values() for row in rows)]))
+    write_atomically(
+        folder / "standings.csv", csv_bytes([rows[0], *(row.values() for row in rows)])
+    )
     _plot(result, folder / "elo.png")
 
 
-def _csv(rows: Iterable[Iterable[Any]]) -> bytes:
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_text, row) for row in rows)
     return text.getvalue().encode(errors="replace")

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
@@ -17,11 +18,16 @@ PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
 MAX_SPEC_LENGTH = 4096
 
+# On a cluster's worker: what specs stood for on the machine that has their files.
+CARRIED: dict[str, Policy] = {}
+
 
 def resolve_policy(policy: PolicyLike, game: str | None) -> Policy:
     """Whatever is accepted as a policy, as a `Policy` for the game of that name."""
     if isinstance(policy, Policy):
         return policy
+    if isinstance(policy, str) and policy.strip() in CARRIED:
+        return deepcopy(CARRIED[policy.strip()])
     if isinstance(policy, str | PathLike):
         return _from_spec(str(policy).strip(), game)
     if inspect.isclass(policy) and issubclass(policy, Policy):

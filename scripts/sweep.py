@@ -1,0 +1,101 @@
+"""`gridplay sweep`."""
+
+import argparse
+import shlex
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..envs.errors import UsageError
+from ..envs.options import parse_pairs
+from .console import add_pool_arguments, print_table, progress_display
+from .train import add_training_arguments, settings_given
+
+_SEEDS, _EVAL_EPISODES = 3, 100
+_FREE_ON_RESUME = ("resume", "trust", "workers", "ray", "json")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    words: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    parser.add_argument(
+        "--grid",
+        metavar="NAME=A,B",
+        help="values to try of a setting, of algo, of preset, or of an env option as env.NAME",
+        **words,
+    )
+    parser.add_argument("--seeds", type=int, metavar="N", help=f"runs of each (default {_SEEDS})")
+    parser.add_argument(
+        "--eval-episodes", type=int, metavar="N", help=f"to score a run (default {_EVAL_EPISODES})"
+    )
+    parser.add_argument(
+        "--eval-env", metavar="KEY=VALUE", help="env options for scoring, over a run's own", **words
+    )
+    add_pool_arguments(parser)
+    add_training_arguments(parser, "sweep")
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.workers import Pool
+
+    pool = Pool(workers=args.workers, ray=args.ray)
+    folder = _start(args) if args.resume is None else _resumed(args)
+
+    from ..trainers.sweeps import finish_sweep
+
+    with progress_display("sweep") as show_progress:
+
+        def on_progress(share: float, finished: int, total: int) -> None:
+            show_progress(share, f"{finished:,} of {total:,} runs")
+
+        try:
+            trust = args.trust or args.resume is None  # what was typed, or checked as it was read
+            return asdict(finish_sweep(folder, pool, trust, on_progress))
+        except KeyboardInterrupt:
+            hint = f"Go on with: gridplay sweep --resume {shlex.quote(str(folder))}"
+            raise KeyboardInterrupt(hint) from None
+
+
+def _start(args: argparse.Namespace) -> Path:
+    from ..trainers.sweep_plans import Plan, parse_grid, resolve_trials
+
+    plan = Plan(
+        parse_grid(args.grid),
+        args.seed or 0,
+        _SEEDS if args.seeds is None else args.seeds,
+        _EVAL_EPISODES if args.eval_episodes is None else args.eval_episodes,
+        dict(parse_pairs(args.eval_env)),
+    )
+    given = settings_given(args, "game", "algo") | {"env": parse_pairs(args.env)}
+    configs = resolve_trials(plan, given, args.preset, args.config, args.trust)
+
+    from ..trainers.sweeps import start_sweep  # after the quick checks: this imports torch
+
+    return start_sweep(args.out, plan, configs)
+
+
+def _resumed(args: argparse.Namespace) -> Path:
+    for name, value in vars(args).items():
+        if name not in _FREE_ON_RESUME and value not in (None, []):
+            raise UsageError(f"a resumed sweep keeps its own settings, so {name} cannot be given")
+    return Path(args.resume).expanduser()
+
+
+def show(result: dict[str, Any]) -> None:
+    rows, folder = result["rows"], shlex.quote(result["sweep"])
+    largest = max(abs(row["mean"]) for row in rows)
+    number = f"{{:,.{0 if largest >= 1000 else 1 if largest >= 10 else 2}f}}".format
+    table = [
+        [
+            *row["settings"].values(),
+            str(len(row["scores"])),
+            number(row["mean"]),
+            " to ".join(map(number, row["ci95"] or ())),
+        ]
+        for row in rows
+    ]
+    title = f"{result['game']}: each run's score over {result['episodes']:,} episodes"
+    print_table(title, (*rows[0]["settings"], ">seeds", ">mean", ">95% interval"), table)
+    for run, reason in result["failed"].items():
+        print(f"{run} failed: {reason}")
+    print(f"The runs and the table are in {result['sweep']}")
+    print(f"  gridplay plot {folder}\n  tensorboard --logdir {folder}\n")

@@ -1,0 +1,124 @@
+import csv
+import json
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from tensorboard.backend.event_processing.data_provider import MultiplexerDataProvider
+from tensorboard.backend.event_processing.plugin_event_multiplexer import EventMultiplexer
+from tensorboard.plugins.base_plugin import TBContext
+from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
+from werkzeug.test import Client
+
+import gridplay
+from gridplay.scripts.main import main
+from gridplay.trainers.ratings import students_interval
+from gridplay.trainers.sweep_plans import parse_grid, run_folder
+from helpers import FIXTURES, run_json
+from sweeping import MID_TRAINING, RIVALRY, assert_same_but_resumed, mortal_policy
+
+LADDER = "sweep ladder --steps 600 --learning-rate 0.1 --eval-episodes 4 --out s --workers 0"
+
+
+def ask_hparams(logdir, route, request):
+    events = EventMultiplexer().AddRunsFromDirectory(logdir).Reload()
+    plugin = HParamsPlugin(TBContext(data_provider=MultiplexerDataProvider(events, logdir)))
+    return Client(plugin.get_plugin_apps()[route]).post(data=json.dumps(request)).json
+
+
+@pytest.mark.parametrize(("count", "quantile"), [(2, 12.706), (5, 2.776), (9, 2.306), (31, 2.042)])
+def test_students_interval_matches_the_tables(count, quantile):
+    low, high = students_interval([count] + [0] * (count - 1))  # mean 1, standard error 1
+    assert (low, high) == pytest.approx((1 - quantile, 1 + quantile), abs=0.002)
+
+
+def test_a_sweep_ends_in_a_table_and_in_hparams(capsys):
+    # Without foresight, stepping off for 1 beats climbing for 4.
+    found = run_json(capsys, f"{LADDER} --grid Gamma=0,1 --seeds 2")
+    assert [(row["settings"], row["scores"], row["ci95"]) for row in found["rows"]] == [
+        ({"gamma": "1"}, [4, 4], [4, 4]),
+        ({"gamma": "0"}, [1, 1], [1, 1]),
+    ]
+    assert gridplay.evaluate("ladder", found["rows"][0]["runs"][1], 1).mean == 4
+    table = list(csv.reader(Path("s/results.csv").read_text().splitlines()))
+    assert table[:2] == [["gamma", "seeds", "mean", "low", "high"], ["1", "2", "4.0", "4.0", "4.0"]]
+    assert Path("s/curves.png").exists()
+
+    everything = {"sliceSize": 9, "allowedStatuses": ["STATUS_UNKNOWN"]}
+    shown = [
+        (group["hparams"]["gamma"], group["hparams"]["seed"], metric["value"])
+        for group in ask_hparams("s", "/session_groups", everything)["sessionGroups"]
+        for metric in group["metricValues"]
+        if metric["name"]["tag"] == "eval/score"
+    ]
+    assert sorted(shown) == [(0, 0, 1), (0, 1, 1), (1, 0, 4), (1, 1, 4)]
+
+
+def test_a_sweep_grows_or_is_scored_anew_without_training_again(capsys):
+    (row,) = run_json(capsys, f"{LADDER} --grid gamma=1 --seeds 1")["rows"]
+    assert row["ci95"] is None
+    stamps = {path: path.stat().st_mtime_ns for path in Path(row["runs"][0]).glob("[!.]*")}
+    assert len(run_json(capsys, f"{LADDER} --grid gamma=1,0 --seeds 1")["rows"]) == 2
+    assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+    cut = f"{LADDER} --grid gamma=1,0 --seeds 1 --eval-env max_episode_steps=1"
+    assert [row["mean"] for row in run_json(capsys, cut)["rows"]] == [1, 0]
+    for change, message in (("gamma=1", "that this one lacks"), ("gamma=0,1 --hidden 3", "other")):
+        assert main(shlex.split(f"{LADDER} --seeds 1 --grid {change}")) == 2
+        assert message in capsys.readouterr().err
+
+
+def test_a_killed_worker_goes_on_from_its_checkpoint(capsys, monkeypatch):
+    monkeypatch.delitem(sys.modules, "rival", raising=False)
+    Path("rival.py").write_text(mortal_policy("killed", MID_TRAINING))
+    hurt = run_json(capsys, f"{RIVALRY} --out hurt --workers 1")
+    assert_same_but_resumed(hurt, run_json(capsys, f"{RIVALRY} --out whole --workers 2"))
+    assert main(["sweep", "--resume", "hurt"]) == 2
+    assert "pass --trust" in capsys.readouterr().err
+
+
+def test_a_run_that_fails_spoils_no_other(capsys):
+    assert main(shlex.split(f"{LADDER} --grid network=mlp,scorer --seeds 1")) == 0
+    table = capsys.readouterr().out
+    assert "network=scorer/seed-0 failed: network=scorer needs" in table
+    assert "4.00" in table
+
+
+def test_a_stored_sweep_picks_up_where_it_stopped(capsys):
+    shutil.copytree(FIXTURES / "sweep-1", "s")  # its first run is scored, and its second not begun
+    (row,) = run_json(capsys, "sweep --resume s --workers 0")["rows"]
+    assert row["scores"] == [2.5, 4]
+    assert row["ci95"] == pytest.approx([3.25 - 12.706 * 0.75, 3.25 + 12.706 * 0.75])
+    Path("s/sweep.json").write_text('{"format": 2}')
+    assert main(["sweep", "--resume", "s"]) == 2
+    assert "needs a newer gridplay" in capsys.readouterr().err
+
+
+def test_specs_keep_their_commas_and_folders_stay_inside_the_sweep():
+    grid = parse_grid(["env.opponent=random,mcts:simulations=5,nodes=9, ../a/b,..-a-b"])
+    assert grid == {"env.opponent": ["random", "mcts:simulations=5,nodes=9", "../a/b", "..-a-b"]}
+    folders = {run_folder({"env.opponent": value}, 0) for value in grid["env.opponent"]}
+    assert [len(folder.parts) for folder in folders] == [2] * 4
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("ladder --grid gama=0,1", "did you mean 'gamma'"),
+        ("ladder --grid gamma=0,2", "gamma must be"),
+        ("ladder --grid gamma=0.5,.5", "gamma=.5 twice"),
+        ("ladder --grid gamma=", "with its values"),
+        ("ladder --grid seed=1,2", "--seeds says"),
+        ("ladder --grid gamma=0,1 --seeds 501", "at most 1,000 runs"),
+        ("ladder --eval-env pile=0", "pile must be"),
+        ("nim --grid env.opponent=random,gredy", "did you mean 'greedy'"),
+        ("ladder --out ..", "neither empty nor"),
+        ("--resume nowhere", "not a sweep's folder"),
+        ("--resume nowhere --seeds 4", "keeps its own settings"),
+    ],
+)
+def test_a_mistake_is_named_before_anything_is_made(capsys, flags, message):
+    assert main(["sweep", *flags.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert not list(Path().iterdir())
