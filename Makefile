@@ -5,7 +5,7 @@ PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test lint bench
+.PHONY: setup demo test lint bench examples
 
 setup: $(VENV)/.ready
 
@@ -36,3 +36,13 @@ $(PEERS)/.ready: benchmarks/peers/requirements.txt
 
 bench: setup $(PEERS)/.ready
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python
+
+.venv-%/.ready: examples/requirements/%.txt pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $< --editable .
+	touch $@
+
+# The outside trainers that `make test` leaves out.
+examples: .venv-tianshou/.ready .venv-rllib/.ready
+	.venv-tianshou/bin/python examples/tianshou_dqn.py
+	.ci/loopback .venv-rllib/bin/python examples/rllib_ppo.py

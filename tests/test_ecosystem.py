@@ -15,9 +15,17 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from gridplay import UsageError
 from gridplay.sb3 import NativeVecEnv
-from helpers import every_game, legal_action
+from helpers import ROOT, every_game, legal_action, run_python
 
 TETRIS = "gridplay/Tetris-v0"
+
+
+@pytest.mark.parametrize(
+    ("example", "trainings"), [("sb3_ppo", 1), ("sb3_maskable_ppo", 2), ("torch_loop", 1)]
+)
+def test_an_outside_trainer_learns(example, trainings):
+    """Each example asserts that it has."""
+    assert len(run_python(ROOT / "examples" / f"{example}.py").splitlines()) == trainings
 
 
 @pytest.mark.parametrize("start_method", ["spawn", "forkserver"])
