@@ -77,6 +77,8 @@ class Batch:
         self._end_names = np.full(2 * FORFEIT + 1, STEP_LIMIT, object)  # a negative code wraps
         self._end_names[list(game.end_names)] = list(game.end_names.values())
         self.started = False
+        # Told the games and actions of every move that is really made, an opponent's included.
+        self.on_moves: Callable[[np.ndarray, np.ndarray], None] | None = None
         self._opponent_is_new = np.ones(size, bool)
         seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
         self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
@@ -176,6 +178,8 @@ class Batch:
         if not kernels.play_actions(
             game.rules, game.num_actions, *arrays, games, actions, is_step, rewards
         ):
+            if self.on_moves is not None:
+                self.on_moves(games, actions)
             return rewards
         for extreme in (actions.min(), actions.max()):
             if not 0 <= extreme < game.num_actions:

@@ -12,15 +12,15 @@ from .errors import UsageError
 MAX_BYTES = 1_000_000
 
 
-def read_text_file(path: str | Path) -> str:
+def read_text_file(path: str | Path, limit: int = MAX_BYTES) -> str:
     """The text of a small file, in UTF-8 or, as some Windows tools save it, UTF-16."""
     try:
         with Path(path).expanduser().open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than the limit of {limit:,} bytes")
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")

@@ -24,6 +24,7 @@ from .options import Options
 from .primitives import record_dtype
 
 if TYPE_CHECKING:
+    from .picture import Picture
     from .positions import Position
     from .state import State
 
@@ -141,9 +142,15 @@ class Game(Options):
 
     def draw(self, state: Record) -> np.ndarray:
         """An RGB picture, `[height, width, 3]`, of one size for every position."""
-        from .drawing import draw_text
+        from .picture import Scene
 
-        return draw_text(self.state_of(state).to_text())
+        return self.make_picture().draw(Scene(self.state_of(state))).pixels()
+
+    def make_picture(self) -> "Picture":
+        """How the game looks and is played by hand; by default, from its `"board"` planes."""
+        from .picture import default_picture
+
+        return default_picture(self)
 
     def action_name(self, action: int) -> str:
         return str(action)

@@ -1,5 +1,7 @@
 """The render modes that all adapters share. No drawing library is imported until one is used."""
 
+import math
+import time
 from typing import Any
 
 import gymnasium as gym
@@ -13,7 +15,8 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "ren
 class Renderer:
     def __init__(self, mode: str | None) -> None:
         self.mode = mode
-        self._clock: Any = None
+        self._window: Any = None
+        self._shown_at = -math.inf
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Renderer, (self.mode,)  # a copy opens its own window
@@ -31,28 +34,17 @@ class Renderer:
         return None
 
     def close(self) -> None:
-        if self._clock is not None:
-            _pygame().display.quit()
-            self._clock = None
+        if self._window is not None:
+            self._window.close()
+            self._window = None
 
     def _show(self, picture: np.ndarray, title: str) -> None:
-        pygame = _pygame()
-        surface = pygame.surfarray.make_surface(picture.swapaxes(0, 1))
-        if self._clock is None or not pygame.display.get_init():
-            pygame.display.init()
-            pygame.display.set_caption(f"gridplay: {title}")
-            pygame.display.set_mode(surface.get_size())
-            self._clock = pygame.time.Clock()
-        pygame.display.get_surface().blit(surface, (0, 0))
-        pygame.event.pump()
-        pygame.display.flip()
-        self._clock.tick(METADATA["render_fps"])
+        from PIL import Image
 
+        from .window import Window
 
-def _pygame() -> Any:
-    try:
-        import pygame
-    except ImportError:
-        message = "render_mode='human' needs the gui extra: pip install pygame-ce"
-        raise gym.error.DependencyNotInstalled(message) from None
-    return pygame
+        self._window = self._window or Window(title)
+        self._window.show(Image.fromarray(picture))
+        self._window.inputs(0)  # or the desktop takes the window for hung
+        time.sleep(max(0, self._shown_at + 1 / METADATA["render_fps"] - time.monotonic()))
+        self._shown_at = time.monotonic()

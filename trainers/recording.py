@@ -1,7 +1,8 @@
 """Pictures of play."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -10,47 +11,76 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from ..envs.drawing import Canvas
 from ..envs.files import write_atomically
 from ..envs.game import Game
-from ..envs.state import State
+from ..envs.picture import Scene, picture_of
 from ..policies.policy import Policy
 from .drivers import driver_of
 from .environments import make_envs
+from .journals import Journal
 from .loop import play
 from .seeds import Stream, game_seeds
+from .table import Table
 
-_FRAME_MS, _LAST_FRAME_MS = 120, 1500
+GIF_FPS, MAX_GIF_FPS = 8.0, 50.0  # browsers slow down a GIF that asks for more
+_LAST_FRAME_MS = 1500
+_COLOURS, _COLOUR_ERROR, _MAIN_PIXELS = 64, 14, 100
 
 
 def record(
     game: str | Game, policy: Policy, env: Mapping[str, Any], seed: int, steps: int
-) -> list[State]:
-    """The positions of one episode, up to `steps` moves of it."""
+) -> list[Scene]:
+    """One episode, up to `steps` steps of it. An opponent's replies have scenes of their own."""
     with closing(make_envs(game, 1, env)) as envs:
-        driver = driver_of(envs)
+        driver, seeds = driver_of(envs), game_seeds(seed, Stream.RECORDING, 1)
+        journal = Journal(driver)
         policy.prepare(driver.game)
-        driver.reset(game_seeds(seed, Stream.RECORDING, 1))
-        first = driver.states()[0]
-        return [first] + [driver.states()[0] for _ in islice(play(driver, [policy], 1), steps)]
+        driver.reset(seeds)
+        deque(islice(play(driver, [policy], 1), steps), 0)
+        replay = journal.replay(0, seeds[0])
+    return list(Table.before(replay).follow(replay))
 
 
-def draw(state: State) -> np.ndarray:
-    return state.game.draw(state.record)
+def draw(scene: Scene, footer: Sequence[str] = ()) -> Canvas:
+    canvas = picture_of(scene.state.game).draw(scene)
+    canvas.footer(footer)
+    return canvas
 
 
-def filmstrip(states: Sequence[State], count: int = 5) -> np.ndarray:
+def filmstrip(scenes: Sequence[Scene], count: int = 5) -> np.ndarray:
     """Evenly spaced positions, side by side."""
-    places = np.linspace(0, len(states) - 1, count).round().astype(int)
-    return np.concatenate([draw(states[place]) for place in places], axis=1)
+    places = np.linspace(0, len(scenes) - 1, count).round().astype(int)
+    return np.concatenate([draw(scenes[place]).pixels() for place in places], axis=1)
 
 
-def save_gif(states: Sequence[State], path: Path) -> None:
-    first, *rest = (
-        Image.fromarray(draw(state)).quantize(64, Image.Quantize.FASTOCTREE) for state in states
-    )
-    durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
+def save_gif(
+    scenes: Iterable[Scene], path: Path, fps: float = GIF_FPS, footer: Sequence[str] = ()
+) -> None:
+    first, *rest = _in_few_colours(draw(scene, footer).pixels() for scene in scenes)
+    frame_ms = round(1000 / min(fps, MAX_GIF_FPS))
+    durations = [frame_ms] * len(rest) + [max(frame_ms, _LAST_FRAME_MS)]
     data = io.BytesIO()
     first.save(
         data, "GIF", save_all=True, append_images=rest, duration=durations if rest else 0, loop=0
     )
     write_atomically(path, data.getvalue())
+
+
+def _in_few_colours(frames: Iterable[np.ndarray]) -> Iterator[Image.Image]:
+    """A frame keeps the last one's palette while that serves: a GIF then stores only changes."""
+    reduced = None
+    for pixels in frames:
+        image = Image.fromarray(pixels)
+        if reduced is not None and _has_main_colours(reduced, image):
+            reduced = image.quantize(palette=reduced, dither=Image.Dither.NONE)
+        else:
+            reduced = image.quantize(_COLOURS, Image.Quantize.FASTOCTREE)
+        yield reduced
+
+
+def _has_main_colours(reduced: Image.Image, image: Image.Image) -> bool:
+    counted = image.getcolors(image.width * image.height) or []
+    main = np.reshape([colour for count, colour in counted if count >= _MAIN_PIXELS], (-1, 1, 3))
+    palette = np.reshape(reduced.getpalette() or [], (-1, 3))
+    return bool((abs(main - palette).max(axis=2).min(axis=1) <= _COLOUR_ERROR).all())

@@ -15,8 +15,8 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ..envs.errors import UsageError
 from ..envs.options import describe_options
+from ..envs.picture import Scene
 from ..envs.registry import find_name
-from ..envs.state import State
 from ..policies.networks import Agent, Architecture
 from . import figures, recording, runs
 from .checkpoints import Checkpoint, Progress
@@ -163,7 +163,7 @@ class Trainer:
         Checkpoint(architecture, self.progress, self.learner.tensors()).save(path / runs.CHECKPOINT)
         return time.monotonic()
 
-    def _record(self) -> list[State]:
+    def _record(self) -> list[Scene]:
         config = self.config
         policy = runs.policy_of(self.learner.agent.eval(), config)
         return recording.record(

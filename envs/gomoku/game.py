@@ -1,7 +1,7 @@
 """Gomoku as a `Game`: its options, the names of its cells, and the text of its positions."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -21,6 +21,9 @@ from .rules import (
     GomokuRules,
 )
 from .views import GomokuBoard
+
+if TYPE_CHECKING:
+    from ..picture import Picture
 
 _VIEWS = {"board": GomokuBoard()}
 _SYMBOLS = ".XO"
@@ -81,10 +84,10 @@ class Gomoku(RectangularGame):
         """`cells` as `[height, width]`."""
         return state.cells[: self.area].reshape(self.height, self.width)
 
-    def draw(self, state: Record) -> np.ndarray:
-        from .picture import draw
+    def make_picture(self) -> "Picture":
+        from .picture import GomokuPicture
 
-        return draw(self, state)
+        return GomokuPicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         for player, name in enumerate(_SKILL_LINES if self.skills else ()):

@@ -1,54 +1,70 @@
-"""The picture of a Gomoku position: stones on a lettered grid, the latest one marked."""
+"""The picture of a Gomoku position: stones on a lettered grid, with a cross on a blocked cell."""
 
-from string import ascii_lowercase
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import drawing
-from ..drawing import PLAYER_COLOURS, Canvas
+from ..controls import Cell, Controls
+from ..drawing import PLAYER_COLOURS, PLAYER_NAMES, Canvas
 from ..game import RUNNING, Record
+from ..picture import EMPTY, PIECES, Picture, Scene, Symbol
 from .rules import NO_CELL
 
 if TYPE_CHECKING:
     from .game import Gomoku
 
-_LABEL = 0.8  # cells left for the letters and numbers
-_CROSS = 0.25
+
+class GomokuControls(Controls):
+    help = "Click a cell, or use the arrows and Space."
+    typing = "Type a cell, such as b3"
 
 
-def draw(game: "Gomoku", state: Record) -> np.ndarray:
-    size = max(24, 200 // max(game.width, game.height))
-    canvas = Canvas(game.height + _LABEL, game.width + _LABEL, *_captions(game, state), cell=size)
-    for row in range(game.height):
-        canvas.text(row, game.width - 0.1, str(row + 1), drawing.MUTED, 11 / size)
-    for column in range(game.width):
-        canvas.text(game.height - 0.1, column, ascii_lowercase[column], drawing.MUTED, 11 / size)
-    for (row, column), stone in np.ndenumerate(game.board(state)):
-        canvas.square(row, column, drawing.BOARD)
-        if stone:
-            cell, player = row * game.width + column, int(stone) - 1
-            wins = state.end != RUNNING and game.make_rules().would_win(state, player, cell)
-            canvas.disc(row, column, PLAYER_COLOURS[player], edge=drawing.INK if wins else None)
-    if state.last != NO_CELL:
-        canvas.disc(*game.action_cell(state.last), drawing.BACKGROUND, 0.25)
-    for colour, cell in zip(PLAYER_COLOURS, state.blocked, strict=True):
-        if cell != NO_CELL:
-            row, column = game.action_cell(cell)
-            for tilt in (-_CROSS, _CROSS):
-                ends = [(row - _CROSS, column - tilt), (row + _CROSS, column + tilt)]
-                canvas.line(ends, colour, 0.1)
-    return canvas.pixels()
+class SkillControls(Controls):
+    help = f"{GomokuControls.help} R or a right click switches between a stone and your block."
+    typing = f"{GomokuControls.typing}, or block b3"
 
 
-def _captions(game: "Gomoku", state: Record) -> tuple[str, str]:
-    if state.end != RUNNING:
-        result = drawing.result_caption(state.score)
-        return result, game.end_names[int(state.end)].replace("_", " ")
-    note = f"connect {'exactly ' if game.rule == 'exact' else ''}{game.connect}"
-    if game.skills:
-        holders = [
-            name for name, has in zip(drawing.PLAYER_NAMES, state.has_skill, strict=True) if has
-        ]
-        note += f", skill: {'both' if len(holders) == 2 else ''.join(holders) or 'none'}"
-    return f"{drawing.PLAYER_NAMES[state.player]} to move", note
+class GomokuPicture(Picture):
+    def __init__(self, game: "Gomoku") -> None:
+        super().__init__(game, game.height, game.width)
+        self.cell = max(24, 216 // max(game.width, game.height))
+        self.controls = SkillControls if game.skills else GomokuControls
+
+    def paint(self, canvas: Canvas, scene: Scene) -> None:
+        game, state = self.game, scene.state.record
+        for (row, column), stone in np.ndenumerate(game.board(state)):
+            canvas.square(row, column, drawing.BOARD)
+            if stone:
+                cell, player = row * game.width + column, int(stone) - 1
+                canvas.piece(row, column, player)
+                if state.end != RUNNING and game.make_rules().would_win(state, player, cell):
+                    canvas.disc(row, column, drawing.BACKGROUND, 0.3)
+        for player, cell in self._blocks(state).items():
+            canvas.cross(*cell, PLAYER_COLOURS[player])
+        if scene.aim is not None and scene.aim >= game.area:
+            canvas.cross(*self.aimed(scene)[0], drawing.YELLOW)
+
+    def symbols(self, state: Record) -> list[list[Symbol]]:
+        rows = [[(EMPTY, *PIECES)[stone] for stone in row] for row in self.game.board(state)]
+        for player, (row, column) in self._blocks(state).items():
+            rows[row][column] = Symbol("#", PLAYER_COLOURS[player])
+        return rows
+
+    def note(self, state: Record) -> str:
+        game = self.game
+        note = f"connect {'exactly ' if game.rule == 'exact' else ''}{game.connect}"
+        if game.skills:
+            holders = [name for name, has in zip(PLAYER_NAMES, state.has_skill, strict=True) if has]
+            note += f", skill: {'both' if len(holders) == 2 else ''.join(holders) or 'none'}"
+        return note
+
+    def changed(self, scene: Scene) -> list[Cell]:
+        latest = scene.state.record.last
+        if scene.last is None and latest != NO_CELL:
+            return [self.game.action_cell(latest)]
+        return super().changed(scene)
+
+    def _blocks(self, state: Record) -> dict[int, Cell]:
+        cells = enumerate(state.blocked)
+        return {player: self.game.action_cell(cell) for player, cell in cells if cell != NO_CELL}

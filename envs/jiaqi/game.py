@@ -1,7 +1,7 @@
 """Jiaqi as a `Game`: its options, the names of its points, and the text of its positions."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from .rules import (
     is_sliding,
 )
 from .views import JiaqiBoard
+
+if TYPE_CHECKING:
+    from ..picture import Picture
 
 _VIEWS = {"board": JiaqiBoard()}
 _SYMBOLS = ".XO"
@@ -72,10 +75,10 @@ class Jiaqi(Game):
         row, column = CELLS[action]
         return cell_name(row, column)
 
-    def draw(self, state: Record) -> np.ndarray:
-        from .picture import draw
+    def make_picture(self) -> "Picture":
+        from .picture import JiaqiPicture
 
-        return draw(self, state)
+        return JiaqiPicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         if is_sliding(state):

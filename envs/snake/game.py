@@ -1,7 +1,7 @@
 """Snake as a `Game`: its options, and the text of its positions."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from .rules import (
     SnakeRules,
 )
 from .views import SnakeBoard, SnakeMoves
+
+if TYPE_CHECKING:
+    from ..picture import Picture
 
 _VIEWS = {"board": SnakeBoard(), "moves": SnakeMoves()}
 _SYMBOLS = "^>v<@.*"  # what a cell of the board can hold, in the order of its codes; then the food
@@ -95,10 +98,10 @@ class Snake(RectangularGame):
             cells.append(int(rules.beside(cells[-1], state.cells[cells[-1]])))
         return list(map(rules.place_of, cells))
 
-    def draw(self, state: Record) -> np.ndarray:
-        from .picture import draw
+    def make_picture(self) -> "Picture":
+        from .picture import SnakePicture
 
-        return draw(self, state)
+        return SnakePicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         cells = state.cells.copy()

@@ -1,7 +1,8 @@
 """Tetris as a `Game`: its options, and the text of its positions."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from string import ascii_lowercase
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from .rules import (
     TetrisRules,
 )
 from .views import TetrisAfterstates, TetrisBoard, TetrisSummary
+
+if TYPE_CHECKING:
+    from ..picture import Picture
 
 _REWARDS = {"lines": (0.0, 1.0, 0.0), "survival": (1.0, 10.0, -10.0)}  # a piece, a line, dying
 _VIEWS = {"board": TetrisBoard(), "summary": TetrisSummary(), "afterstates": TetrisAfterstates()}
@@ -62,16 +66,17 @@ class Tetris(Game):
         return TetrisRules(self.width, self.height, self.preview, use_bag, *_REWARDS[self.reward])
 
     def action_name(self, action: int) -> str:
-        return f"column {action // TURNS}, {action % TURNS} turns"
+        """Such as `c1`: the piece's leftmost column, from `a`, and its clockwise turns."""
+        return f"{ascii_lowercase[action // TURNS]}{action % TURNS}"
 
     def stack(self, state: Record) -> np.ndarray:
         """The filled cells, `[height, width]`, top row first."""
         return (state.columns[: self.width] >> np.arange(self.height)[::-1, None]) & 1
 
-    def draw(self, state: Record) -> np.ndarray:
-        from .picture import draw
+    def make_picture(self) -> "Picture":
+        from .picture import TetrisPicture
 
-        return draw(self, state)
+        return TetrisPicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         position.fields["cleared"] = str(state.cleared)

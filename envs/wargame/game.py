@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from .board import FIELDS
 from .rules import DESTROYED, TURN_LIMIT, WargameRules, survey_compiled
 from .scenario import BUILT_IN, OPEN, Scenario, load, resolve
 from .views import WargameBoard, WargameMoves
+
+if TYPE_CHECKING:
+    from ..picture import Picture
 
 
 class Wargame(Game):
@@ -86,10 +89,10 @@ class Wargame(Game):
     def action_name(self, action: int) -> str:
         return cell_name(*self.action_cell(action))
 
-    def draw(self, state: Record) -> np.ndarray:
-        from .picture import draw
+    def make_picture(self) -> "Picture":
+        from .picture import WargamePicture
 
-        return draw(self, state)
+        return WargamePicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         notation.write_position(self.setting, state, position)

@@ -1,46 +1,137 @@
 """The picture of a wargame position: labelled counters on a lettered map, with a legend."""
 
-from string import ascii_lowercase
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .. import drawing
+from ..controls import Cell, Controls, Place
 from ..drawing import PLAYER_COLOURS, Canvas
 from ..game import RUNNING, Record
+from ..picture import PIECES, Move, Picture, Scene, Symbol
 from ..positions import cell_name
-from .board import has
+from ..state import State
+from .board import has, side_of
 from .notation import ground_at, living
-from .scenario import FOREST, PLAIN, SIDES, TOWN, WATER
+from .scenario import FOREST, PLAIN, TOWN, WATER
 
 if TYPE_CHECKING:
     from .game import Wargame
 
-_CELL = 40  # pixels
-_LABEL, _LEGEND = 0.5, 0.9  # cells left for the letters and numbers, and for the legend
+_LEGEND = 0.9  # rows
 _MIN_COLUMNS = 8  # room for the legend and the captions
 _FILLS = {PLAIN: drawing.BOARD, FOREST: "#14483a", TOWN: "#6b6430", WATER: "#0f3a5c"}
+_INKS = {PLAIN: drawing.MUTED, FOREST: drawing.GREEN, TOWN: drawing.YELLOW, WATER: drawing.BLUE}
 _TREE = [(-0.3, 0), (0.18, 0.22), (0.18, 0.02), (0.32, 0), (0.18, -0.02), (0.18, -0.22)]
 _HOUSE = [(-0.28, 0), (0, 0.3), (0, 0.2), (0.26, 0.2), (0.26, -0.2), (0, -0.2), (0, -0.3)]
 _WAVE = [(0.04, -0.26), (-0.04, -0.13), (0.04, 0), (-0.04, 0.13), (0.04, 0.26)]
 
 
-def draw(game: "Wargame", state: Record) -> np.ndarray:
-    rows, columns = game.height + _LABEL + _LEGEND, max(game.width, _MIN_COLUMNS) + _LABEL
-    canvas = Canvas(rows, columns, *_captions(game, state), cell=_CELL)
-    for row in range(game.height):
-        canvas.text(row, game.width - 0.2, str(row + 1), drawing.MUTED, 0.28)
-    for column in range(game.width):
-        canvas.text(game.height - 0.25, column, ascii_lowercase[column], drawing.MUTED, 0.28)
-    for row, column in np.ndindex(game.height, game.width):
-        _draw_ground(canvas, row, column, ground_at(state, row, column))
-        if state.end == RUNNING and has(state.choices, row, column):
-            canvas.disc(row, column, PLAYER_COLOURS[state.player], 0.16)
-    for side in range(2):
-        for slot in living(state, side):
-            _draw_unit(canvas, game, state, side, slot)
-    _draw_legend(canvas, game.height + _LABEL)
-    return canvas.pixels()
+class WargameControls(Controls):
+    help = (
+        "Click a dot to move and an enemy in the sights to attack; "
+        "the unit itself stays or holds fire. Or use the arrows and Space."
+    )
+    typing = "Type a cell marked * to move or attack; the unit's own stays or holds fire"
+
+    def first_aim(self, state: State, earlier: Place | None) -> int:
+        return super().first_aim(state, _cell_of(state.record, state.record.actor))
+
+
+class WargamePicture(Picture):
+    controls = WargameControls
+    cell = 40
+
+    def __init__(self, game: "Wargame") -> None:
+        super().__init__(game, game.height, game.width)
+        self.extent = game.height + _LEGEND, max(game.width, _MIN_COLUMNS)
+        self.letters = len(f"fX{max(map(len, game.setting.armies))}*")
+
+    def paint(self, canvas: Canvas, scene: Scene) -> None:
+        state = scene.state.record
+        for row, column in np.ndindex(self.rows, self.columns):
+            _draw_ground(canvas, row, column, ground_at(state, row, column))
+        if scene.last is not None:
+            before = scene.last.before.record
+            ends = [_cell_of(before, before.actor), self.game.action_cell(scene.last.action)]
+            canvas.line([*ends], drawing.RED if before.attacking else drawing.INK)
+        for row, column in np.ndindex(self.rows, self.columns):
+            if _is_choice(state, row, column):
+                canvas.disc(row, column, PLAYER_COLOURS[state.player], 0.3, drawing.BOARD)
+        for slot in living(state, 0) + living(state, 1):
+            self._draw_unit(canvas, state, slot)
+        _draw_legend(canvas, self.rows + 0.5)
+
+    def symbols(self, state: Record) -> list[list[Symbol]]:
+        units = {_cell_of(state, slot): slot for slot in living(state, 0) + living(state, 1)}
+
+        def symbol(row: int, column: int) -> Symbol:
+            ground, mark = ground_at(state, row, column), "*" * _is_choice(state, row, column)
+            if (slot := units.get((row, column))) is None:
+                return Symbol(ground + mark, drawing.INK if mark else _INKS[ground])
+            label = ground.strip(PLAIN) + _label(state, slot)
+            return Symbol(label + mark, PLAYER_COLOURS[side_of(slot)])
+
+        return [[symbol(row, column) for column in range(self.columns)] for row in range(self.rows)]
+
+    def aside(self, state: Record) -> list[str]:
+        def listed(slot: int) -> str:
+            return f"{_label(state, slot)} {self._kind(state, slot)} {state.units[slot].health}"
+
+        pairs = zip_longest(*(map(listed, living(state, side)) for side in range(2)), fillvalue="")
+        return [*(f"{blue:17} {orange}" for blue, orange in pairs), "f forest, t town, ~ water"]
+
+    def task(self, state: Record) -> str:
+        return f"{self._actor(state)} to {'attack' if state.attacking else 'move'}"
+
+    def note(self, state: Record) -> str:
+        blue, orange = state.points
+        return (
+            f"turn {state.turn} of {self.game.setting.turns}, points: Blue {blue}, Orange {orange}"
+        )
+
+    def describe(self, move: Move) -> str:
+        before, target = move.before.record, self.game.action_cell(move.action)
+        if target == _cell_of(before, before.actor):
+            return f"{self._actor(before)} {'holds fire' if before.attacking else 'stays'}"
+        if not before.attacking:
+            return f"{self._actor(before)} moves to {cell_name(*target)}"
+        dealt = move.before.result(move.action).record.units["health"] - before.units["health"]
+        taken = -dealt[before.actor]
+        outcome = f"deals {-dealt.sum() - taken}, takes {taken}"
+        return f"{self._actor(before)} attacks {cell_name(*target)}: {outcome}"
+
+    def _kind(self, state: Record, slot: int) -> str:
+        return list(self.game.setting.types)[state.units[slot].kind]
+
+    def _actor(self, state: Record) -> str:
+        return f"{self._kind(state, state.actor)} on {cell_name(*_cell_of(state, state.actor))}"
+
+    def _draw_unit(self, canvas: Canvas, state: Record, slot: int) -> None:
+        (row, column), side = _cell_of(state, slot), side_of(slot)
+        if _is_choice(state, row, column) and slot == state.actor:
+            canvas.piece(row, column, side, 1, drawing.INK)
+        elif _is_choice(state, row, column):
+            canvas.piece(row, column, side, 0.98, drawing.RED)
+            canvas.line([(row - 0.58, column), (row + 0.58, column)], drawing.RED, 0.12)
+            canvas.line([(row, column - 0.58), (row, column + 0.58)], drawing.RED, 0.12)
+        canvas.piece(row, column, side, 0.8)
+        canvas.text(row - 0.15, column, self._kind(state, slot)[:3].upper(), drawing.BOARD, 0.26)
+        canvas.text(row + 0.14, column, str(state.units[slot].health), drawing.BACKGROUND, 0.36)
+
+
+def _cell_of(state: Record, slot: int) -> Cell:
+    return int(state.units[slot].row), int(state.units[slot].column)
+
+
+def _is_choice(state: Record, row: int, column: int) -> bool:
+    return bool(state.end == RUNNING and has(state.choices, row, column))
+
+
+def _label(state: Record, slot: int) -> str:
+    side = side_of(slot)
+    return f"{PIECES[side].text}{living(state, side).index(slot) + 1}"
 
 
 def _draw_ground(canvas: Canvas, row: float, column: float, ground: str, size: float = 1) -> None:
@@ -48,23 +139,10 @@ def _draw_ground(canvas: Canvas, row: float, column: float, ground: str, size: f
         return [(row + down * size, column + right * size) for down, right in shape]
 
     canvas.square(row, column, _FILLS[ground], 0.96 * size)
-    if ground == FOREST:
-        canvas.polygon(placed(_TREE), drawing.GREEN)
-    elif ground == TOWN:
-        canvas.polygon(placed(_HOUSE), drawing.YELLOW)
+    if ground in (FOREST, TOWN):
+        canvas.polygon(placed(_TREE if ground == FOREST else _HOUSE), _INKS[ground])
     elif ground == WATER:
-        canvas.line(placed(_WAVE), drawing.BLUE, 0.06 * size)
-
-
-def _draw_unit(canvas: Canvas, game: "Wargame", state: Record, side: int, slot: int) -> None:
-    unit = state.units[slot]
-    row, column = int(unit.row), int(unit.column)
-    if state.end == RUNNING and has(state.choices, row, column):
-        canvas.square(row, column, None, 1, drawing.INK if slot == state.actor else drawing.RED)
-    canvas.square(row, column, PLAYER_COLOURS[side], 0.7)
-    name = list(game.setting.types)[unit.kind]
-    canvas.text(row - 0.17, column, name[:3].upper(), drawing.BACKGROUND, 0.27)
-    canvas.text(row + 0.14, column, str(unit.health), drawing.BACKGROUND, 0.38)
+        canvas.line(placed(_WAVE), _INKS[ground], 0.06 * size)
 
 
 def _draw_legend(canvas: Canvas, row: float) -> None:
@@ -72,15 +150,3 @@ def _draw_legend(canvas: Canvas, row: float) -> None:
         _draw_ground(canvas, row, column - 0.2, ground, 0.55)
         canvas.text(row, column + 0.2, name, drawing.MUTED, 0.3, "lm")
     canvas.text(row, 4.8, "units show type, health", drawing.MUTED, 0.3, "lm")
-
-
-def _captions(game: "Wargame", state: Record) -> tuple[str, str]:
-    blue, orange = state.points
-    note = f"turn {state.turn} of {game.setting.turns}    points: Blue {blue}, Orange {orange}"
-    if state.end != RUNNING:
-        result = drawing.result_caption(state.score)
-        return f"{result} ({game.end_names[int(state.end)].replace('_', ' ')})", note
-    unit = state.units[state.actor]
-    name, cell = list(game.setting.types)[unit.kind], cell_name(unit.row, unit.column)
-    verb = "attack" if state.attacking else "move"
-    return f"{SIDES[state.player].title()} {name} on {cell} to {verb}", note
