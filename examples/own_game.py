@@ -87,6 +87,12 @@ class ConnectFour(gridplay.Game):
     def num_actions(self) -> int:
         return self.columns
 
+    def action_cell(self, action: int) -> tuple[int, int]:
+        return 0, action  # optional: with it, `gridplay play --window` follows the mouse
+
+    def action_name(self, action: int) -> str:
+        return "abcdefghijkl"[action]
+
     def make_rules(self) -> gridplay.Rules:
         return ConnectFourRules(self.rows, self.columns)
 

@@ -6,34 +6,33 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..envs.files import read_text_file
-from ..envs.options import parse_pairs
-from .console import add_env_argument, print_table
+from .console import print_table
+from .sources import Source, add_source_arguments
 
 _SHOWN_CANDIDATES = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME")
+    add_source_arguments(parser, "its last decision")
     parser.add_argument("policy", metavar="POLICY", help="a policy spec, such as alphabeta:depth=4")
-    parser.add_argument("--position", metavar="FILE", help="start from this position's text")
     parser.add_argument(
         "--moves", default="", metavar="A,B,...", help="play these first, by number or name"
     )
     parser.add_argument(
         "--heatmap", metavar="PNG", help="draw the candidates' values into this file"
     )
-    add_env_argument(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.explanations import explain, heat_map, save_heat_map
+    from ..trainers.explanations import explain, heat_map, play_moves, save_heat_map
 
-    position = None if args.position is None else read_text_file(args.position)
     moves = [move for move in args.moves.split(",") if move.strip()]
-    state, analysis = explain(
-        args.game, args.policy, parse_pairs(args.env), position, moves, args.seed or 0
-    )
+    with Source(args) as source:
+        policy, replay = source.policy(args.policy), source.replay
+        table = source.table(args.seed or 0, at=replay.last_decision if replay else 0)
+        played = replay.actions[table.moves :][:1] if replay and not moves else []
+        play_moves(table, moves)
+        state, analysis = table.state, explain(table, policy, args.seed or 0)
     name, heat = state.game.action_name, heat_map(state, analysis)
     if args.heatmap is not None:
         save_heat_map(
@@ -44,6 +43,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "action": analysis.action,
         "action_name": name(analysis.action),
         "value": _known(analysis.value),
+        "moves": table.moves,
+        "played": played[0] if played else None,
+        "played_name": name(played[0]) if played else None,
         **{key: value for key, value in asdict(analysis.effort).items() if key != "decisions"},
         "line": analysis.line,
         "line_names": list(map(name, analysis.line)),
@@ -65,6 +67,8 @@ def show(result: dict[str, Any]) -> None:
         "" if result["value"] is None else f", worth {result['value']:+z.3f} to the side to move"
     )
     print(f"Plays {result['action_name']} (action {result['action']}){value}")
+    if result["played"] is not None:
+        print(f"Move {result['moves'] + 1} of the replay was {result['played_name']}")
     if len(result["line"]) > 1:
         print("Expects", ", ".join(result["line_names"]))
     work = [

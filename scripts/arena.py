@@ -5,7 +5,14 @@ from collections import Counter
 from typing import Any
 
 from ..envs.options import Typed, describe_options, parse_pairs
-from .console import add_env_argument, add_pool_arguments, print_table, progress_display
+from .console import (
+    add_env_argument,
+    add_pool_arguments,
+    add_replays_argument,
+    print_saved,
+    print_table,
+    progress_display,
+)
 
 _SETTINGS = {
     "games": "games a pair, half in each seat (default 20)",
@@ -22,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in _SETTINGS.items():
         parser.add_argument(f"--{name}", type=Typed, metavar="N", help=text)
     parser.add_argument("--out", metavar="DIR", help="a folder for the games, CSV, JSON and plot")
+    add_replays_argument(parser)
     add_env_argument(parser)
     add_pool_arguments(parser)
 
@@ -41,6 +49,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 workers=args.workers,
                 ray=args.ray,
                 out=args.out,
+                replays=args.replays,
                 on_game=lambda _, done, total: show_progress(
                     done / total, f"{done:,} of {total:,} games"
                 ),
@@ -67,6 +76,8 @@ def show(result: dict[str, Any]) -> None:
     )
     for (name, reason), count in faults.most_common(10):
         print(f"{name} forfeited {count:,}: {reason}")
+    if paths := [game["replay"] for game in result["games"] if game["replay"]]:
+        print_saved(paths)
 
 
 def _record(row: dict[str, Any]) -> str:

@@ -40,6 +40,18 @@ def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--ray", metavar="ADDRESS", help="use this Ray cluster: HOST:PORT or auto")
 
 
+def add_replays_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--replays", metavar="DIR", help="save each game as a replay there")
+
+
+def print_saved(paths: Sequence[str | None], whose: str = "") -> None:
+    saved = [path for path in paths if path]
+    if saved:
+        print(f"{whose}replays {' to '.join(dict.fromkeys([saved[0], saved[-1]]))}")
+    if len(saved) < len(paths):
+        print(f"{whose}{len(paths) - len(saved):,} games had more moves than a replay can hold")
+
+
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """A column whose name starts with `>` is aligned right. Cells are never read as markup."""
     heads = [

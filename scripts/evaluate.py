@@ -10,7 +10,9 @@ from ..envs.options import describe_options, parse_pairs
 from .console import (
     add_env_argument,
     add_pool_arguments,
+    add_replays_argument,
     add_trust_argument,
+    print_saved,
     print_table,
     progress_display,
 )
@@ -25,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a name, a run folder or py:module.name; several are scored on the same seeds",
     )
     parser.add_argument("--episodes", type=int, default=100, metavar="N", help="(default 100)")
+    add_replays_argument(parser)
     add_env_argument(parser)
     add_pool_arguments(parser)
     add_trust_argument(parser)
@@ -59,6 +62,7 @@ def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
             trust=args.trust,
             workers=args.workers,
             ray=args.ray,
+            replays=args.replays,
             on_episode=count,
         )
     return {"game": args.game, "policy": spec, **asdict(result)}
@@ -74,6 +78,7 @@ def show(result: dict[str, Any]) -> None:
     for each in results:
         if own := {name: value for name, value in each["env"].items() if name not in shared}:
             print(f"{each['policy']} played with its own {describe_options(own)}")
+        print_saved(each["replays"], f"{each['policy']}: ")
         if each["capped"]:
             print(
                 f"{each['policy']}: {each['capped']:,} met the cap of {max(each['steps']):,} steps"

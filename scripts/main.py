@@ -23,6 +23,8 @@ COMMANDS = {
     "arena": ("arena", "rate policies against each other in a round robin"),
     "analyze": ("analyze", "show why a policy chooses a move"),
     "plot": ("plot", "compare learning curves, with seeds as a mean and a band"),
+    "watch": ("watch", "watch policies play, or a replay: in the terminal, a window or a GIF"),
+    "play": ("play", "play a game yourself, in the terminal or a window"),
     "suite": ("suite", "score policies on a game's proven positions"),
 }
 
@@ -61,7 +63,8 @@ def _run(argv: list[str]) -> None:
         parser.parse_args(argv or ["--help"])
     command, own = import_module(f".{COMMANDS[argv[0]][0]}", __package__), parsers[argv[0]]
     command.add_arguments(own)
-    own.add_argument("--seed", type=int, metavar="N", help="decides everything random (default 0)")
+    seed_help = f"decides everything random (default {getattr(command, 'DEFAULT_SEED', 0)})"
+    own.add_argument("--seed", type=int, metavar="N", help=seed_help)
     own.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     args = own.parse_intermixed_args(argv[1:])
 

@@ -4,28 +4,31 @@ import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..envs.batch import STEP_LIMIT
+from ..envs.batch import STEP_LIMIT, EnvOptions
 from ..envs.errors import UsageError
 from ..envs.game import Game
 from ..envs.options import describe_options, whole_number
-from ..envs.registry import game_class
+from ..envs.registry import GAMES, game_class
 from ..policies.policy import Policy
 from ..policies.search.base import Search
 from .drivers import driver_of
 from .environments import game_name, make_envs, merge_options, plain_values
+from .journals import Journal
 from .loop import Episode, play
 from .processes import Setup, Watch
 from .ratings import Z95
+from .replays import Replay, ReplayFolder
 from .rollouts import rollout
 from .seeds import Stream, game_seeds
-from .specs import PolicyLike, require_trust, resolve_policy
+from .specs import PolicyLike, name_of, require_trust, resolve_policy
 from .workers import Pool
 
 MAX_EPISODES = 10_000_000
@@ -46,6 +49,7 @@ class Evaluation:
     scores: list[float]
     steps: list[int]
     ends: list[str]
+    replays: list[str | None] = field(default_factory=list)  # files; `None` if too long for one
 
     def __repr__(self) -> str:
         low, high = self.ci95
@@ -66,13 +70,14 @@ def evaluate(
     trust: bool = False,
     workers: int | None = 0,
     ray: str | None = None,
+    replays: str | Path | None = None,
     on_episode: Callable[[Episode], None] | None = None,
 ) -> Evaluation:
     """Play each episode, under a seed of its own, to its end or to `max_episode_steps`.
 
     `env` holds env options; they go over those of a run, which go over the game's defaults.
     The episodes are played in this process, or by `workers` (`None`: one a core), here or on the
-    cluster at `ray`.
+    cluster at `ray`. `replays` is a folder to save them in.
     """
     episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
@@ -82,6 +87,9 @@ def evaluate(
     options = options_for(game, player, env or {}, trust)
     cap = (game if isinstance(game, Game) else game_class(game)).evaluation_cap if name else None
     limits = {"max_episode_steps": cap} if name else {}
+    if replays is not None and name is None:
+        raise UsageError(f"only gridplay's own games have replays, not {game}")
+    names = _names(name, policy, options) if name and replays is not None else None
 
     with ExitStack() as stack:
         if player is not policy:
@@ -93,8 +101,9 @@ def evaluate(
             played_under = {k: v for k, v in played_under.items() if k not in game.declared()}
         one_by_one = type(player).act is Search.act
         size = _SEARCH_CHUNK if one_by_one else _CHUNK if name else _OUTSIDE_CHUNK
-        setup = partial(_chunk_player, game, played_under, player)
-        played = _play_chunks(pool, setup, _chunks(seeds, size), on_episode)
+        setup = partial(_chunk_player, game, played_under, player, names)
+        folder = None if replays is None else ReplayFolder(replays, str(name))
+        played, saved = _play_chunks(pool, setup, _chunks(seeds, size), on_episode, folder)
     scores, ends = [episode.score for episode in played], [episode.end for episode in played]
     return Evaluation(
         mean=float(np.mean(scores)),
@@ -104,6 +113,7 @@ def evaluate(
         scores=scores,
         steps=[episode.steps for episode in played],
         ends=ends,
+        replays=saved,
     )
 
 
@@ -121,6 +131,21 @@ def options_for(
         del own["opponent"]
     require_trust(own.get("opponent"), trust)
     return merge_options(own, env)
+
+
+def shared_options(
+    game: str | Game, entrants: Sequence[Policy], env: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The caller's options, over the rules that any runs among the entrants were trained under."""
+    if env.keys() & {"opponent", "seat"}:
+        raise UsageError("--env takes no opponent or seat here: the policies named are seated")
+    shared = dict(env)
+    for entrant in entrants:
+        for name, value in options_for(game, entrant, env, trust=True).items():
+            is_rule = name not in ("opponent", *EnvOptions.declared())
+            if is_rule and shared.setdefault(name, value) != value:
+                raise UsageError(f"the runs differ in {name}: choose one with --env {name}=...")
+    return shared
 
 
 def interval(values: Sequence[float]) -> tuple[float, float]:
@@ -151,6 +176,13 @@ def _with_opponent_loaded(game: str, options: Mapping[str, Any]) -> dict[str, An
     return {**options, "opponent": resolve_policy(opponent, game)}
 
 
+def _names(game: str, policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
+    """The policy's, then its opponent's. With none, it plays both seats."""
+    opponent = options.get("opponent", "random")
+    both = [policy, policy if str(opponent).lower() == "none" else opponent]
+    return list(map(name_of, both[: GAMES[game].players]))
+
+
 def _chunks(seeds: list[int], size: int) -> list[list[int]]:
     """An even number of equal shares, so that two workers finish together.
 
@@ -162,9 +194,15 @@ def _chunks(seeds: list[int], size: int) -> list[list[int]]:
 
 
 def _play_chunks(
-    pool: Pool, setup: Setup, chunks: list[list[int]], on_episode: Callable[[Episode], None] | None
-) -> list[Episode]:
+    pool: Pool,
+    setup: Setup,
+    chunks: list[list[int]],
+    on_episode: Callable[[Episode], None] | None,
+    folder: ReplayFolder | None,
+) -> tuple[list[Episode], list[str | None]]:
+    """The episodes, and the files of their replays, in the order of the seeds."""
     finished: list[list[Episode]] = [[] for _ in chunks]
+    firsts, saved = [0, *accumulate(map(len, chunks))], dict[int, str | None]()
 
     def take(index: int, so_far: list[Episode]) -> None:
         if on_episode is not None:
@@ -173,18 +211,28 @@ def _play_chunks(
         finished[index] = max(so_far, finished[index], key=len)  # a new worker starts again
 
     with closing(pool.run(setup, chunks.__getitem__, len(chunks), take)) as results:
-        for index, episodes in results:
+        for index, (episodes, replays) in results:
             take(index, episodes)
-    return [episode for episodes in finished for episode in sorted(episodes)]
+            if folder is not None:
+                saved |= {n: folder.save(each, n) for n, each in enumerate(replays, firsts[index])}
+    played = [episode for episodes in finished for episode in sorted(episodes)]
+    return played, [saved[number] for number in sorted(saved)]
 
 
 def _chunk_player(
-    game: str | Game, options: Mapping[str, Any], policy: Policy, watch: Watch
-) -> Callable[[list[int]], list[Episode]]:
-    def play_chunk(seeds: list[int]) -> list[Episode]:
+    game: str | Game,
+    options: Mapping[str, Any],
+    policy: Policy,
+    names: Sequence[str] | None,
+    watch: Watch,
+) -> Callable[[list[int]], tuple[list[Episode], list[Replay]]]:
+    """Replays are made if the players have `names`, and go back with the episodes."""
+
+    def play_chunk(seeds: list[int]) -> tuple[list[Episode], list[Replay]]:
         played, reported_at = list[Episode](), time.monotonic()
         with closing(make_envs(game, len(seeds), options)) as envs:
             driver = driver_of(envs)
+            journal = Journal(driver) if names else None
             policy.prepare(driver.game)
             driver.reset(seeds)
             for step in play(driver, [policy], len(seeds)):
@@ -192,6 +240,8 @@ def _chunk_player(
                 if step.episodes and time.monotonic() - reported_at > _NEWS_SECONDS:
                     reported_at = time.monotonic()
                     watch.report(played.copy())
-        return played
+        if journal is None:
+            return played, []
+        return played, [journal.replay(env, seed, names or ()) for env, seed in enumerate(seeds)]
 
     return play_chunk

@@ -2,72 +2,52 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..envs.batch import POLICY_STREAM, Batch, as_actions
-from ..envs.chance import split_rngs
+from ..envs.batch import POLICY_STREAM
+from ..envs.chance import make_rngs, split_rngs
+from ..envs.controls import actions_by_name, plain_name
 from ..envs.errors import UsageError
 from ..envs.options import whole_number
-from ..envs.registry import game_class
 from ..envs.state import State
-from ..policies.opponent import PolicyOpponent
+from ..policies.policy import Policy
 from ..policies.search.base import Analysis, Effort, Search
 from .charts import chart
-from .environments import make_batch
-from .evaluation import options_for
-from .specs import PolicyLike, resolve_policy
+from .table import Table
 
 
-def explain(
-    game: str,
-    policy: PolicyLike,
-    env: Mapping[str, Any],
-    position: str | None,
-    moves: Sequence[str],
-    seed: int,
-) -> tuple[State, Analysis]:
-    """The position after `moves`, given by number or by name, and the policy's decision there."""
-    kind = game_class(game)
-    with closing(resolve_policy(policy, kind.name)) as player:
-        options = options_for(game, player, env, trust=True)
-        options |= {"opponent": None, "seat": 0} if kind.players > 1 else {}
-        batch = make_batch(kind, 1, options | {"illegal": "raise"})
-        batch.seed(batch.everyone, [whole_number("seed", seed, 0)])
-        batch.start(batch.everyone, batch.read_position({"position": position}))
-        _play_moves(batch, moves)
-        state, rngs = batch.states[0], split_rngs(batch.rngs[POLICY_STREAM], batch.everyone)
-        player.prepare(batch.game)
-        if isinstance(player, Search):
-            return state, player.explain(state, rngs)
-        started = time.perf_counter()
-        actions = PolicyOpponent(player)(batch, batch.everyone, np.ones(1, bool), rngs)
-        effort = Effort(decisions=1, seconds=time.perf_counter() - started)
-        action = int(as_actions(actions, 1)[0])
-        state.result(action)  # refuses an illegal one
-        return state, Analysis(action, math.nan, effort, line=[action])
+def explain(table: Table, policy: Policy, seed: int) -> Analysis:
+    """The policy's decision in the table's position."""
+    if table.over:
+        raise UsageError(f"the game is over after move {table.moves}: there is nothing to decide")
+    stream = make_rngs([whole_number("seed", seed, 0)], POLICY_STREAM)
+    state, rngs = table.state, split_rngs(stream, np.arange(1))
+    policy.prepare(table.game)
+    if isinstance(policy, Search):
+        return policy.explain(state, rngs)
+    started = time.perf_counter()
+    action = table.ask(policy, rngs)
+    effort = Effort(decisions=1, seconds=time.perf_counter() - started)
+    state.result(action)  # refuses an illegal one
+    return Analysis(action, math.nan, effort, line=[action])
 
 
-def _play_moves(batch: Batch, moves: Sequence[str]) -> None:
-    game = batch.game
-    actions = {game.action_name(action).lower(): action for action in range(game.num_actions)}
-    actions |= {str(action): action for action in range(game.num_actions)}
+def play_moves(table: Table, moves: Sequence[str]) -> None:
+    """Play moves that are given by number or by name."""
+    actions = actions_by_name(table.game)
     for number, move in enumerate(moves, 1):
-        action = actions.get(move.strip().lower())
+        action = actions.get(plain_name(move))
         if action is None:
-            raise UsageError(
-                f"move {number}, {move!r:.40}, is no action (0 to {game.num_actions - 1})"
-            )
-        try:
-            batch.step(batch.everyone, np.array([action]))
-        except UsageError:
-            raise UsageError(f"move {number}, {move}, is illegal") from None
-        if batch.over[0]:
-            raise UsageError(f"the game is over after move {number}: there is nothing to decide")
+            last = table.game.num_actions - 1
+            raise UsageError(f"move {number}, {move!r:.40}, is no action (0 to {last})")
+        if table.over:
+            raise UsageError(f"the game is over before move {number}, {move}")
+        if not table.allows(action):
+            raise UsageError(f"move {number}, {move}, is illegal")
+        table.move(action)
 
 
 def heat_map(state: State, analysis: Analysis) -> np.ndarray | None:
@@ -88,18 +68,16 @@ def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> N
     values = heat_map(state, analysis)
     if values is None:
         raise UsageError("there is no heat map: this policy gave no values for cells")
-    colours = PLAYER_COLOURS[state.player], PLAYER_COLOURS[1 - state.player]
     with chart(path, title, width=10.5, height=5.6, beside=state.game.draw(state.record)) as axes:
         axes.figure.colorbar(
             axes.imshow(values, cmap="viridis"), label="value for the side to move", shrink=0.8
         )
-        for plane, label, colour in zip(
-            state.observe(), ("to move", "opponent"), colours, strict=False
+        for plane, label, player in zip(
+            state.observe(), ("to move", "opponent"), (state.player, 1 - state.player), strict=False
         ):
             rows, columns = plane.nonzero()
-            axes.scatter(
-                columns, rows, 1200 / max(values.shape), colour, edgecolors="k", label=label
-            )
+            look = {"c": PLAYER_COLOURS[player], "marker": "so"[player], "edgecolors": "k"}
+            axes.scatter(columns, rows, 1200 / max(values.shape), label=label, **look)
         if (chosen := state.game.action_cell(analysis.action)) is not None:
             axes.scatter(
                 *chosen[::-1],

@@ -41,6 +41,7 @@ class Match:
     result: int = 0  # player 0's: 1, 0 or -1
     end: str = "forfeit"
     reason: str = ""  # why the loser forfeited
+    replay: str | None = None  # its file, if one was asked for
     efforts: tuple[Effort, Effort] = field(default_factory=lambda: (Effort(), Effort()))
     seconds: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))  # a move
 

@@ -43,6 +43,12 @@ def prepared_policy(policy: PolicyLike, game: Game | None) -> Policy:
     return resolved
 
 
+def name_of(policy: PolicyLike) -> str:
+    if isinstance(policy, str | PathLike):
+        return str(policy)
+    return getattr(policy, "__name__", type(policy).__name__)
+
+
 def check_specs(specs: Iterable[str], game: str | None) -> None:
     """Find a typo now, and not after earlier policies have played."""
     for spec in specs:
@@ -72,14 +78,19 @@ def _from_spec(spec: str, game: str | None) -> Policy:
     return named_policy(spec, game)
 
 
-def _import_object(name: str) -> Any:
+def import_users(name: str) -> Any:
+    """A module of the user's, or something in one."""
     # The command's own folder heads sys.path, but users mean the one they are standing in.
     if "" not in sys.path and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found = resolve_name(name)
+        return resolve_name(name)
     except Exception as error:
         raise UsageError(f"cannot import py:{name}: {type(error).__name__}: {error}") from error
+
+
+def _import_object(name: str) -> Any:
+    found = import_users(name)
     if not isinstance(found, Policy) and not callable(found):
         raise UsageError(f"py:{name} is neither a Policy nor a function")
     return found

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import combinations, cycle
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,14 @@ from ..envs.errors import UsageError
 from ..envs.game import Game
 from ..envs.options import Options, describe_options, option, whole_number
 from ..envs.registry import game_class
-from ..policies.policy import Policy
 from . import reports
 from .environments import plain_values
-from .evaluation import options_for, warm_up
+from .evaluation import shared_options, warm_up
 from .matches import Match, Pairing, Referee, checked_opening, random_openings
 from .processes import Lost
+from .replays import Replay, ReplayFolder, Result
 from .seeds import Stream, game_seeds
-from .specs import PolicyLike, resolve_policy
+from .specs import PolicyLike, name_of, resolve_policy
 from .standings import ArenaResult, add_up
 from .suite import load_suite
 from .workers import Pool
@@ -65,12 +64,14 @@ def arena(
     ray: str | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
+    replays: str | Path | None = None,
     on_game: Callable[[Match, int, int], None] | None = None,
 ) -> ArenaResult:
     """Every pair plays `games` games; each opening is played twice, with the seats swapped.
 
     `openings` is a number of random moves, `"suite"`, or lists of actions. `out` is a folder for
-    the reports. A policy that raises, hangs or plays illegally loses that game.
+    the reports, and `replays` one for the games. A policy that raises, hangs or plays illegally
+    loses that game.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
@@ -83,12 +84,12 @@ def arena(
         raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
     if settings.games * len(policies) * (len(policies) - 1) // 2 > MAX_GAMES:
         raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
-    names = [_name_of(policy) for policy in policies]
+    names = [name_of(policy) for policy in policies]
     entrants = [
         resolve_policy(policy, kind.name).with_budget(settings.nodes, settings.seconds)
         for policy in policies
     ]
-    options = _shared_options(game, entrants, env or {})
+    options = shared_options(game, entrants, env or {})
     played = warm_up(game, {**options, "opponent": None}, entrants)
     pairings = _pairings(played, len(entrants), settings.games, openings, seed)
 
@@ -96,6 +97,7 @@ def arena(
     interrupted = False
     with ExitStack() as stack:
         log = None if out is None else stack.enter_context(reports.game_log(Path(out), names))
+        folder = None if replays is None else ReplayFolder(replays, kind.name)
         for entrant in entrants:
             stack.callback(entrant.close)
         common = {name: value for name, value in options.items() if name in EnvOptions.declared()}
@@ -107,13 +109,14 @@ def arena(
         try:
             for index, outcome in results:
                 is_lost = isinstance(outcome, Lost)
-                finished[index] = (
-                    Match.of(pairings[index]).forfeited(outcome) if is_lost else outcome
-                )
+                match = Match.of(pairings[index]).forfeited(outcome) if is_lost else outcome
+                finished[index] = match
                 if log is not None:
-                    log(finished[index])
+                    log(match)
+                if folder is not None:
+                    match.replay = folder.save(_as_replay(match, played, names), index)
                 if on_game is not None:
-                    on_game(finished[index], len(finished), len(pairings))
+                    on_game(match, len(finished), len(pairings))
         except KeyboardInterrupt:
             interrupted = True
     matches = [finished[index] for index in sorted(finished)]
@@ -125,25 +128,9 @@ def arena(
     return result
 
 
-def _name_of(policy: PolicyLike) -> str:
-    if isinstance(policy, str | PathLike):
-        return str(policy)
-    return getattr(policy, "__name__", type(policy).__name__)
-
-
-def _shared_options(
-    game: str | Game, entrants: list[Policy], env: Mapping[str, Any]
-) -> dict[str, Any]:
-    """The caller's options, over the rules that any runs among the entrants were trained under."""
-    if env.keys() & {"opponent", "seat"}:
-        raise UsageError("an arena takes no opponent or seat: it seats the policies itself")
-    shared = dict(env)
-    for entrant in entrants:
-        for name, value in options_for(game, entrant, env, trust=True).items():
-            is_rule = name not in ("opponent", *EnvOptions.declared())
-            if is_rule and shared.setdefault(name, value) != value:
-                raise UsageError(f"the runs differ in {name}: choose one with --env {name}=...")
-    return shared
+def _as_replay(match: Match, game: Game, names: Sequence[str]) -> Replay:
+    result, players = Result(match.end, match.result), [names[seat] for seat in match.seats]
+    return Replay(game, match.seed, match.actions, result, players)
 
 
 def _pairings(

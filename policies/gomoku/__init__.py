@@ -2,3 +2,4 @@
 
 POLICIES = {"expert": "expert:Expert"}
 HEURISTICS = "heuristics:gomoku_heuristics"
+ADVISER = "expert"

@@ -8,3 +8,4 @@ POLICIES = {
     "expert": "players:Expert",
 }
 HEURISTICS = "heuristics:jiaqi_heuristics"
+ADVISER = "expert"

@@ -5,3 +5,4 @@ POLICIES = {
     "hamilton": "perfect:Hamilton",
     "perfect": "perfect:Perfect",
 }
+ADVISER = "bfs"

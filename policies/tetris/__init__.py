@@ -5,3 +5,4 @@ POLICIES = {
     "bcts": "controllers:Bcts",
     "dt10": "controllers:Dt10",
 }
+ADVISER = "dt10"

@@ -2,3 +2,4 @@
 
 POLICIES = {"expectimax": "expectimax:Expectimax", "expert": "expert:Expert"}
 HEURISTICS = "heuristics:wargame_heuristics"
+ADVISER = "expert"

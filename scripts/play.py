@@ -1,0 +1,78 @@
+"""`gridplay play`."""
+
+import argparse
+import secrets
+from typing import Any
+
+from ..envs.errors import UsageError
+from ..envs.options import Options, option
+from .console import add_replays_argument
+from .sources import Source, add_flags, add_source_arguments, describe_game, read_flags
+
+DEFAULT_SEED = "a new one each time"
+_FRESH_SEEDS = 1_000_000  # few enough to be typed again
+
+
+class _Choices(Options):
+    seat: int | None = option(None, "0 is Blue and 1 Orange (default: whoever is to move)", 0, 1)
+    speed: float = option(
+        6.0, "moves a second, in a window, of a game that runs by the clock; 0 waits for you", 0, 60
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser, "its last decision")
+    parser.add_argument(
+        "opponent",
+        nargs="?",
+        metavar="OPPONENT",
+        help="a policy spec, or `human` for a second person (default: the game's expert)",
+    )
+    parser.add_argument("--window", action="store_true", help="mouse and keys (the gui extra)")
+    parser.add_argument("--hint", metavar="POLICY", help="who gives hints (default: the expert)")
+    add_flags(parser, _Choices)
+    add_replays_argument(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.replays import ReplayFolder
+    from ..trainers.sitting import PERSON, Sitting, adviser_spec
+    from . import terminal, windows
+
+    choices = read_flags(args, _Choices)
+    with Source(args) as source:
+        if source.players == 1 and (args.opponent or choices.seat):
+            raise UsageError(f"{source.name} has one player: it takes no opponent or --seat")
+        if source.replay and args.seed is not None:
+            raise UsageError("a replay has its own seed: drop --seed")
+        window = source.enter_context(windows.open_window(source.name)) if args.window else None
+        usual = adviser_spec(source.name)
+        rival = (args.opponent or usual if source.players > 1 else None) or PERSON
+        opponent = None if rival.strip().lower() == PERSON else source.policy(rival)
+        adviser = source.policy(spec) if (spec := args.hint or usual) else None
+        seed = secrets.randbelow(_FRESH_SEEDS) if args.seed is None else args.seed
+        table = source.table(seed, at=source.replay.last_decision if source.replay else 0)
+        if opponent is not None:
+            opponent.prepare(table.game)
+        own = table.state.player if choices.seat is None else choices.seat
+        names = [PERSON if seat == own else rival for seat in range(source.players)]
+        seats = [None if seat == own else opponent for seat in range(source.players)]
+        folder = None if args.replays is None else ReplayFolder(args.replays, source.name)
+        sitting = Sitting(table, names, seats, adviser, folder)
+        try:
+            if window is None:
+                terminal.TypedPlay(sitting).run()
+            else:
+                windows.WindowPlay(window, sitting, choices.speed).run()
+        except KeyboardInterrupt:
+            sitting.put_away()
+            lines = (f"\n{describe_game(source.name, game)}" for game in sitting.games)
+            raise KeyboardInterrupt(*lines) from None
+        finally:
+            sitting.put_away()
+    return {"game": source.name, "players": names, "games": sitting.games}
+
+
+def show(result: dict[str, Any]) -> None:
+    for game in result["games"]:
+        print(describe_game(result["game"], game))

@@ -1,0 +1,115 @@
+"""Where `watch`, `play` and `analyze` get their game: from its name and flags, or from a replay."""
+
+import argparse
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..envs.errors import UsageError, unknown
+from ..envs.files import read_text_file
+from ..envs.options import Options, Typed, parse_pairs, whole_number
+from ..envs.registry import GAMES, find_name, game_class
+from .console import add_env_argument
+
+if TYPE_CHECKING:
+    from ..policies.policy import Policy
+    from ..trainers.replays import Replay
+    from ..trainers.table import Table
+
+_Flags = TypeVar("_Flags", bound=Options)
+
+
+def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> None:
+    parser.add_argument("game", metavar="GAME", help="a game, or a replay file")
+    parser.add_argument("--position", metavar="FILE", help="start from this position's text")
+    parser.add_argument(
+        "--at",
+        type=int,
+        metavar="N",
+        help=f"in a replay, start after N moves, or -N from its end (default: {usual_place})",
+    )
+    parser.add_argument(
+        "--import", dest="module", metavar="MODULE", help="a module that registers your own game"
+    )
+    add_env_argument(parser)
+
+
+def add_flags(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
+    for name, declared in kind.declared().items():
+        parser.add_argument(f"--{name}", type=Typed, metavar="N", help=declared.help)
+
+
+def read_flags(args: argparse.Namespace, kind: type[_Flags]) -> _Flags:
+    given = {name: getattr(args, name) for name in kind.declared()}
+    return kind(**{name: value for name, value in given.items() if value is not None})
+
+
+def describe_game(name: str, game: Mapping[str, Any]) -> str:
+    """One line on how a game that was watched or played came out."""
+    from ..envs.drawing import PLAYER_NAMES
+
+    kind, score, parts = game_class(name), game["score"], [game["end"].replace("_", " ")]
+    if kind.players == 1:
+        parts.append(f"{kind.score_name}: {score:,}")
+    elif score:
+        parts.append(f"{PLAYER_NAMES[score < 0]} wins")
+    parts += [f"{key}: {game[key]:,}" for key in ("moves", "hints", "undos") if game.get(key)]
+    saved = f"; saved as {game['replay']}" if game["replay"] else ""
+    return f"{name}, seed {game['seed']}: {', '.join(parts)}{saved}"
+
+
+class Source(ExitStack):
+    """Name the policies first, since a run brings its env options; leaving closes them."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        from ..trainers.specs import import_users
+
+        super().__init__()
+        if args.module is not None:
+            import_users(args.module)
+        self._args, self._policies = args, list["Policy"]()
+        name = find_name(args.game)
+        self.replay = None if name else _checked_replay(args.game)
+        self.name = self.replay.game.name if self.replay else str(name)
+        self.players = GAMES[self.name].players
+        if self.replay and (args.env or args.position is not None):
+            raise UsageError("a replay has its own options and start: drop --env and --position")
+        if not self.replay and args.at is not None:
+            raise UsageError("--at is a place in a replay: give one in place of the game")
+
+    def policy(self, spec: str) -> "Policy":
+        from ..trainers.specs import resolve_policy
+
+        self._policies.append(self.enter_context(closing(resolve_policy(spec, self.name))))
+        return self._policies[-1]
+
+    def table(self, seed: int, at: int = 0) -> "Table":
+        """`seed` is for a new game, and `at` for a replay if the user has named no place."""
+        from ..trainers.evaluation import shared_options
+        from ..trainers.table import Table
+
+        args, replay = self._args, self.replay
+        env = replay.game.as_dict() if replay else parse_pairs(args.env)
+        options = shared_options(self.name, self._policies, env)
+        if replay is None:
+            position = None if args.position is None else read_text_file(args.position)
+            return Table(self.name, seed, position, options)
+        table, length = Table.before(replay), len(replay.actions)
+        at = at if args.at is None else whole_number("--at", args.at, -length, length)
+        table.skip(replay.actions[:at])
+        return table
+
+
+def _checked_replay(path: str) -> "Replay":
+    from ..trainers.replays import read_replay
+    from ..trainers.table import check_replay
+
+    if path.isidentifier() and not Path(path[:255]).exists():
+        raise unknown("game", path, [*GAMES, "a replay file"])
+    replay = read_replay(path)
+    try:
+        check_replay(replay)
+    except UsageError as error:
+        raise UsageError(f"{path} no longer gives its result: {error}") from None
+    return replay

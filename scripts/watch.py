@@ -1,0 +1,132 @@
+"""`gridplay watch`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..envs.errors import UsageError
+from ..envs.options import Options, option
+from .console import add_replays_argument, progress_display
+from .sources import Source, add_flags, add_source_arguments, describe_game, read_flags
+
+if TYPE_CHECKING:
+    from ..envs.picture import Scene
+
+_USUAL_FRAMES, _MAX_GIF_FRAMES = 1000, 5000
+_FPS = {1: 8.0, 2: 3.0}  # by the number of players
+
+
+class _Pace(Options):
+    fps: float | None = option(
+        None, "pictures a second (default 8, or 3 for two players)", 0.1, 1000
+    )
+    every: int = option(1, "show only every Nth position, and the last", 1, 10**6)
+    frames: int | None = option(
+        None, f"stop after N pictures (default: {_USUAL_FRAMES} for a GIF or a pipe)", 1, 10**9
+    )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser, "its start")
+    parser.add_argument(
+        "policies", nargs="*", metavar="POLICY", help="one for each seat, or one for both"
+    )
+    screen = parser.add_mutually_exclusive_group()
+    screen.add_argument("--window", action="store_true", help="in a window (the gui extra)")
+    screen.add_argument("--gif", metavar="FILE", help="into a GIF; needs no display")
+    add_flags(parser, _Pace)
+    add_replays_argument(parser)
+
+
+def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.replays import ReplayFolder
+
+    pace = read_flags(args, _Pace)
+    with Source(args) as source:
+        _check(args, source, pace)
+        policies, replay = list(map(source.policy, args.policies)), source.replay
+        table = source.table(args.seed or 0)
+        for policy in policies:
+            policy.prepare(table.game)
+        names = replay.players if replay else (args.policies * source.players)[: source.players]
+        folder = None if args.replays is None else ReplayFolder(args.replays, source.name)
+        scenes = table.follow(replay) if replay else table.play_out(policies)
+        try:
+            _present(args, pace, scenes, table.game, names)
+        finally:
+            saved = folder.save(table.replay(names)) if folder and table.moves else None
+    is_whole = replay is not None and table.moves == len(replay.actions)
+    result = replay.result if replay and is_whole else table.result
+    return {
+        "game": source.name,
+        "players": names,
+        "seed": table.seed,
+        **result._asdict(),
+        "moves": table.moves,
+        "complete": is_whole or table.over,
+        "gif": args.gif,
+        "replay": saved,
+    }
+
+
+def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
+    if source.replay and (args.policies or args.replays or args.seed is not None):
+        raise UsageError("a replay is played already: it takes no policy, --seed or --replays")
+    if not source.replay and not 1 <= len(args.policies) <= source.players:
+        wanted = "one policy" if source.players == 1 else "one policy for both seats, or two"
+        raise UsageError(f"name {wanted}; `gridplay list {source.name}` shows them")
+    if args.gif is None:
+        return
+    if (pace.frames or 0) > _MAX_GIF_FRAMES:
+        raise UsageError(f"a GIF has at most {_MAX_GIF_FRAMES:,} frames; --every skips positions")
+    path = Path(args.gif).expanduser()
+    if path.suffix.lower() != ".gif":
+        raise UsageError(f"--gif takes the name of a .gif file, not {args.gif!r:.80}")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {args.gif}: there is no folder {path.parent}")
+
+
+def _present(
+    args: argparse.Namespace, pace: _Pace, scenes: Iterator["Scene"], game: Any, names: Any
+) -> None:
+    from ..envs.picture import picture_of
+    from ..trainers.recording import save_gif
+    from ..trainers.sitting import name_players
+    from . import terminal, windows
+
+    is_live = args.window or (args.gif is None and sys.stdout.isatty())
+    frames = pace.frames or (None if is_live else _USUAL_FRAMES)
+    scenes = islice(_thinned(scenes, pace.every), frames)
+    fps, footer = pace.fps or _FPS[game.players], name_players(names)
+    if args.window:
+        with windows.open_window(game.name) as window:
+            windows.watch(window, scenes, picture_of(game), fps, footer)
+    elif args.gif is None:
+        terminal.watch(scenes, picture_of(game), fps, footer)
+    else:
+        save_gif(_with_progress(scenes, frames or 1), Path(args.gif).expanduser(), fps, footer)
+
+
+def _thinned(scenes: Iterator["Scene"], every: int) -> Iterator["Scene"]:
+    for number, scene in enumerate(scenes):
+        if number % every == 0:
+            yield scene
+    if number % every:
+        yield scene
+
+
+def _with_progress(scenes: Iterator["Scene"], most: int) -> Iterator["Scene"]:
+    with progress_display("drawing") as show_progress:
+        for number, scene in enumerate(scenes, 1):
+            show_progress(number / most, f"{number:,} of at most {most:,} frames")
+            yield scene
+
+
+def show(result: dict[str, Any]) -> None:
+    print(describe_game(result["game"], result))
+    if result["gif"]:
+        cut = "" if result["complete"] else "; --frames and --every show more"
+        print(f"Wrote {result['gif']}{cut}")
