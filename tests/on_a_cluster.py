@@ -1,6 +1,8 @@
 """Tests on a real Ray of two nodes. test_workers.py runs them under .ci/loopback."""
 
+import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
@@ -74,3 +76,19 @@ def test_a_sweeps_runs_come_back_and_a_killed_actor_goes_on_from_its_checkpoint(
 def test_a_wrong_address_is_refused_at_once(address, message):
     with pytest.raises(gridplay.UsageError, match=message):
         gridplay.evaluate("nim", "random", ray=address)
+
+
+def test_the_loss_of_a_node_costs_no_game():
+    """Last, since the node stays lost."""
+
+    def lose_the_second_node(match, done, total):
+        if done == 4:
+            names = Path("/proc").glob("[0-9]*/comm")  # the namespace holds only our processes
+            raylets = [int(name.parent.name) for name in names if name.read_text() == "raylet\n"]
+            assert len(raylets) == 2
+            os.kill(max(raylets), signal.SIGKILL)
+
+    entrants = ["random", "random"]
+    there = gridplay.arena("nim", entrants, 100, ray=ADDRESS, on_game=lose_the_second_node)
+    here = gridplay.arena("nim", entrants, 100, workers=0)
+    assert [game.actions for game in there.games] == [game.actions for game in here.games]

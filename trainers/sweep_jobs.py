@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,11 +45,10 @@ class Trials:
         specs.CARRIED.update(opponents)
 
     def __call__(self, job: Path | Files) -> Report:
-        with ExitStack() as stack:
-            if isinstance(job, Path):
-                return self._finish(job, _Courier(None))
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix="gridplay-")))
-            write_files(folder, job)
+        if isinstance(job, Path):
+            return self._finish(job, _Courier(None))
+        with TemporaryDirectory(prefix="gridplay-") as name:
+            write_files(folder := Path(name), job)
             return self._finish(folder, _Courier(folder))
 
     def _finish(self, folder: Path, courier: "_Courier") -> Report:
