@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -66,7 +66,7 @@ class Controls:
         if not places:
             return aim
         if self._is_one_row:
-            pointer = places[aim][0], pointer[1]
+            pointer = next(iter(places.values()))[0], pointer[1]
         action = _nearest(places, pointer)
         away = max(abs(a - b) for a, b in zip(places[action], pointer, strict=True))
         return action if away <= self.reach else None
@@ -75,10 +75,9 @@ class Controls:
         """The aim after a key: an arrow, `r` for the next variant, or `tab` for the next move."""
         legal, here = state.legal_actions(), self.place(state, aim)
         if key == "tab" or (here is None and key in ARROWS):
-            return legal[(legal.index(aim) + (-1 if key in ("left", "up") else 1)) % len(legal)]
+            return _following(legal, aim, -1 if key in ("left", "up") else 1)
         if here is not None and key == "r":
-            variants = sorted(set(map(self.variant, legal)))
-            following = variants[(variants.index(self.variant(aim)) + 1) % len(variants)]
+            following = _following(map(self.variant, legal), self.variant(aim), 1)
             return _nearest(self._places(state, following) or {aim: here}, here)
         if here is None or key not in ARROWS:
             return aim
@@ -107,6 +106,12 @@ class Controls:
         """Whether moves choose a column, so that the pointer's height does not matter."""
         cells = map(self.game.action_cell, range(self.game.num_actions))
         return len({cell[0] for cell in cells if cell}) == 1
+
+
+def _following(numbers: Iterable[int], number: int, step: int) -> int:
+    """The next one up or down, going round. `number` may be a hint that the mask leaves out."""
+    ring = sorted({*numbers, number})
+    return ring[(ring.index(number) + step) % len(ring)]
 
 
 def _nearest(places: Mapping[int, Place], target: Place) -> int:

@@ -96,6 +96,6 @@ def _import_pygame() -> Any:
     try:
         import pygame
     except ImportError:
-        message = "a window needs the gui extra: pip install pygame-ce"
+        message = "the gui extra is not installed: pip install pygame-ce"
         raise gym.error.DependencyNotInstalled(message) from None
     return pygame

@@ -31,12 +31,15 @@ def as_text(picture: Picture, scene: Scene, width: int) -> Text:
     if left + max(map(len, aside), default=0) > width:
         board, aside = [*board, *map(Text, aside)], []
     lines = [title, Text(picture.last_move(scene))]
+    if left - _GAP > width:
+        lines.append(Text(f"Cut off: this board needs {left - _GAP} columns.", "bold"))
     for row, text in zip_longest(board, aside):
         row = row or Text()
         lines.append(row + " " * (left - len(row)) + text if text else row)
     for line in lines:
         line.rstrip()
-    return Text("\n", no_wrap=True, overflow="crop").join(lines)
+        line.truncate(width, overflow="crop")
+    return Text("\n").join(lines)
 
 
 def _board(picture: Picture, scene: Scene) -> list[Text]:

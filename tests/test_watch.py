@@ -64,6 +64,14 @@ def test_an_attack_is_told_with_its_losses():
     assert told == "last: Blue infantry on a1 attacks b1: deals 4, takes 3"
 
 
+def test_the_largest_scenario_fits_80_columns_and_a_wider_one_says_so():
+    for name, options in (("wargame", {"scenario": "battle"}), ("snake", {"size": 64})):
+        game = gridplay.make_game(name, **options)
+        text = as_text(picture_of(game), Scene(game.new_state()), 80).plain
+        assert ("needs 129 columns" in text, "Cut off" in text) == (name == "snake",) * 2
+        assert max(map(len, text.splitlines())) <= 80
+
+
 def test_a_users_game_is_shown_by_its_own_draw_or_failing_a_grid_as_text():
     class Painted(Nim):
         def draw(self, state):

@@ -16,7 +16,7 @@ from ..envs.batch import STEP_LIMIT, EnvOptions
 from ..envs.errors import UsageError
 from ..envs.game import Game
 from ..envs.options import describe_options, whole_number
-from ..envs.registry import GAMES, game_class
+from ..envs.registry import game_class
 from ..policies.policy import Policy
 from ..policies.search.base import Search
 from .drivers import driver_of
@@ -85,11 +85,11 @@ def evaluate(
     name = game_name(game)
     player = resolve_policy(policy, name)
     options = options_for(game, player, env or {}, trust)
-    cap = (game if isinstance(game, Game) else game_class(game)).evaluation_cap if name else None
-    limits = {"max_episode_steps": cap} if name else {}
-    if replays is not None and name is None:
+    kind = (type(game) if isinstance(game, Game) else game_class(game)) if name else None
+    limits = {"max_episode_steps": kind.evaluation_cap} if kind else {}
+    if replays is not None and kind is None:
         raise UsageError(f"only gridplay's own games have replays, not {game}")
-    names = _names(name, policy, options) if name and replays is not None else None
+    names = _names(policy, options)[: kind.players] if kind and replays is not None else None
 
     with ExitStack() as stack:
         if player is not policy:
@@ -176,11 +176,10 @@ def _with_opponent_loaded(game: str, options: Mapping[str, Any]) -> dict[str, An
     return {**options, "opponent": resolve_policy(opponent, game)}
 
 
-def _names(game: str, policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
+def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
     """The policy's, then its opponent's. With none, it plays both seats."""
     opponent = options.get("opponent", "random")
-    both = [policy, policy if str(opponent).lower() == "none" else opponent]
-    return list(map(name_of, both[: GAMES[game].players]))
+    return [name_of(policy), name_of(policy if str(opponent).lower() == "none" else opponent)]
 
 
 def _chunks(seeds: list[int], size: int) -> list[list[int]]:

@@ -42,11 +42,11 @@ class WargameControls(Controls):
 class WargamePicture(Picture):
     controls = WargameControls
     cell = 40
+    letters = len("fX*")  # ground, unit, choice
 
     def __init__(self, game: "Wargame") -> None:
         super().__init__(game, game.height, game.width)
         self.extent = game.height + _LEGEND, max(game.width, _MIN_COLUMNS)
-        self.letters = len(f"fX{max(map(len, game.setting.armies))}*")
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         state = scene.state.record
@@ -69,18 +69,20 @@ class WargamePicture(Picture):
         def symbol(row: int, column: int) -> Symbol:
             ground, mark = ground_at(state, row, column), "*" * _is_choice(state, row, column)
             if (slot := units.get((row, column))) is None:
-                return Symbol(ground + mark, drawing.INK if mark else _INKS[ground])
-            label = ground.strip(PLAIN) + _label(state, slot)
-            return Symbol(label + mark, PLAYER_COLOURS[side_of(slot)])
+                return Symbol(f" {ground}{mark:1}", drawing.INK if mark else _INKS[ground])
+            letter, colour = PIECES[side_of(slot)]
+            return Symbol(f"{ground.strip(PLAIN):1}{letter}{mark:1}", colour)
 
         return [[symbol(row, column) for column in range(self.columns)] for row in range(self.rows)]
 
     def aside(self, state: Record) -> list[str]:
         def listed(slot: int) -> str:
-            return f"{_label(state, slot)} {self._kind(state, slot)} {state.units[slot].health}"
+            place, health = cell_name(*_cell_of(state, slot)), state.units[slot].health
+            return f"{place} {self._kind(state, slot)} {health}"
 
         pairs = zip_longest(*(map(listed, living(state, side)) for side in range(2)), fillvalue="")
-        return [*(f"{blue:17} {orange}" for blue, orange in pairs), "f forest, t town, ~ water"]
+        table = [f"{blue:15} {orange}" for blue, orange in [("X: Blue", "O: Orange"), *pairs]]
+        return [*table, "f forest, t town, ~ water"]
 
     def task(self, state: Record) -> str:
         return f"{self._actor(state)} to {'attack' if state.attacking else 'move'}"
@@ -127,11 +129,6 @@ def _cell_of(state: Record, slot: int) -> Cell:
 
 def _is_choice(state: Record, row: int, column: int) -> bool:
     return bool(state.end == RUNNING and has(state.choices, row, column))
-
-
-def _label(state: Record, slot: int) -> str:
-    side = side_of(slot)
-    return f"{PIECES[side].text}{living(state, side).index(slot) + 1}"
 
 
 def _draw_ground(canvas: Canvas, row: float, column: float, ground: str, size: float = 1) -> None:
