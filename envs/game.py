@@ -10,6 +10,7 @@ A position is one NumPy record. It has the game's own `fields` and these three:
 The random generator is not part of the record, so no copy of a position can foretell the future.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -86,7 +87,7 @@ class View(Hooks):
         raise NotImplementedError
 
     def has_row_per_action(self) -> bool:
-        """Whether the shape is `[actions, features]`, with zeros in masked actions' rows.
+        """Whether the shape is `[actions, ...]`, with zeros in masked actions' rows.
 
         One small network can then score every row, on a board of any size.
         """
@@ -100,6 +101,7 @@ class Game(Options):
     players: ClassVar[int] = 1
     chance: ClassVar[bool] = False  # `play` draws random numbers
     repeated_turns: ClassVar[bool] = False  # one of two players may move twice in a row
+    symmetric: ClassVar[bool] = False  # turning or mirroring the board changes nothing
     ends: ClassVar[Mapping[int, str]]
     info_fields: ClassVar[tuple[str, ...]] = ()  # whole-number fields that `info` repeats
     score_name: ClassVar[str] = "score"
@@ -158,6 +160,19 @@ class Game(Options):
     def action_cell(self, action: int) -> tuple[int, int] | None:
         """The row and column that an action points at in the `"board"` planes, if it has one."""
         return None
+
+    def action_places(self) -> np.ndarray:
+        """For each action, its row, its column, and how many earlier actions share that cell.
+
+        Empty unless every action has a cell.
+        """
+        places, earlier = [], Counter[tuple[int, int]]()
+        for action in range(self.num_actions):
+            if (cell := self.action_cell(action)) is None:
+                return np.zeros((0, 3), np.int64)
+            places.append((*cell, earlier[cell]))
+            earlier[cell] += 1
+        return np.array(places, np.int64)
 
     @cached_property
     def rules(self) -> Rules:

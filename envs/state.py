@@ -38,6 +38,15 @@ class States:
         """A copy of some rows."""
         return States(self.game, self.records.take(games))
 
+    def after(self, actions: np.ndarray, rngs: np.ndarray) -> "States":
+        """A copy in which each running game has played its int64 action."""
+        game, games, rewards = self.game, np.arange(len(self)), np.zeros(len(self))
+        arrays = (self.records.take(games), np.zeros(len(self), kernels.TALLY), rngs, games)
+        if kernels.play_actions(game.rules, game.num_actions, *arrays, actions, False, rewards):
+            action = actions[np.isnan(rewards).argmax()]
+            raise UsageError(f"action {action} is illegal in this position")
+        return States(game, arrays[0])
+
     def masks(self, games: np.ndarray | None = None) -> np.ndarray:
         """The legal actions, `[games, actions]`, int8."""
         games = np.arange(len(self)) if games is None else games
@@ -103,26 +112,13 @@ class State:
 
     def result(self, action: int, seed: int | None = None) -> "State":
         """The position after `action`. In a game of chance `seed` picks the outcome."""
-        game, records = self.game, self.batch.records.take(_FIRST)
-        actions = one_action(action, game)
+        game, actions = self.game, one_action(action, self.game)
         if self.terminal:
             raise UsageError("the game is over: there is no move to make")
         if seed is None:  # repeatable, yet not the same draw at every move
-            seed = zlib.crc32(records.tobytes(), int(actions[0])) if game.chance else 0
+            seed = zlib.crc32(self.batch.records.tobytes(), int(actions[0])) if game.chance else 0
         rngs = make_rngs([seed]) if game.chance else _UNUSED_RNG
-        if kernels.play_actions(
-            game.rules,
-            game.num_actions,
-            records,
-            _UNUSED_TALLY,
-            rngs,
-            _FIRST,
-            actions,
-            False,
-            np.empty(1),
-        ):
-            raise UsageError(f"action {action} is illegal in this position")
-        return State(game, records)
+        return State(game, self.batch.after(actions, rngs).records)
 
     def to_text(self) -> str:
         return write_text(self.game, self.record)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from ..envs.errors import UsageError
 from ..envs.game import Game
 from ..envs.state import State, States
 from ..envs.trees import row_of
+from .choice import best_actions
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"
 
@@ -60,6 +61,33 @@ class Policy:
 
     def close(self) -> None:
         """Release whatever lives outside this process. The policy may be prepared again later."""
+
+
+class Scoring(Policy):
+    """Gives each action a score, and plays the legal one that scores best."""
+
+    def scores(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        """`[B, actions]`; those of illegal actions mean nothing."""
+        raise NotImplementedError
+
+    def act(self, turn: Turn) -> np.ndarray:
+        return best_actions(self.scores(turn.inputs, turn.masks), turn.masks)
+
+
+class Wrapping(Policy):
+    """Plays by another policy, whose spec is the option that `wraps` names."""
+
+    wraps: ClassVar[str]
+
+    @property
+    def inner(self) -> Policy:
+        return vars(self)["_inner"]
+
+    def wrap(self, inner: Policy) -> None:
+        vars(self).update(_inner=inner, trained_on=inner.trained_on, env_options=inner.env_options)
+
+    def close(self) -> None:
+        self.inner.close()
 
 
 def inputs_for(policy: Policy, states: Callable[[], States], games: np.ndarray) -> Any:

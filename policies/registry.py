@@ -5,6 +5,7 @@
 
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -12,6 +13,12 @@ from ..envs.errors import UsageError, unknown
 from ..envs.options import parse_pairs
 from ..envs.registry import GAMES
 from .policy import Policy
+
+PRETRAINED = "pretrained"
+
+
+def pretrained_folder(game: str) -> Path:
+    return Path(__file__).parent / game / PRETRAINED
 
 
 def policy_sources(game: str | None) -> dict[str, str]:
@@ -21,6 +28,8 @@ def policy_sources(game: str | None) -> dict[str, str]:
         for package in ("search", game) if GAMES[game].players == 2 else (game,):
             own = declared_in(package, "POLICIES") or {}
             sources |= {name: f"{package}.{source}" for name, source in own.items()}
+        if pretrained_folder(game).is_dir():
+            sources[PRETRAINED] = "pretrained:RunOptions"
     return sources
 
 
@@ -46,9 +55,12 @@ def outside_engine(path: str, game: str | None) -> Policy:
     return import_module(f"{module}.engine").Engine(path)
 
 
-def named_policy(spec: str, game: str | None) -> Policy:
-    """The policy for `name` or `name:key=value,key=value`."""
+def named_policy(spec: str, game: str | None) -> Any:
+    """The policy for `name` or `name:key=value,key=value`; for `pretrained`, its `RunOptions`."""
     name, _, options = spec.partition(":")
-    pairs = parse_pairs(pair for pair in options.split(",") if pair.strip())
-    values = {key.lower(): value for key, value in pairs.items()}
-    return policy_class(name.strip().lower(), game).build(values, name)
+    return policy_class(name.strip().lower(), game).build(spec_options(options), name)
+
+
+def spec_options(text: str) -> dict[str, Any]:
+    pairs = parse_pairs(pair for pair in text.split(",") if pair.strip())
+    return {key.lower(): value for key, value in pairs.items()}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 import toys  # noqa: F401 (registers the toy games)
 from gridplay.envs.registry import GAMES
@@ -72,3 +73,16 @@ def run_python(*args, **options):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def same_checkpoints(*runs):
+    first, second = (load_file(Path(run, "checkpoint.safetensors")) for run in runs)
+    return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
+
+
+def interrupt_after(share):
+    def on_update(update):
+        if update.share_done > share:
+            raise KeyboardInterrupt
+
+    return on_update

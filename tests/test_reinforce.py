@@ -6,8 +6,8 @@ from torch.overrides import TorchFunctionMode
 
 import gridplay
 from gridplay.envs.chance import make_rngs
+from gridplay.policies.agents import Architecture, make_agent
 from gridplay.policies.choice import sample_actions
-from gridplay.policies.networks import Agent, Architecture
 from gridplay.trainers.reinforce import Reinforce
 from gridplay.trainers.returns import discounted_returns
 from gridplay.trainers.settings import ReinforceSettings
@@ -19,7 +19,7 @@ BASELINES = ["none", "episode", "recent", "value"]
 def ladder_learner(device="cpu", **settings):
     """A table of logits for the two rungs, all zero at first."""
     torch.manual_seed(0)
-    agent = Agent(Architecture("mlp", (1, 1, 3), 3, hidden=1, layers=0)).to(device)
+    agent = make_agent(Architecture("mlp", (1, 1, 3), 3, hidden=1, layers=0)).to(device)
     return Reinforce(agent, ReinforceSettings(**settings))
 
 

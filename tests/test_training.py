@@ -19,7 +19,7 @@ from gridplay import UsageError
 from gridplay.trainers import trainer
 from gridplay.trainers.config import resolve_config
 from gridplay.trainers.figures import read_figure
-from helpers import FIXTURES
+from helpers import FIXTURES, interrupt_after, same_checkpoints
 
 SMALL = {"steps": 3000, "num_envs": 8, "checkpoint_seconds": 0}
 
@@ -27,19 +27,6 @@ SMALL = {"steps": 3000, "num_envs": 8, "checkpoint_seconds": 0}
 @pytest.fixture(autouse=True)
 def short_recordings(monkeypatch):
     monkeypatch.setattr(trainer, "_RECORDED_STEPS", 5)
-
-
-def same_checkpoints(*runs):
-    first, second = (load_file(Path(run, "checkpoint.safetensors")) for run in runs)
-    return first.keys() == second.keys() and all(torch.equal(first[k], second[k]) for k in first)
-
-
-def interrupt_after(share):
-    def on_update(update):
-        if update.share_done > share:
-            raise KeyboardInterrupt
-
-    return on_update
 
 
 def test_a_run_folder_holds_its_figures_and_pictures():
@@ -161,11 +148,6 @@ def test_a_users_own_network_trains_and_loads():
     assert gridplay.evaluate("ladder", gridplay.load(run.path, network()), 5).mean == 4
     with pytest.raises(UsageError, match="your own network"):
         gridplay.load(run.path)
-
-
-def test_self_play_learns_to_take_a_win_through_a_repeated_turn():
-    run = gridplay.train("nim", env={"pile": 5, "opponent": None}, steps=4000)
-    assert gridplay.evaluate("nim", run.policy, 50).mean == 1
 
 
 def test_a_diverged_run_keeps_its_last_good_checkpoint():

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..envs.errors import UsageError
 from ..envs.files import write_atomically
-from ..policies.networks import Architecture
+from ..policies.agents import Architecture
 
 FORMAT_VERSION = 1
 

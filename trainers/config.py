@@ -14,11 +14,12 @@ from ..envs.files import lower_keys, read_toml_file
 from ..envs.options import Typed, whole_number
 from ..envs.registry import find_name, game_class
 from .environments import merge_options, plain_values
-from .settings import Settings, settings_class
+from .settings import ALGORITHMS, Settings, settings_class
 from .specs import require_trust
 
 FORMAT_VERSION = 1
 _PRESETS = Path(__file__).parent / "presets"
+_DEFAULT_ALGO = "reinforce"
 _BUDGETS = ("steps", "episodes")
 
 
@@ -28,6 +29,14 @@ class Config:
     algo: str
     env: dict[str, Any]
     settings: Settings
+
+    @property
+    def observation(self) -> str:
+        return self.env.get("observation", "board")
+
+    @property
+    def is_self_play(self) -> bool:
+        return "opponent" in self.env and str(self.env["opponent"]).lower() == "none"
 
     def to_toml(self) -> str:
         head = {"format": FORMAT_VERSION, "game": self.game, "algo": self.algo}
@@ -87,13 +96,23 @@ def resolve_config(
     if layers and find_name(game):
         layers[0]["env"] = lower_keys(layers[0]["env"])
 
-    presets = preset_files(game)
-    if preset is not None and preset.lower() not in [*presets, "default"]:
-        raise unknown(f"{game} preset", preset, presets or ["default"])
-    name = preset.lower() if preset else "default"
-    if name in presets and (preset or not is_saved):
-        layers.insert(0, read_layer(presets[name], trust=False))
+    if preset or not is_saved:
+        algos = [
+            str(layer["algo"]).strip().lower() for layer in (*layers, given) if "algo" in layer
+        ]
+        layers.insert(0, _preset(game, preset, algos[-1] if algos else None))
     return _combine(game, [*layers, given])
+
+
+def _preset(game: str, name: str | None, algo: str | None) -> dict[str, Any]:
+    """The named preset; else the one named after the learner; else the game's `default`."""
+    presets = preset_files(game)
+    name = name.strip().lower() if name else "default"
+    if name not in [*presets, "default"]:
+        raise unknown(f"{game} preset", name, presets or ["default"])
+    if name == "default" and algo in ALGORITHMS and algo != _DEFAULT_ALGO:
+        name = algo
+    return read_layer(presets[name], trust=False) if name in presets else {}
 
 
 def _combine(game: str, layers: list[Mapping[str, Any]]) -> Config:
@@ -104,8 +123,14 @@ def _combine(game: str, layers: list[Mapping[str, Any]]) -> Config:
             values |= dict.fromkeys(_BUDGETS)
         values |= {name: value for name, value in layer.items() if name not in ("game", "env")}
         env = merge_options(env, layer.get("env", {}))
-    algo = str(values.pop("algo", "reinforce")).strip().lower()
+    algo = str(values.pop("algo", _DEFAULT_ALGO)).strip().lower()
     settings = settings_class(algo).build(values, algo, others=("game", "algo", "env"))
+    if find_name(game) and game_class(game).players > 1:
+        env = ({"opponent": None} if settings.self_play_only else {}) | env
+        if str(env.get("opponent", "")).lower() == "none" and "seat" not in layers[-1].get(
+            "env", {}
+        ):
+            env.pop("seat", None)  # a preset's, which self-play has no use for
     return Config(game, algo, _checked_env(game, env), settings)
 
 

@@ -33,8 +33,8 @@ def read_figure(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
     return read_figures(path).get(tag, (np.array([]), np.array([])))
 
 
-def save_curve(run: Path, path: Path, title: str, score_name: str) -> None:
-    steps, scores = read_figure(run)
+def save_curve(run: Path, path: Path, title: str, tag: str, label: str) -> None:
+    steps, scores = read_figure(run, tag)
     window = len(steps) // _SMOOTHED_POINTS
     with chart(path, title) as axes:
         if window > 1:
@@ -45,6 +45,6 @@ def save_curve(run: Path, path: Path, title: str, score_name: str) -> None:
             axes.legend(frameon=False)
         else:
             axes.plot(steps, scores, color=BLUE, marker=".")
-        axes.set(xlabel="environment steps", ylabel=f"{score_name} a training episode")
+        axes.set(xlabel="environment steps", ylabel=label)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)

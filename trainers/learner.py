@@ -1,16 +1,21 @@
-"""What learners share: an agent, its optimiser, and their place in a checkpoint."""
+"""What learners share: an agent, its optimisers, and their place in a checkpoint."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..envs.errors import UsageError
-from ..policies.networks import Agent, NetworkPolicy
+from ..envs.game import Game
+from ..policies.agents import Agent
+from ..policies.networks import NetworkPolicy
+from ..policies.policy import Policy
 from .checkpoints import under
 from .drivers import Envs
+from .loop import Episode
 from .rollouts import Rollout
 from .settings import Settings
 
@@ -18,35 +23,61 @@ FINAL_RATE = 0.1
 _CHUNK_VALUES = 2**20  # observation values in one pass, so that memory does not grow with a batch
 
 
-class Learner:
+class Experience(Protocol):
+    steps: int
+    episodes: list[Episode]
+
+
+Played = TypeVar("Played", bound=Experience)
+
+
+class Learner(Generic[Played]):
     """A subclass says what to `collect` and how to `update`."""
 
-    def __init__(self, agent: Agent, settings: Settings, critic_rate: float) -> None:
-        self.agent, self.settings = agent, settings
-        self.device = next(agent.critic.parameters()).device
-        self.policy = NetworkPolicy(agent, greedy=False)
+    keeps_games: ClassVar[bool] = False  # whether games go on from one update to the next
+
+    def __init__(
+        self, agent: Agent, settings: Settings, critic_rate: float, max_norm: float = math.inf
+    ) -> None:
+        self.agent, self.settings, self.device = agent, settings, agent.device
+        self.policy: Policy = NetworkPolicy(agent, greedy=False)
+        self.is_self_play, self._max_norm = False, max_norm
+        fused = self.device.type in ("cpu", "cuda")
         self.optimisers = {
-            "actor": torch.optim.Adam(agent.actor.parameters(), settings.learning_rate),
-            "critic": torch.optim.Adam(agent.critic.parameters(), critic_rate),
+            "actor": torch.optim.Adam(
+                agent.actor.parameters(), settings.learning_rate, fused=fused
+            ),
+            "critic": torch.optim.Adam(agent.critic.parameters(), critic_rate, fused=fused),
         }
         self.memory: dict[str, np.ndarray] = {}  # whatever else must outlast an update
 
-    def collect(self, envs: Envs, seeds: list[int]) -> Rollout:
+    def meet(self, game: Game | None, observation: str, is_self_play: bool) -> None:
+        """Called before training, with `None` for an outside env. Refuse a task here."""
+        self.is_self_play = is_self_play
+
+    def collect(self, envs: Envs, seeds: list[int] | None) -> Played:
+        """Play new games under `seeds`, or go on with those under way."""
         raise NotImplementedError
 
-    def update(self, rollout: Rollout) -> dict[str, float]:
-        """Learn from a rollout; returns the figures to log."""
+    def update(self, experience: Played, /) -> dict[str, float]:
+        """Learn from what was played; returns the figures to log."""
         raise NotImplementedError
+
+    def rate_share(self, share_done: float) -> float:
+        return 1 - (1 - FINAL_RATE) * share_done
 
     def decay_rate(self, share_done: float) -> float:
-        rate = self.settings.learning_rate * (1 - (1 - FINAL_RATE) * share_done)
+        rate = self.settings.learning_rate * self.rate_share(share_done)
         self.optimisers["actor"].param_groups[0]["lr"] = rate
         return rate
 
     def step(self, part: str) -> Tensor:
         """Apply and clear the gradients of `"actor"` or `"critic"`; returns their norm."""
         optimiser = self.optimisers[part]
-        norm = nn.utils.clip_grad_norm_(optimiser.param_groups[0]["params"], float("inf"))
+        parameters = optimiser.param_groups[0]["params"]
+        norm = nn.utils.clip_grad_norm_(
+            parameters, self._max_norm, foreach=self.device.type == "cpu" or None
+        )
         optimiser.step()
         optimiser.zero_grad()
         return norm
@@ -54,10 +85,20 @@ class Learner:
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(array, dtype=dtype, device=self.device)
 
-    def chunks(self, rollout: Rollout) -> Iterator[tuple[slice, Tensor, Tensor]]:
-        """The valid steps, some at a time: their rows, observations and masks."""
-        observations, masks = rollout.flat_observations, rollout.flat_masks
-        size = max(1, _CHUNK_VALUES // observations[0].size)
+    def inputs(self, rollout: Rollout, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """The observations and masks of some of the valid steps."""
+        observations = rollout.flat_observations.take(rows.numpy(), axis=0)
+        masks = rollout.flat_masks.take(rows.numpy(), axis=0)
+        return self.tensor(observations), self.tensor(masks, torch.bool)
+
+    def chunk_size(self, observations: np.ndarray) -> int:
+        return max(1, _CHUNK_VALUES // math.prod(observations.shape[1:]))
+
+    def chunks(
+        self, observations: np.ndarray, masks: np.ndarray
+    ) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Some steps at a time: their rows, observations and masks."""
+        size = self.chunk_size(observations)
         for first in range(0, len(masks), size):
             rows = slice(first, first + size)
             yield rows, self.tensor(observations[rows]), self.tensor(masks[rows], torch.bool)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..policies.networks import Agent
+from ..policies.agents import Agent, entropies, log_policy
 from .drivers import Envs
 from .learner import Learner
 from .returns import discounted_returns, episode_numbers
@@ -20,14 +20,14 @@ RECENT_EPISODES = 100
 _VALUE_STEPS = 8  # minibatches in the one pass that fits the value baseline
 
 
-class Reinforce(Learner):
+class Reinforce(Learner[Rollout]):
     settings: ReinforceSettings
 
     def __init__(self, agent: Agent, settings: ReinforceSettings) -> None:
         super().__init__(agent, settings, settings.value_learning_rate)
 
-    def collect(self, envs: Envs, seeds: list[int]) -> Rollout:
-        return rollout(envs, self.policy, episodes=len(seeds), seed=seeds)
+    def collect(self, envs: Envs, seeds: list[int] | None) -> Rollout:
+        return rollout(envs, self.policy, episodes=envs.num_envs, seed=seeds)
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         figures = self.accumulate_gradient(rollout)
@@ -43,12 +43,12 @@ class Reinforce(Learner):
         actions = self.tensor(rollout.actions[rollout.valid], torch.int64)
 
         total_loss = total_entropy = torch.zeros((), device=self.device)
-        for rows, observations, masks in self.chunks(rollout):
-            log_policy = self.agent.log_probabilities(observations, masks)
-            log_chosen = log_policy.gather(1, actions[rows, None]).squeeze(1)
+        for rows, observations, masks in self.chunks(rollout.flat_observations, rollout.flat_masks):
+            log_chances = log_policy(self.agent.logits(observations, masks), masks)
+            log_chosen = log_chances.gather(1, actions[rows, None]).squeeze(1)
             loss = -(advantages[rows] * log_chosen).sum()
             with torch.set_grad_enabled(self.settings.entropy_bonus > 0):
-                entropy = -(log_policy.softmax(-1) * log_policy).sum()
+                entropy = entropies(log_chances).sum()
             ((loss - self.settings.entropy_bonus * entropy) / len(rollout.episodes)).backward()
             total_loss, total_entropy = total_loss + loss.detach(), total_entropy + entropy.detach()
         return figures | {
@@ -76,9 +76,9 @@ class Reinforce(Learner):
     def _predict_then_fit(
         self, rollout: Rollout, returns: Tensor
     ) -> tuple[Tensor, dict[str, Tensor]]:
-        agent = self.agent
-        inputs = torch.cat([agent.critic_inputs(*chunk) for _, *chunk in self.chunks(rollout)])
+        agent, chunks = self.agent, self.chunks(rollout.flat_observations, rollout.flat_masks)
         with torch.no_grad():
+            inputs = torch.cat([agent.summary(*chunk) for _, *chunk in chunks])
             values = agent.values(inputs)
         # Steps are in time order, so a stride gives each minibatch some of every episode.
         for first in range(min(_VALUE_STEPS, len(returns))):

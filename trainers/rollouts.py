@@ -35,6 +35,7 @@ class Rollout:
             self.valid[time, step.games] = True
         self.flat_observations = seen
         self.flat_masks = np.concatenate([step.masks for step in steps])
+        self.steps = len(self.flat_masks)
         self.actions, self.rewards, self.players, self.terminated, self.truncated = (
             self._spread(np.concatenate([getattr(step, name) for step in steps]))
             for name in ("actions", "rewards", "players", "terminated", "truncated")

@@ -1,6 +1,7 @@
 """Run folders: making one, holding it while training, and loading its policy."""
 
 import json
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,12 +17,17 @@ from filelock import FileLock, Timeout
 from ..envs.errors import UsageError
 from ..envs.files import write_atomically
 from ..envs.registry import find_name
+from ..policies.policy import Policy
+from ..policies.pretrained import RunOptions
+from ..policies.registry import spec_options
+from ..policies.search.guided import GuidedSearch
 from .config import Config, resolve_config
+from .settings import AlphaZeroSettings, SegmentSettings
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from ..policies.networks import Agent, NetworkPolicy
+    from ..policies.agents import Agent
 
 CONFIG, VERSIONS, CHECKPOINT = "config.toml", "versions.json", "checkpoint.safetensors"
 CURVE, ANIMATION = "curve.png", "play.gif"
@@ -34,7 +40,7 @@ class Run:
     """A finished run."""
 
     path: Path
-    policy: "NetworkPolicy"
+    policy: Policy
     steps: int
     episodes: int
     seconds: float
@@ -94,27 +100,54 @@ def read_config(path: Path, trust: bool) -> Config:
     return resolve_config({}, file=path / CONFIG, trust=trust)
 
 
-def load(path: str | Path, network: "nn.Module | None" = None) -> "NetworkPolicy":
-    """A run's greedy policy, on the CPU. If it trained your own `network`, pass one like it."""
-    path = Path(path).expanduser()
+def load(path: str | Path, network: "nn.Module | None" = None) -> Policy:
+    """A run's policy, on the CPU. If it trained your own `network`, pass one like it."""
+    return load_with(Path(path), RunOptions(), network)
+
+
+def load_spec(spec: str) -> Policy:
+    """The policy for `folder` or `folder:key=value,key=value`."""
+    folder, _, options = spec.rpartition(":")
+    if "=" not in options or not folder or os.path.isdir(spec):  # noqa: PTH112 (never raises)
+        return load(spec)
+    return load_with(Path(folder), RunOptions.build(spec_options(options), "run"))
+
+
+def load_with(path: Path, options: RunOptions, network: "nn.Module | None" = None) -> Policy:
+    path = path.expanduser()
     config = read_config(path, trust=True)  # nothing that it names is run here
-    from ..policies.networks import Agent
+    import torch
+
+    from ..policies.agents import make_agent
     from .checkpoints import Checkpoint
     from .learner import load_weights
 
     checkpoint = Checkpoint.load(path / CHECKPOINT)
     if network is not None and checkpoint.architecture.kind != "custom":
         raise UsageError(f"{path} trained a built-in network, so it takes no network=")
-    agent = Agent(checkpoint.architecture, network)
-    load_weights(agent, checkpoint.tensors)
-    return policy_of(agent.cpu().eval(), config)
+    with torch.random.fork_rng(devices=[]):
+        agent = make_agent(checkpoint.architecture, network)
+    if not options.untrained:  # else its last layers are zero: a uniform policy, and no values
+        load_weights(agent, checkpoint.tensors)
+    return policy_of(agent.cpu().eval(), config, options)
 
 
-def policy_of(agent: "Agent", config: Config) -> "NetworkPolicy":
+def policy_of(agent: "Agent", config: Config, options: RunOptions | None = None) -> Policy:
     from ..policies.networks import NetworkPolicy
 
-    policy = NetworkPolicy(agent)
+    options = options or RunOptions()
+    policy = NetworkPolicy(agent, greedy=not options.sample)
     policy.trained_on, policy.env_options = config.game, config.env
     if find_name(config.game):
-        policy.reads = config.env.get("observation", "board")
-    return policy
+        policy.reads = config.observation
+    simulations = options.simulations
+    if simulations is None and isinstance(config.settings, AlphaZeroSettings):
+        simulations = GuidedSearch.simulations
+    if not simulations:
+        return policy
+    if not (config.is_self_play and isinstance(config.settings, SegmentSettings)):
+        raise UsageError("simulations needs a critic from self-play, by alphazero, ppo or a2c")
+    search = GuidedSearch(
+        simulations=simulations, considered=options.considered, noise=options.sample
+    )
+    return search.guided_by(policy)

@@ -13,6 +13,7 @@ class Stream(IntEnum):
     ARENA = 2
     RECORDING = 3
     NETWORK = 4
+    STRENGTH = 5
 
 
 def game_seeds(seed: int, stream: Stream, count: int, *key: int) -> list[int]:

@@ -11,8 +11,14 @@ from typing import Any
 
 from ..envs.errors import UsageError
 from ..envs.game import Game
-from ..policies.policy import FunctionPolicy, Policy
-from ..policies.registry import named_policy, outside_engine, policy_sources
+from ..policies.policy import FunctionPolicy, Policy, Wrapping
+from ..policies.registry import (
+    PRETRAINED,
+    named_policy,
+    outside_engine,
+    policy_sources,
+    pretrained_folder,
+)
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
@@ -70,12 +76,26 @@ def _from_spec(spec: str, game: str | None) -> Policy:
         return resolve_policy(_import_object(rest), game)
     if name.lower() == "engine":
         return outside_engine(rest, game)
-    is_name = name.strip().lower() in policy_sources(game)
-    if spec and not is_name and ("/" in name or "\\" in spec or Path(spec[:255]).exists()):
-        from .runs import load
+    if spec and name.strip().lower() not in policy_sources(game) and _is_path(spec):
+        from .runs import load_spec
 
-        return load(spec)
-    return named_policy(spec, game)
+        return load_spec(spec)
+    policy = named_policy(spec, game)
+    if game is not None and name.strip().lower() == PRETRAINED:
+        from .runs import load_with
+
+        return load_with(pretrained_folder(game), policy)
+    if isinstance(policy, Wrapping):
+        inner = getattr(policy, policy.wraps)
+        if inner.partition(":")[0].strip().lower() in ("py", "engine"):  # a file could hide it here
+            raise UsageError(f"{policy.wraps} must be a policy's name or a run folder")
+        policy.wrap(_from_spec(inner, game))
+    return policy
+
+
+def _is_path(spec: str) -> bool:
+    name = spec.partition(":")[0]
+    return "/" in name or "\\" in spec or any(Path(text[:255]).exists() for text in (spec, name))
 
 
 def import_users(name: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -17,19 +17,21 @@ from ..envs.errors import UsageError
 from ..envs.options import describe_options
 from ..envs.picture import Scene
 from ..envs.registry import find_name
-from ..policies.networks import Agent, Architecture
-from . import figures, recording, runs
-from .checkpoints import Checkpoint, Progress
+from ..policies.pretrained import RunOptions
+from . import figures, recording, runs, strength
+from .checkpoints import Checkpoint, Progress, under
 from .config import Config
 from .drivers import driver_of
 from .environments import has_own_limit, make_envs
-from .learner import Learner, choose_device
-from .rollouts import Rollout, rollout
+from .learner import Experience, Learner, choose_device
+from .networks import new_agent
 from .seeds import Stream, game_seeds
+from .unfinished import restore_games, save_games
 
 _PICTURES = 5  # in TensorBoard, over a whole run
 _RECORDED_STEPS = 200
-_CALIBRATION_STEPS = 4096
+_TESTS = 10  # of strength, over a whole run of self-play
+_GAMES = "games."
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,15 @@ OnUpdate = Callable[[Update], None]
 class Trainer:
     """A context manager: inside it, torch's threads and generator are the run's own."""
 
-    def __init__(self, config: Config, network: nn.Module | None) -> None:
+    def __init__(self, config: Config, network: nn.Module | None, resumed: Path | None) -> None:
         if network is not None and not isinstance(network, nn.Module):
             raise UsageError(f"network must be a torch.nn.Module, not {type(network).__name__}")
         self.config, self.settings, self._network = config, config.settings, network
-        self.progress = Progress()
+        self.progress, self._has_games = Progress(), False
+        has_checkpoint = resumed is not None and (resumed / runs.CHECKPOINT).exists()
+        self._saved = (
+            Checkpoint.load(resumed / runs.CHECKPOINT) if resumed and has_checkpoint else None
+        )
 
     def __enter__(self) -> Self:
         device = choose_device(self.settings.device)
@@ -65,8 +71,10 @@ class Trainer:
             self.envs = stack.enter_context(closing(envs))
             self.game = driver_of(self.envs).game
             self._seed_torch(0)
-            agent = self._new_agent().to(device)
-            self.learner: Learner = self.settings.learner_class()(agent, self.settings)
+            saved = self._saved.architecture if self._saved else None
+            agent = new_agent(self.config, self.envs, self._network, saved).to(device)
+            self.learner: Learner[Any] = self.settings.learner_class()(agent, self.settings)
+            self.learner.meet(self.game, self.config.observation, self.config.is_self_play)
             self._stack = stack.pop_all()
         return self
 
@@ -74,18 +82,18 @@ class Trainer:
         self._stack.close()
 
     def run(self, path: Path, on_update: OnUpdate | None) -> runs.Run:
-        if (path / runs.CHECKPOINT).exists():
-            checkpoint = Checkpoint.load(path / runs.CHECKPOINT)
-            self.learner.restore(checkpoint.tensors)
-            self.progress = checkpoint.progress
+        if self._saved is not None:
+            self._restore(self._saved)
         progress = self.progress
         with figures.open_writer(path, self.config, progress.steps) as writer:
             saved_at = self._save(path, writer)
             while (before := self._share_done()) < 1:
                 logged = self._learn_once()
+                share = self._share_done()
+                if before == 0 or int(share * _TESTS) > int(before * _TESTS):
+                    logged |= self._strength()
                 for tag, value in logged.items():
                     writer.add_scalar(tag, value, progress.steps)
-                share = self._share_done()
                 if self.game and int(share * _PICTURES) > int(before * _PICTURES):
                     strip = recording.filmstrip(self._record())
                     writer.add_image("play", strip, progress.steps, dataformats="HWC")
@@ -98,13 +106,14 @@ class Trainer:
         return runs.Run(path, policy, progress.steps, progress.episodes, progress.seconds)
 
     def _learn_once(self) -> dict[str, float]:
-        """Everything random in an update follows from its number, which makes resuming exact."""
+        """An update follows from its number and the checkpoint, which makes resuming exact."""
         started, progress, settings = time.perf_counter(), self.progress, self.settings
         rate = self.learner.decay_rate(self._share_done())
         self._seed_torch(progress.updates + 1)
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
         self.learner.agent.eval()
-        experience = self.learner.collect(self.envs, seeds)
+        experience = self.learner.collect(self.envs, None if self._has_games else seeds)
+        self._has_games = self.learner.keeps_games
         self.learner.agent.train()
         logged = self.learner.update(experience)
         for tag, value in logged.items():
@@ -113,7 +122,7 @@ class Trainer:
                     f"training diverged ({tag} is {value}); the last good checkpoint is kept. "
                     "Try a lower learning_rate"
                 )
-        steps, seconds = len(experience.flat_masks), time.perf_counter() - started
+        steps, seconds = experience.steps, time.perf_counter() - started
         progress.updates += 1
         progress.steps += steps
         progress.episodes += len(experience.episodes)
@@ -135,37 +144,30 @@ class Trainer:
     def _seed_torch(self, update: int) -> None:
         torch.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
 
-    def _new_agent(self) -> Agent:
-        settings = self.settings
-        view = self.game.view(self.config.env.get("observation", "board")) if self.game else None
-        has_rows = view is not None and view.has_row_per_action()
-        kind: str = settings.network
-        if kind == "auto":
-            kind = "scorer" if has_rows else "mlp"
-        elif kind == "scorer" and not has_rows:
-            raise UsageError("network=scorer needs an observation with a row for each action")
-        seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, 0)
-        steps = math.ceil(_CALIBRATION_STEPS / settings.num_envs)
-        sample = rollout(self.envs, "random", steps=steps, seed=seeds)
-        observations = torch.as_tensor(sample.flat_observations, dtype=torch.float32)
-        masks = torch.as_tensor(sample.flat_masks, dtype=torch.bool)
-        sizes = (tuple(observations.shape[1:]), masks.shape[1], settings.hidden, settings.layers)
-        agent = Agent(Architecture(kind, *sizes), self._network).cpu().eval()
-        if settings.standardise:
-            agent.calibrate(observations, masks)
-        with torch.no_grad():
-            agent.logits(observations[:2])  # a misfit network fails before a folder is made
-        return agent
-
     def _save(self, path: Path, writer: SummaryWriter) -> float:
         writer.flush()
+        tensors = self.learner.tensors()
+        games = save_games(driver_of(self.envs)) if self._has_games else {}
+        tensors |= {_GAMES + name: torch.tensor(array.copy()) for name, array in games.items()}
         architecture = self.learner.agent.architecture
-        Checkpoint(architecture, self.progress, self.learner.tensors()).save(path / runs.CHECKPOINT)
+        Checkpoint(architecture, self.progress, tensors).save(path / runs.CHECKPOINT)
         return time.monotonic()
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        self.learner.restore(checkpoint.tensors)
+        self.progress = checkpoint.progress
+        games = {name: array.numpy() for name, array in under(_GAMES, checkpoint.tensors).items()}
+        self._has_games = restore_games(driver_of(self.envs), games)
+
+    def _strength(self) -> dict[str, float]:
+        if self.game is None or not self.config.is_self_play:
+            return {}
+        self.learner.agent.eval()
+        return strength.measure_strength(self.config, self.game, self.learner.policy)
 
     def _record(self) -> list[Scene]:
         config = self.config
-        policy = runs.policy_of(self.learner.agent.eval(), config)
+        policy = runs.policy_of(self.learner.agent.eval(), config, RunOptions(simulations=0))
         return recording.record(
             config.game, policy, config.env, self.settings.seed, _RECORDED_STEPS
         )
@@ -173,14 +175,19 @@ class Trainer:
     def _draw_results(self, path: Path) -> None:
         config = self.config
         title = f"{config.algo} on {config.game} {describe_options(config.env)}"
-        figures.save_curve(
-            path, path / runs.CURVE, title, self.game.score_name if self.game else "return"
+        tag, label = (
+            figures.SCORE,
+            f"{self.game.score_name if self.game else 'return'} a training episode",
         )
+        if self.game and config.is_self_play and self.settings.strength_games:
+            rival = strength.rivals_of(self.game)[-1]
+            tag, label = strength.TAG + rival, f"share of the points against {rival}"
+        figures.save_curve(path, path / runs.CURVE, title, tag, label)
         if self.game:
             recording.save_gif(self._record(), path / runs.ANIMATION)
 
 
-def _episode_figures(experience: Rollout) -> dict[str, float]:
+def _episode_figures(experience: Experience) -> dict[str, float]:
     if not experience.episodes:
         return {}
     columns = [

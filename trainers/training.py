@@ -53,9 +53,13 @@ def train(
 
     from .trainer import Trainer  # after the quick checks: this imports torch
 
-    with Trainer(resolved, module) as trainer:
-        path = Path(resume or out or runs.new_folder(resolved)).expanduser()
-        with runs.holding(path, new=None if resume else resolved):
+    if resume is not None:
+        path = Path(resume).expanduser()
+        with runs.holding(path, new=None), Trainer(resolved, module, path) as trainer:
+            return trainer.run(path, on_update)
+    with Trainer(resolved, module, None) as trainer:
+        path = Path(out or runs.new_folder(resolved)).expanduser()
+        with runs.holding(path, new=resolved):
             return trainer.run(path, on_update)
 
 

@@ -36,6 +36,7 @@ class Gomoku(RectangularGame):
     name: ClassVar[str] = "gomoku"
     players: ClassVar[int] = 2
     repeated_turns: ClassVar[bool] = True  # with skills: a block, then a stone
+    symmetric: ClassVar[bool] = True
     ends: ClassVar[Mapping[int, str]] = {CONNECTED: "connected", BOARD_FULL: "board_full"}
     default_size: ClassVar[int] = 15
 

@@ -40,6 +40,7 @@ class Jiaqi(Game):
     name: ClassVar[str] = "jiaqi"
     players: ClassVar[int] = 2
     repeated_turns: ClassVar[bool] = True
+    symmetric: ClassVar[bool] = True
     ends: ClassVar[Mapping[int, str]] = {
         WIPED_OUT: "wiped_out",
         BLOCKED: "blocked",

@@ -25,6 +25,7 @@ from .rules import (
     rests_inside,
     stamp,
 )
+from .surface import write_surface
 
 FEATURES = (
     "landing height",
@@ -37,6 +38,8 @@ FEATURES = (
     "rows with holes",
     "diversity",
 )
+_FEATURE_COUNT = len(FEATURES)
+MOVE_FEATURES = 2  # the first describe the placement; the rest, the board that it leaves
 
 ROW_TRANSITIONS, COLUMN_TRANSITIONS, HOLES, HOLE_DEPTH, WELLS = 0, 12, 24, 36, 48
 _COUNT = (1 << 12) - 1
@@ -104,7 +107,10 @@ def _write_board_features(counts: int, marks: int, out: np.ndarray) -> None:
 
 @jitable
 def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: np.ndarray) -> None:
-    """Fill the rows of `out`, `[actions, FEATURES]`, that belong to legal placements."""
+    """Fill the rows of `out` that belong to legal placements.
+
+    They get the FEATURES and then, if they are longer, the SURFACE_FEATURES.
+    """
     width = rules.width
     counts_before = stack_array(PADDED_WIDTH, np.int64)  # [i]: over the columns left of i
     marks_before = stack_array(PADDED_WIDTH, np.int64)
@@ -136,6 +142,8 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
             features = out[TURNS * left + turns]
             features[0] = row + (HEIGHTS[shape] - 1) / 2
             _write_board_features(counts, marks | marks_before[first] | marks_from[stop], features)
+            if len(features) > _FEATURE_COUNT:
+                write_surface(rules, after, features[_FEATURE_COUNT:])
             if full:
                 features[1] = _eroded_cells(shape, row, full)
                 _restore(after, columns, 0, PADDED_WIDTH)

@@ -20,13 +20,25 @@ from .rules import (
     TOPPED_OUT,
     TetrisRules,
 )
-from .views import TetrisAfterstates, TetrisBoard, TetrisSummary
+from .views import (
+    TetrisAfterboards,
+    TetrisAfterstates,
+    TetrisBoard,
+    TetrisSummary,
+    TetrisSurfaces,
+)
 
 if TYPE_CHECKING:
     from ..picture import Picture
 
 _REWARDS = {"lines": (0.0, 1.0, 0.0), "survival": (1.0, 10.0, -10.0)}  # a piece, a line, dying
-_VIEWS = {"board": TetrisBoard(), "summary": TetrisSummary(), "afterstates": TetrisAfterstates()}
+_VIEWS = {
+    "board": TetrisBoard(),
+    "summary": TetrisSummary(),
+    "afterstates": TetrisAfterstates(),
+    "surfaces": TetrisSurfaces(),
+    "afterboards": TetrisAfterboards(),
+}
 _SYMBOLS = ".#"
 
 

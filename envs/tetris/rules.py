@@ -80,6 +80,15 @@ def clear_rows(columns: np.ndarray, width: int, rows: int) -> None:
 
 
 @inline
+def drop(columns: np.ndarray, width: int, shape: int, left: int) -> int:
+    """Let a shape fall, and clear the rows that it fills; returns how many."""
+    stamp(columns, shape, left, landing_row(columns, shape, left))
+    full = full_rows(columns, width)
+    clear_rows(columns, width, full)
+    return count_bits(full)
+
+
+@inline
 def rests_inside(rules: "TetrisRules", shape: int, row: int) -> bool:
     return row + HEIGHTS[shape] <= rules.height
 
@@ -127,10 +136,7 @@ class TetrisRules(Rules):
 
     def play(self, state: Record, action: int, rng: Rng) -> float:
         shape, left = TURNS * state.piece + action % TURNS, action // TURNS
-        stamp(state.columns, shape, left, landing_row(state.columns, shape, left))
-        full = full_rows(state.columns, self.width)
-        clear_rows(state.columns, self.width, full)
-        state.cleared = count_bits(full)
+        state.cleared = drop(state.columns, self.width, shape, left)
         state.score += state.cleared
         self.next_piece(state, rng)
         reward = self.piece_reward + self.line_reward * state.cleared

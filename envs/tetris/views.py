@@ -1,4 +1,4 @@
-"""The three observations of Tetris."""
+"""The observations of Tetris."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from ..compiled import compiled, inline
 from ..game import RUNNING, Record, View
-from ..primitives import LOW_BITS, bit_length, store_word
+from ..primitives import LOW_BITS, bit_length, stack_array, store_word
 from .features import (
     COLUMN_TRANSITIONS,
     FEATURES,
@@ -17,8 +17,9 @@ from .features import (
     unpack,
     write_afterstates,
 )
-from .pieces import NUM_PIECES, SPAWN_CELLS
-from .rules import TetrisRules, stack_height
+from .pieces import DISTINCT_TURNS, NUM_PIECES, SPAWN_CELLS, TURNS
+from .rules import PADDED_WIDTH, TetrisRules, drop, fits, stack_height
+from .surface import SURFACE_FEATURES
 
 _SUMMARY_FEATURES = 8
 
@@ -116,6 +117,47 @@ class TetrisAfterstates(View):
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
         if state.end == RUNNING:
             write_afterstates(rules, state.columns, state.piece, out)
+
+    def has_row_per_action(self) -> bool:
+        return True
+
+
+@compiled
+class TetrisSurfaces(View):
+    """For each action, the `afterstates` features and then those of the surface that it leaves."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        shape = (game.num_actions, len(FEATURES) + len(SURFACE_FEATURES))
+        return spaces.Box(-2 * game.height, game.width * game.height**2, shape, np.float32)
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        if state.end == RUNNING:
+            write_afterstates(rules, state.columns, state.piece, out)
+
+    def has_row_per_action(self) -> bool:
+        return True
+
+
+@compiled
+class TetrisAfterboards(View):
+    """For each action, one plane: the stack that it would leave."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((game.num_actions, 1, game.height, game.width))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        after = stack_array(PADDED_WIDTH, np.int64)
+        for action in range(len(out) if state.end == RUNNING else 0):
+            left, turns = divmod(action, TURNS)
+            shape = TURNS * state.piece + turns
+            if turns >= DISTINCT_TURNS[state.piece] or not fits(rules, state.columns, shape, left):
+                continue
+            for column in range(PADDED_WIDTH):
+                after[column] = state.columns[column]
+            drop(after, rules.width, shape, left)
+            for row in range(stack_height(after)):
+                for column in range(rules.width):
+                    out[action, 0, rules.height - 1 - row, column] = after[column] >> row & 1
 
     def has_row_per_action(self) -> bool:
         return True

@@ -13,6 +13,7 @@ from . import notation
 from .board import FIELDS
 from .rules import DESTROYED, TURN_LIMIT, WargameRules, survey_compiled
 from .scenario import BUILT_IN, OPEN, Scenario, load, resolve
+from .tactics import WargameTactics
 from .views import WargameBoard, WargameMoves
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Wargame(Game):
     def _views(self) -> Mapping[str, View]:
         healths = [kind.health for kind in self.setting.types.values()]
         board = WargameBoard(len(healths), max(healths).bit_length())
-        return {"board": board, "moves": WargameMoves(max(healths))}
+        return {"board": board, "moves": WargameMoves(max(healths)), "tactics": WargameTactics()}
 
     @property
     def views(self) -> Mapping[str, View]:

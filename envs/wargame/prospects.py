@@ -1,9 +1,9 @@
-"""What a cell promises the acting unit: for the `moves` observation and for the heuristics."""
+"""What a cell promises the acting unit: for the observations and for the heuristics."""
 
-from ..compiled import inline
+from ..compiled import inline, jitable
 from ..game import Record
 from .board import FAR, army, cover, distance
-from .combat import blow, can_attack, combat, may_reach
+from .combat import blow, can_attack, combat, damage, may_reach
 
 
 @inline
@@ -43,3 +43,17 @@ def nearest(state: Record, side: int, row: int, column: int) -> int:
         if state.units[slot].health > 0 and slot != state.actor:
             least = min(least, distance(state.units[slot], row, column))
     return least
+
+
+@jitable
+def threat(state: Record, side: int, first: int = 0) -> int:
+    """The sum of each unit's hardest blow at an enemy that it might reach, from slot `first` on."""
+    total = 0
+    for slot in army(state, side):
+        unit, hardest = state.units[slot], 0
+        for other in army(state, 1 - side):
+            target = state.units[other]
+            if slot >= first and may_reach(unit, target.row, target.column):
+                hardest = max(hardest, damage(state, unit, target))
+        total += hardest
+    return total

@@ -57,7 +57,7 @@ class Average(Evaluation):
 
 @jitable
 def count_wins(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
-    """How many actions win at once for the player to move. Uses `states[1]` and `mask`."""
+    """How many actions win at once for the player to move; `mask` marks them. Uses `states[1]`."""
     trial, wins = scratch.states[1], 0
     scratch.mask[:] = 0
     rules.write_mask(state, scratch.mask)
@@ -65,7 +65,8 @@ def count_wins(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
         if scratch.mask[action]:
             copy_record(trial, state)
             rules.play(trial, action, rng)
-            wins += int(trial.end != RUNNING and utility(trial, state.player) > 0)
+            scratch.mask[action] = trial.end != RUNNING and utility(trial, state.player) > 0
+            wins += scratch.mask[action]
     return wins
 
 

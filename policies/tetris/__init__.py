@@ -4,5 +4,6 @@ POLICIES = {
     "dellacherie": "controllers:Dellacherie",
     "bcts": "controllers:Bcts",
     "dt10": "controllers:Dt10",
+    "lookahead": "lookahead:Lookahead",
 }
 ADVISER = "dt10"

@@ -5,17 +5,15 @@ from typing import ClassVar
 import numpy as np
 
 from ...envs.options import Options
-from ..choice import best_actions
-from ..policy import Policy, Turn
+from ..policy import Scoring
 
 
-class LinearController(Policy, Options):
+class LinearController(Scoring, Options):
     reads = "afterstates"
     weights: ClassVar[np.ndarray]
 
-    def act(self, turn: Turn) -> np.ndarray:
-        features = turn.inputs.reshape(-1, len(self.weights))
-        return best_actions((features @ self.weights).reshape(turn.masks.shape), turn.masks)
+    def scores(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        return (observations.reshape(-1, len(self.weights)) @ self.weights).reshape(masks.shape)
 
 
 class Dellacherie(LinearController):

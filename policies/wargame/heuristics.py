@@ -14,9 +14,9 @@ from ...envs.compiled import compiled, inline, jitable
 from ...envs.game import RUNNING, Record, utility
 from ...envs.primitives import copy_record
 from ...envs.wargame.board import army, cover, distance, first_column, has, next_living, slot_at
-from ...envs.wargame.combat import damage, has_target, may_reach
+from ...envs.wargame.combat import has_target
 from ...envs.wargame.game import Wargame
-from ...envs.wargame.prospects import attack_gain, best_attack, danger, nearest
+from ...envs.wargame.prospects import attack_gain, best_attack, danger, nearest, threat
 from ...envs.wargame.rules import WargameRules, lead
 from ..search.heuristics import Evaluation, Guide, Heuristics, Scratch, for_player, squash
 
@@ -56,11 +56,11 @@ def promise(state: Record, row: int, column: int) -> float:
         if target < 0:
             return _HOLDING_FIRE
         return attack_gain(state, unit.row, unit.column, state.units[target], _CAUTION)
-    threat = danger(state, row, column)
+    peril = danger(state, row, column)
     return (
         best_attack(state, row, column, _CAUTION, _HOLDING_FIRE)
-        - threat * (_DANGER_TO_GUNS if unit.min_range > 1 else _DANGER)
-        - _MORTAL_DANGER * (threat == unit.health)
+        - peril * (_DANGER_TO_GUNS if unit.min_range > 1 else _DANGER)
+        - _MORTAL_DANGER * (peril == unit.health)
         + _IN_TOWN * has(state.towns, row, column)
         + _COVER * cover(state, row, column)
         - _STEP_TO_TOWN * state.to_town[row, column]
@@ -131,7 +131,7 @@ class Balance(Evaluation):
 def _balance(rules: WargameRules, state: Record) -> float:
     own, other = state.player, 1 - state.player
     share = min(rules.turns - state.turn + 1, _HORIZON) / _HORIZON
-    threats = _OWN_THREAT * _threat(state, own) - _OTHER_THREAT * _threat(state, other)
+    threats = _OWN_THREAT * threat(state, own) - _OTHER_THREAT * threat(state, other)
     return lead(state, own) + threats + share * (_strength(state, own) - _strength(state, other))
 
 
@@ -143,20 +143,6 @@ def _strength(state: Record, side: int) -> float:
         if unit.health > 0:
             total += _UNIT + _HEALTH * unit.health + _SHELTER * cover(state, unit.row, unit.column)
             total -= _AWAY * min(state.to_town[unit.row, unit.column], _REMOTE)
-    return total
-
-
-@jitable
-def _threat(state: Record, side: int) -> int:
-    """The sum of each unit's hardest blow at an enemy that it might reach."""
-    total = 0
-    for slot in army(state, side):
-        unit, hardest = state.units[slot], 0
-        for other in army(state, 1 - side):
-            target = state.units[other]
-            if may_reach(unit, target.row, target.column):
-                hardest = max(hardest, damage(state, unit, target))
-        total += hardest
     return total
 
 

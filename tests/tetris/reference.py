@@ -91,3 +91,37 @@ def summary_20x10(board, piece, cleared):
         sum(max(0, min(walled[c], walled[c + 2]) - tops[c]) for c in range(10)) / 40,
         *(int(piece == other) for other in range(7)),
     ]
+
+
+def places_without_a_hole(tops, piece):
+    """How many ways the piece can lie flush on columns of these heights."""
+    shapes = {tuple(map(tuple, shape(piece, turns))) for turns in range(4)}
+    count = 0
+    for rows in shapes:
+        gaps = [column[::-1].index(True) for column in zip(*rows, strict=True)]
+        for left in range(len(tops) - len(gaps) + 1):
+            count += len({tops[left + c] - gap for c, gap in enumerate(gaps)}) == 1
+    return count
+
+
+def surface(board):
+    tops, height = heights(board), len(board)
+    steps = [abs(tops[c + 1] - tops[c]) for c in range(len(tops) - 1)]
+    walled = [height, *tops, height]
+    wells = [min(walled[c], walled[c + 2]) - tops[c] for c in range(len(tops))]
+    edges = [tops[0] - tops[1], tops[-1] - tops[-2]]
+    rows = [*board[::-1], [False] * len(tops)]  # from the floor
+    holes = [(r, c) for c, top in enumerate(tops) for r in range(top) if not rows[r][c]]
+    open_row = max((r + 1 for r, _ in holes), default=0)
+    top_holes = [c for r, c in holes if r + 1 == open_row]
+    _, o, t, s, z, j, el = (places_without_a_hole(tops, piece) for piece in range(7))
+    return [
+        *(height - max(tops), sum(tops) / len(tops), max(tops) - min(tops)),
+        *(sum(steps), sum(step >= 3 for step in steps)),
+        *(max(0, *wells), sum(well >= 2 for well in wells), sum(well >= 3 for well in wells)),
+        *(sum(edges), min(edges)),
+        sum(any(row[c] for c in top_holes) for row in rows[open_row:]),
+        rows[open_row].count(False),
+        *(min(o, 3), min(s, z, 3), min(max(s, z), 3), min(j, el, 3)),
+        [o, t, s, z, j, el].count(0),
+    ]

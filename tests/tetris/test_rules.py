@@ -51,6 +51,26 @@ def test_play_matches_the_reference(width, height):
     assert total_lines > 10
 
 
+@pytest.mark.parametrize(("width", "height"), [(10, 10), (4, 4), (16, 13)])
+def test_surfaces_and_afterboards_match_the_reference(width, height):
+    env = gym.make(TETRIS, width=width, height=height)
+    skilled, rng = gridplay.make_policy("dt10", env), np.random.default_rng(0)
+    planes, info = env.reset(seed=0)
+    for _ in range(60):
+        state, board = env.snapshot(), planes[0].astype(bool).tolist()
+        surfaces, boards = state.observe("surfaces"), state.observe("afterboards")
+        assert (surfaces[:, :9] == state.observe("afterstates")).all()
+        assert not boards[info["action_mask"] == 0].any()
+        for action in state.legal_actions():
+            after = reference.place(board, info["piece"], action)[0]
+            assert boards[action, 0].tolist() == after
+            assert surfaces[action, 9:] == pytest.approx(reference.surface(after))
+        mask = info["action_mask"]
+        action = skilled(planes, info) if rng.random() < 0.7 else legal_action(mask, rng)
+        planes, _, over, _, info = env.step(action)
+        planes, info = env.reset() if over else (planes, info)
+
+
 def test_features_of_the_roughest_largest_boards_match_and_stay_in_their_spaces():
     game, rng = gridplay.make_game("tetris", width=16, height=40), np.random.default_rng(0)
     rows, columns = np.indices((40, 16))

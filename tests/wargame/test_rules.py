@@ -147,6 +147,24 @@ def test_the_moves_observation_by_hand():
     assert rows[5, 4:] == pytest.approx([0, 1, 0, 0, 2 / 6, 2 / 6])
 
 
+def test_the_tactics_observation_by_hand():
+    rows = DUEL.from_text(POSITION).observe("tactics")
+    assert np.flatnonzero(rows.any(axis=1)).tolist() == [11, 12, 19]
+    # The infantry of 6 deals 2 to the armour in the town and takes 3; no friend is left to act.
+    assert rows[11, :8] == pytest.approx([2, 3, 0, 5, 0, 2, 0, 0.8])
+    assert not rows[12, :8].any()
+    # Armour of 7, or of 5 once hit, and infantry of 10 would strike it on its plain.
+    assert rows[11, 8:19].tolist() == [3 + 4, 7, 1, 0, 0, 1, 1, 1, 4, 0, 1]
+    assert rows[12, 8:19].tolist() == [4 + 4, 8, 1, 0, 0, 1, 1, 1, 4, 0, 0]
+    unit, own, enemy, turn = np.split(rows[19, 19:], [5, 12, 19])
+    assert (unit.tolist(), turn.tolist()) == ([6, 3, 8, 3, 0], [-4, 6, 1, 1, 0])
+    assert (own[[0, 1, 2, 3, 5, 6]].tolist(), enemy[:4].tolist()) == (
+        [2, 14, 8, 3, 0, 0],
+        [2, 17, 0, 5],
+    )
+    assert enemy[5:].tolist() == [1, 4 + 4]
+
+
 def test_the_stored_position_still_loads():
     state = DUEL.from_text(POSITION)
     assert state.to_text() == POSITION

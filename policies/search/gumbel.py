@@ -1,0 +1,240 @@
+"""Gumbel tree search (Danihelka et al., 2022), compiled, over many trees at once.
+
+A network scores one new leaf of every tree in a single pass, so a simulation has two halves:
+`descend` finds the leaves, and `expand` takes the network's answers and backs them up.
+
+The root shares its simulations by sequential halving among the actions with the greatest
+gumbel + log prior. Other nodes steer their visits toward the improved policy
+
+    pi'(a)  proportional to  prior(a) * exp(sigma(q(a)))
+
+in which an unvisited action takes, as its q, a mix of the node's own value and its children's.
+A position in which the player can win at once is worth 1, without asking the network.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...envs.chance import Rng, random_fraction
+from ...envs.compiled import inline, jitable, kernel
+from ...envs.game import RUNNING, Game, Record, utility
+from ...envs.primitives import bit_length, copy_record, record_dtype
+from .heuristics import Scratch, for_player
+from .playouts import count_wins
+
+NONE = -1
+# sigma(q) = (_VISIT_OFFSET + the most visits) * _VALUE_SCALE * q, with q stretched to fill 0..1.
+_VISIT_OFFSET, _VALUE_SCALE = 50, 0.1
+_LEAST_RANGE = 0.02  # of the q's; smaller differences are not stretched so far
+_LEAST_PRIOR = 1e-20  # of a legal action; 0 marks an illegal one
+_LEAST_FACTOR = -500.0  # as a power of e
+
+_NODE = record_dtype(
+    dict.fromkeys(("guess", "total"), np.float64)  # the first value and the sum, for its player
+    | dict.fromkeys(("player", "visits", "action", "parent", "child", "sibling"), np.int32)
+    | {"settled": np.bool_}  # the game is over, or its player can win at once
+)
+_ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn", "quota"), int))
+
+
+class Forest(NamedTuple):
+    """B trees of up to N nodes, each with its root at 0, over A actions."""
+
+    states: np.ndarray  # [B, N]
+    nodes: np.ndarray  # [B, N]
+    priors: np.ndarray  # [B, N, A]
+    roots: np.ndarray  # [B]
+    noise: np.ndarray  # [B, A]
+    ranking: np.ndarray  # [B, A] the root's actions, the contenders first
+    improved: np.ndarray  # [A] working memory
+
+    @classmethod
+    def of(cls, game: Game, records: np.ndarray, simulations: int) -> "Forest":
+        trees, size, actions = len(records), simulations + 1, game.num_actions
+        forest = cls(
+            np.empty((trees, size), game.dtype),
+            np.zeros((trees, size), _NODE),
+            np.empty((trees, size, actions), np.float32),
+            np.zeros(trees, _ROOT),
+            np.zeros((trees, actions)),
+            np.tile(np.arange(actions), (trees, 1)),
+            np.empty(actions),
+        )
+        forest.states[:, 0], forest.nodes["player"][:, 0] = records, records["player"]
+        forest.nodes["parent"][:, 0] = forest.nodes["child"][:, 0] = NONE
+        forest.roots["used"] = 1
+        return forest
+
+    @staticmethod
+    def bytes_a_node(game: Game) -> int:
+        return game.dtype.itemsize + _NODE.itemsize + 4 * game.num_actions
+
+
+@kernel
+def draw_noise(forest: Forest, rngs: np.ndarray, scale: float) -> None:
+    for tree in range(len(rngs)):
+        for action in range(forest.noise.shape[1]):
+            uniform = random_fraction(rngs[tree]) + 1e-300
+            forest.noise[tree, action] = -scale * math.log(-math.log(uniform))
+
+
+@kernel
+def take_wins(rules: Any, forest: Forest, scratch: Scratch, rngs: np.ndarray) -> None:
+    """Where a root can win at once, leave it no other action."""
+    for tree in range(len(rngs)):
+        if count_wins(rules, forest.states[tree, 0], rngs[tree], scratch):
+            for action in range(len(scratch.mask)):
+                forest.priors[tree, 0, action] = scratch.mask[action]
+
+
+@kernel
+def descend(
+    rules: Any, forest: Forest, considered: int, scratch: Scratch, rngs: np.ndarray
+) -> None:
+    """Set each root's `leaf` to a new node that needs the network, or to NONE if it needs none."""
+    for tree in range(len(rngs)):
+        nodes, rng = forest.nodes[tree], rngs[tree]
+        index = _step(rules, forest, tree, 0, _root_action(forest, tree, considered), rng)
+        while nodes[index].visits and not nodes[index].settled:
+            index = _step(rules, forest, tree, index, _inner_action(forest, tree, index), rng)
+        state, leaf = forest.states[tree, index], nodes[index]
+        if state.end != RUNNING:
+            leaf.settled, leaf.guess = True, utility(state, state.player)
+        elif not leaf.settled and count_wins(rules, state, rng, scratch):
+            leaf.settled, leaf.guess = True, 1.0
+        forest.roots[tree].leaf = NONE if leaf.settled else index
+        if leaf.settled:
+            _back_up(nodes, index, leaf.guess)
+
+
+@kernel
+def expand(
+    forest: Forest, trees: np.ndarray, priors: np.ndarray, masks: np.ndarray, values: np.ndarray
+) -> None:
+    for row, tree in enumerate(trees):
+        leaf = forest.roots[tree].leaf
+        for action in range(masks.shape[1]):
+            prior = priors[row, action] if priors[row, action] > _LEAST_PRIOR else _LEAST_PRIOR
+            forest.priors[tree, leaf, action] = prior * masks[row, action]
+        _back_up(forest.nodes[tree], leaf, min(max(float(values[row]), -1.0), 1.0))
+
+
+@kernel
+def conclude(forest: Forest, actions: np.ndarray, policies: np.ndarray, values: np.ndarray) -> None:
+    """Each root's choice, its improved policy, and that policy's value."""
+    for tree in range(len(actions)):
+        _rank(forest, tree, forest.roots[tree].contenders, 1)
+        actions[tree], values[tree] = forest.ranking[tree, 0], _improve(forest, tree, 0)
+        for action in range(policies.shape[1]):
+            policies[tree, action] = forest.improved[action]
+
+
+@jitable
+def _root_action(forest: Forest, tree: int, considered: int) -> int:
+    """The contenders take turns. After each round, the better half goes on."""
+    root = forest.roots[tree]
+    if root.turn == root.quota:
+        among, keep = root.contenders, min(root.contenders, max(2, root.contenders // 2))
+        if among == 0:
+            for prior in forest.priors[tree, 0]:
+                among, keep = among + 1, min(considered, keep + int(prior > 0))
+            root.rounds = max(1, bit_length(keep - 1))
+        _rank(forest, tree, among, keep)
+        each = max(1, (forest.nodes.shape[1] - 1) // (root.rounds * keep))
+        root.contenders, root.turn, root.quota = keep, 0, each * keep
+    root.turn += 1
+    return forest.ranking[tree, (root.turn - 1) % root.contenders]
+
+
+@jitable
+def _rank(forest: Forest, tree: int, among: int, keep: int) -> None:
+    """Bring to the front the `keep` of the first `among` with the greatest gumbel + log pi'."""
+    _improve(forest, tree, 0)
+    ranking, scores = forest.ranking[tree], forest.improved
+    for action in ranking[:among]:
+        chance = scores[action]
+        scores[action] = forest.noise[tree, action] + math.log(chance) if chance else -np.inf
+    for place in range(keep):
+        for other in range(place + 1, among):
+            if scores[ranking[other]] > scores[ranking[place]]:
+                ranking[place], ranking[other] = ranking[other], ranking[place]
+
+
+@jitable
+def _inner_action(forest: Forest, tree: int, index: int) -> int:
+    """The action whose share of the visits falls furthest short of pi'."""
+    _improve(forest, tree, index)
+    nodes, shortfalls = forest.nodes[tree], forest.improved
+    child = nodes[index].child
+    while child != NONE:
+        shortfalls[nodes[child].action] -= nodes[child].visits / nodes[index].visits
+        child = nodes[child].sibling
+    best, most = 0, -np.inf
+    for action in range(len(shortfalls)):
+        if shortfalls[action] > most and forest.priors[tree, index, action] > 0:
+            best, most = action, shortfalls[action]
+    return best
+
+
+@jitable
+def _improve(forest: Forest, tree: int, index: int) -> float:
+    """Write pi' into `forest.improved`; returns the mean q under it."""
+    nodes, priors, improved = forest.nodes[tree], forest.priors[tree, index], forest.improved
+    node = nodes[index]
+    child, most_visits, mass, weighted, low, high = node.child, 0, 1e-300, 0.0, 1.0, -1.0
+    while child != NONE:
+        q, prior = child_value(node, nodes[child]), float(priors[nodes[child].action])
+        mass, weighted, low, high = mass + prior, weighted + prior * q, min(low, q), max(high, q)
+        most_visits, child = max(most_visits, nodes[child].visits), nodes[child].sibling
+    mixed = (node.guess + (node.visits - 1) * weighted / mass) / node.visits
+    low, high = min(low, mixed), max(high, mixed)
+    slope = (_VISIT_OFFSET + most_visits) * _VALUE_SCALE / max(high - low, _LEAST_RANGE)
+
+    unvisited = math.exp(max(slope * (mixed - high), _LEAST_FACTOR))
+    for action in range(len(improved)):
+        improved[action] = float(priors[action]) * unvisited
+    child, gain = node.child, 0.0
+    while child != NONE:
+        q, action = child_value(node, nodes[child]), nodes[child].action
+        improved[action] = float(priors[action]) * math.exp(max(slope * (q - high), _LEAST_FACTOR))
+        gain, child = gain + improved[action] * (q - mixed), nodes[child].sibling
+    total = improved.sum()
+    for action in range(len(improved)):
+        improved[action] /= total
+    return mixed + gain / total
+
+
+@inline
+def child_value(node: Record, child: Record) -> float:
+    """The q of the move from `node` to `child`."""
+    return for_player(child.total / child.visits, child.player, node.player)
+
+
+@jitable
+def _step(rules: Any, forest: Forest, tree: int, index: int, action: int, rng: Rng) -> int:
+    """The child that `action` leads to, made if it is new."""
+    nodes, root = forest.nodes[tree], forest.roots[tree]
+    found = int(nodes[index].child)
+    while found != NONE and nodes[found].action != action:
+        found = nodes[found].sibling
+    if found != NONE:
+        return found
+    found, root.used = root.used, root.used + 1
+    state, child = forest.states[tree, found], nodes[found]
+    copy_record(state, forest.states[tree, index])
+    rules.play(state, action, rng)
+    child.player, child.action, child.parent, child.child = state.player, action, index, NONE
+    child.sibling, nodes[index].child = nodes[index].child, found
+    return found
+
+
+@inline
+def _back_up(nodes: np.ndarray, leaf: int, value: float) -> None:
+    nodes[leaf].guess, index = value, leaf
+    while index != NONE:
+        node = nodes[index]
+        node.visits += 1
+        node.total += for_player(value, nodes[leaf].player, node.player)
+        index = node.parent

@@ -1,0 +1,105 @@
+"""The Gumbel search, and the symmetries that AlphaZero uses."""
+
+import numpy as np
+import pytest
+
+import gridplay
+from gridplay.envs.chance import make_rngs
+from gridplay.envs.state import States
+from gridplay.envs.symmetries import symmetries_of
+from gridplay.policies.search import guided
+from gridplay.policies.search.guided import GuidedSearch
+
+
+class Fixed(gridplay.Policy):
+    """In place of a network: the same prior and value everywhere."""
+
+    reads = "board"
+
+    def __init__(self, weights=1.0):
+        self.weights, self.calls = weights, 0
+
+    def assess(self, observations, masks):
+        self.calls += len(masks)
+        priors = (masks * self.weights).astype(np.float32)
+        return priors / priors.sum(1, keepdims=True), np.zeros(len(masks), np.float32)
+
+
+def search(weights=1.0, **options):
+    return GuidedSearch(**options).guided_by(Fixed(weights))
+
+
+def copies(state, count):
+    return States(state.game, state.batch.records.repeat(count))
+
+
+def wins(state):
+    """Whether the player to move can force a win."""
+    results = map(state.result, state.legal_actions())
+    return any(each.terminal or wins(each) == (each.player == state.player) for each in results)
+
+
+@pytest.mark.parametrize("pile", range(1, 9))
+def test_with_no_knowledge_it_solves_nim_through_repeated_turns(pile):
+    state = gridplay.make_game("nim", pile=pile).new_state()
+    found = search(simulations=300).analyze(state, make_rngs([0]))
+    after = state.result(found.action)
+    assert wins(state)
+    assert after.terminal or wins(after) == (after.player == state.player)
+    assert found.value > 0.5
+
+
+def test_it_takes_a_win_that_the_prior_rules_out_and_blocks_one():
+    game = gridplay.make_game("gomoku", size=3, connect=3)
+    win, block = game.from_text("XX.\nOO.\n..."), game.from_text("X..\nOO.\n.X.")
+    assert search(np.arange(9) != 2, simulations=2).analyze(win, make_rngs([0])).action == 2
+    assert search(simulations=16).analyze(block, make_rngs([0])).action == 5
+
+
+def test_sequential_halving_shares_out_exactly_its_simulations():
+    policy = search(simulations=48, considered=8)
+    found = policy.analyze(gridplay.make_game("gomoku", size=9).new_state(), make_rngs([0]))
+    # Three rounds of 16: 2 each for eight actions, 4 more for four, 8 more for two.
+    assert sorted(each.notes["visits"] for each in found.candidates) == [2] * 4 + [6] * 2 + [14] * 2
+    assert (found.effort.simulations, policy.network.calls) == (48, 49)
+
+
+def test_where_values_are_equal_noise_draws_from_the_prior():
+    state = gridplay.make_game("gomoku", size=3, connect=3).new_state()
+    prior = np.arange(1, 10) / 45
+    policy = search(prior, simulations=4, considered=4, noise=True)
+    found = policy.decide(copies(state, 9000), make_rngs(range(9000)))
+    assert np.bincount(found.actions) / 9000 == pytest.approx(prior, abs=0.015)
+    assert found.policies[0] == pytest.approx(prior)
+
+
+def test_a_games_verdict_does_not_depend_on_the_others(monkeypatch):
+    states = copies(gridplay.make_game("gomoku", size=4, connect=3).new_state().result(5), 7)
+    together = search(simulations=60, noise=True).decide(states, make_rngs(range(7)))
+    monkeypatch.setattr(guided, "_FOREST_BYTES", 1)
+    apart = search(simulations=60, noise=True).decide(states, make_rngs(range(7)))
+    assert all(np.array_equal(*pair) for pair in zip(together, apart, strict=True))
+    assert len(set(together.values)) > 1
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "count"),
+    [
+        ("gomoku", {"size": 5, "connect": 4, "skills": True}, 8),
+        ("gomoku", {"width": 6, "height": 4, "connect": 4}, 4),
+        ("jiaqi", {}, 8),
+    ],
+)
+def test_a_turned_game_is_the_same_game(name, options, count):
+    game, rng = gridplay.make_game(name, **options), np.random.default_rng(0)
+    symmetries = symmetries_of(game)
+    assert len(np.unique(symmetries.cells, axis=0)) == count
+    for cells, actions in zip(*symmetries, strict=True):
+        state = turned = game.new_state()
+        while not state.terminal:
+            assert sorted(actions[turned.legal_actions()]) == state.legal_actions()
+            action = rng.choice(turned.legal_actions())
+            state, turned = state.result(actions[action]), turned.result(action)
+            planes = state.observe().reshape(-1, len(cells))
+            assert (planes[:, cells].ravel() == turned.observe().ravel()).all()
+        assert (turned.terminal, turned.utility()) == (True, state.utility())
