@@ -53,7 +53,31 @@ def test_it_takes_a_win_that_the_prior_rules_out_and_blocks_one():
     game = gridplay.make_game("gomoku", size=3, connect=3)
     win, block = game.from_text("XX.\nOO.\n..."), game.from_text("X..\nOO.\n.X.")
     assert search(np.arange(9) != 2, simulations=2).analyze(win, make_rngs([0])).action == 2
-    assert search(simulations=16).analyze(block, make_rngs([0])).action == 5
+    assert search(np.arange(9) != 5, simulations=1).analyze(block, make_rngs([0])).action == 5
+
+
+def test_screening_drops_only_actions_that_lose_at_once():
+    game, rng = (
+        gridplay.make_game("gomoku", size=4, connect=3, skills=True),
+        np.random.default_rng(0),
+    )
+
+    def can_win(state):
+        return any(state.result(a).utility(state.player) == 1 for a in state.legal_actions())
+
+    state, dropped = game.new_state(), 0
+    for _ in range(150):
+        kept = search(simulations=1).decide(state.batch, make_rngs([0])).policies[0].nonzero()[0]
+        assert set(kept) <= set(state.legal_actions())
+        if can_win(state):
+            assert all(state.result(action).utility(state.player) == 1 for action in kept)
+        else:
+            for after in map(state.result, set(state.legal_actions()) - set(kept)):
+                assert after.player != state.player and can_win(after)
+                dropped += 1
+        state = state.result(rng.choice(state.legal_actions()))
+        state = game.new_state() if state.terminal else state
+    assert dropped > 100
 
 
 def test_sequential_halving_shares_out_exactly_its_simulations():

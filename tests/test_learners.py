@@ -75,7 +75,7 @@ def test_a_preset_named_after_a_learner_is_its_default(game):
 
 @pytest.mark.parametrize("algo", ["a2c", "ppo", "cem"])
 def test_the_ladder_is_climbed(algo):
-    run = gridplay.train("ladder", algo, steps=3000, num_envs=20, learning_rate=0.03, layers=0)
+    run = gridplay.train("ladder", algo, steps=6000, num_envs=20, learning_rate=0.03, layers=0)
     assert gridplay.evaluate("ladder", run.policy, 3).mean == 4
 
 

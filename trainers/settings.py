@@ -114,7 +114,7 @@ class AlphaZeroSettings(SegmentSettings):
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
     random_share: float = option(0.1, "of the moves, so that games do not all go one way", 0, 1)
     temperature: float = option(
-        1.5, "flattens the root's prior, so that no move is given up", 1, 1000
+        1.3, "flattens the root's prior, so that no move is given up", 1, 1000
     )
     symmetries: bool = option(True, "turn and mirror the positions of a symmetric game")
 

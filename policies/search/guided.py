@@ -91,18 +91,17 @@ class GuidedSearch(GenericSearch):
         simulations = min(self.simulations, budget.nodes)
         forest = Forest.of(game, records, simulations)
         gumbel.draw_noise(forest, rngs, 1.0 if self.noise else _TIE_BREAK)
-        self._score_leaves(game, forest)
+        self._simulate(game, forest, rngs)
         forest.priors[:, 0] **= 1 / self.temperature
-        scratch, considered = self.memory(game, Scratch.of), min(self.considered, simulations)
-        gumbel.take_wins(game.rules, forest, scratch, rngs)
         for _ in range(simulations):
-            gumbel.descend(game.rules, forest, considered, scratch, rngs)
-            self._score_leaves(game, forest)
+            self._simulate(game, forest, rngs)
             if budget.seconds_left <= 0:
                 break
         return forest
 
-    def _score_leaves(self, game: Game, forest: Forest) -> None:
+    def _simulate(self, game: Game, forest: Forest, rngs: np.ndarray) -> None:
+        considered = min(self.considered, forest.nodes.shape[1] - 1)
+        gumbel.descend(game.rules, forest, considered, self.memory(game, Scratch.of), rngs)
         leaves = forest.roots["leaf"]
         trees = (leaves != NONE).nonzero()[0]
         if len(trees) == 0:
@@ -115,7 +114,7 @@ class GuidedSearch(GenericSearch):
         )
         if not np.isfinite(priors.sum() + values.sum()):
             raise UsageError("the network that guides the search gives NaN: it has diverged")
-        gumbel.expand(forest, trees, priors, masks, values)
+        gumbel.expand(forest, trees, priors, values)
 
 
 def _verdicts(forest: Forest) -> Verdicts:

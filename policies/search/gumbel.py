@@ -9,7 +9,7 @@ gumbel + log prior. Other nodes steer their visits toward the improved policy
     pi'(a)  proportional to  prior(a) * exp(sigma(q(a)))
 
 in which an unvisited action takes, as its q, a mix of the node's own value and its children's.
-A position in which the player can win at once is worth 1, without asking the network.
+Every new position is screened first, so no simulation is spent on overlooking a win in one.
 """
 
 import math
@@ -22,19 +22,19 @@ from ...envs.compiled import inline, jitable, kernel
 from ...envs.game import RUNNING, Game, Record, utility
 from ...envs.primitives import bit_length, copy_record, record_dtype
 from .heuristics import Scratch, for_player
-from .playouts import count_wins
+from .screening import screen
 
 NONE = -1
 # sigma(q) = (_VISIT_OFFSET + the most visits) * _VALUE_SCALE * q, with q stretched to fill 0..1.
 _VISIT_OFFSET, _VALUE_SCALE = 50, 0.1
 _LEAST_RANGE = 0.02  # of the q's; smaller differences are not stretched so far
-_LEAST_PRIOR = 1e-20  # of a legal action; 0 marks an illegal one
+_LEAST_PRIOR = 1e-20  # 0 marks an action that is illegal or screened out
 _LEAST_FACTOR = -500.0  # as a power of e
 
 _NODE = record_dtype(
     dict.fromkeys(("guess", "total"), np.float64)  # the first value and the sum, for its player
     | dict.fromkeys(("player", "visits", "action", "parent", "child", "sibling"), np.int32)
-    | {"settled": np.bool_}  # the game is over, or its player can win at once
+    | {"settled": np.bool_}  # the game is over, or screening found its result
 )
 _ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn", "quota"), int))
 
@@ -81,44 +81,42 @@ def draw_noise(forest: Forest, rngs: np.ndarray, scale: float) -> None:
 
 
 @kernel
-def take_wins(rules: Any, forest: Forest, scratch: Scratch, rngs: np.ndarray) -> None:
-    """Where a root can win at once, leave it no other action."""
-    for tree in range(len(rngs)):
-        if count_wins(rules, forest.states[tree, 0], rngs[tree], scratch):
-            for action in range(len(scratch.mask)):
-                forest.priors[tree, 0, action] = scratch.mask[action]
-
-
-@kernel
 def descend(
     rules: Any, forest: Forest, considered: int, scratch: Scratch, rngs: np.ndarray
 ) -> None:
-    """Set each root's `leaf` to a new node that needs the network, or to NONE if it needs none."""
+    """Set each root's `leaf` to a new node that needs the network, or to NONE if it needs none.
+
+    The first call gives the roots themselves. A leaf's priors mark its actions until `expand`.
+    """
     for tree in range(len(rngs)):
-        nodes, rng = forest.nodes[tree], rngs[tree]
-        index = _step(rules, forest, tree, 0, _root_action(forest, tree, considered), rng)
+        nodes, rng, index = forest.nodes[tree], rngs[tree], np.int64(0)
         while nodes[index].visits and not nodes[index].settled:
-            index = _step(rules, forest, tree, index, _inner_action(forest, tree, index), rng)
+            if index == 0:
+                action = _root_action(forest, tree, considered)
+            else:
+                action = _inner_action(forest, tree, index)
+            index = _step(rules, forest, tree, index, action, rng)
         state, leaf = forest.states[tree, index], nodes[index]
         if state.end != RUNNING:
             leaf.settled, leaf.guess = True, utility(state, state.player)
-        elif not leaf.settled and count_wins(rules, state, rng, scratch):
-            leaf.settled, leaf.guess = True, 1.0
+        elif not leaf.settled:
+            leaf.guess = screen(rules, state, rng, scratch)
+            leaf.settled = leaf.guess != 0 and index != 0
+            for action in range(len(scratch.mask)):
+                forest.priors[tree, index, action] = scratch.mask[action]
         forest.roots[tree].leaf = NONE if leaf.settled else index
         if leaf.settled:
             _back_up(nodes, index, leaf.guess)
 
 
 @kernel
-def expand(
-    forest: Forest, trees: np.ndarray, priors: np.ndarray, masks: np.ndarray, values: np.ndarray
-) -> None:
+def expand(forest: Forest, trees: np.ndarray, priors: np.ndarray, values: np.ndarray) -> None:
     for row, tree in enumerate(trees):
         leaf = forest.roots[tree].leaf
-        for action in range(masks.shape[1]):
-            prior = priors[row, action] if priors[row, action] > _LEAST_PRIOR else _LEAST_PRIOR
-            forest.priors[tree, leaf, action] = prior * masks[row, action]
-        _back_up(forest.nodes[tree], leaf, min(max(float(values[row]), -1.0), 1.0))
+        for action in range(priors.shape[1]):
+            forest.priors[tree, leaf, action] *= max(priors[row, action], _LEAST_PRIOR)
+        known = forest.nodes[tree, leaf].guess
+        _back_up(forest.nodes[tree], leaf, known or min(max(float(values[row]), -1.0), 1.0))
 
 
 @kernel

@@ -15,7 +15,7 @@ def scores(board, piece):
 
 
 def worths(board, piece, coming):
-    """Of the three best placements: their landing height and eroded cells, plus the mean of the next best."""
+    """Of the three best placements: the move's own terms, plus the mean of the next best."""
     own, found = scores(board, piece), {}
     for action in sorted(own, key=lambda action: -round(own[action], 3))[:3]:
         after, _, *move = reference.place(board, piece, action)

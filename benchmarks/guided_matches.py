@@ -1,0 +1,59 @@
+"""A guided search against other policies, on the arena's openings but with the games in one batch.
+
+The arena plays one game at a time, which costs a network ten times as much.
+
+python benchmarks/guided_matches.py jiaqi pretrained greedy pretrained:untrained=true
+"""
+
+import argparse
+from collections import Counter
+from functools import reduce
+
+import torch
+
+import gridplay
+from gridplay.trainers.drivers import driver_of
+from gridplay.trainers.environments import make_envs
+from gridplay.trainers.loop import play
+from gridplay.trainers.matches import random_openings
+from gridplay.trainers.ratings import score_interval
+from gridplay.trainers.seeds import Stream, game_seeds
+from gridplay.trainers.specs import prepared_policy, resolve_policy
+
+
+def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:
+    """Each opening is played from both seats, under the options that `spec` trained with."""
+    policy, seeds = resolve_policy(spec, name), game_seeds(seed, Stream.ARENA, games // 2)
+    driver = driver_of(make_envs(name, len(seeds), {**policy.env_options, "opponent": None}))
+    game, results = driver.game, Counter()
+    players = [prepared_policy(each, game) for each in (policy, rival)]
+    starts = [
+        reduce(gridplay.State.result, opening, game.new_state(own)).record
+        for opening, own in zip(random_openings(game, None, seeds), seeds, strict=True)
+    ]
+    for side in (1, -1):
+        driver.reset(seeds)
+        driver.states().records[:] = starts
+        for step in play(driver, players[::side], len(seeds)):
+            results.update(side * episode.score for episode in step.episodes)
+    score = (results[1] + results[0] / 2) / results.total()
+    low, high = score_interval(score * results.total(), results.total())
+    return f"{score:.1%} ({low:.1%} to {high:.1%}) | {results[1]}-{results[0]}-{results[-1]}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("game")
+    parser.add_argument("policy")
+    parser.add_argument("rivals", nargs="+")
+    parser.add_argument("--games", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    torch.set_num_threads(1)
+    for rival in args.rivals:
+        result = match(args.game, args.policy, rival, args.games, args.seed)
+        print(f"| `{args.policy}` | `{rival}` | {result} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
