@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...envs.chance import Rng, random_below
-from ...envs.compiled import compiled, jitable
+from ...envs.compiled import compiled, inline, jitable
 from ...envs.game import RUNNING, Record, utility
 from ...envs.primitives import copy_record
 from .heuristics import Evaluation, Scratch, list_marked
@@ -58,16 +58,22 @@ class Average(Evaluation):
 @jitable
 def count_wins(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
     """How many actions win at once for the player to move; `mask` marks them. Uses `states[1]`."""
-    trial, wins = scratch.states[1], 0
+    wins = 0
     scratch.mask[:] = 0
     rules.write_mask(state, scratch.mask)
     for action in range(len(scratch.mask)):
         if scratch.mask[action]:
-            copy_record(trial, state)
-            rules.play(trial, action, rng)
-            scratch.mask[action] = trial.end != RUNNING and utility(trial, state.player) > 0
+            scratch.mask[action] = wins_at_once(rules, state, action, rng, scratch)
             wins += scratch.mask[action]
     return wins
+
+
+@inline
+def wins_at_once(rules: Any, state: Record, action: int, rng: Rng, scratch: Scratch) -> bool:
+    trial = scratch.states[1]
+    copy_record(trial, state)
+    rules.play(trial, action, rng)
+    return trial.end != RUNNING and utility(trial, state.player) > 0
 
 
 @jitable

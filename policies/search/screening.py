@@ -4,12 +4,12 @@ from typing import Any
 
 from ...envs.chance import Rng
 from ...envs.compiled import jitable
-from ...envs.game import RUNNING, Record, utility
+from ...envs.game import RUNNING, Record
 from ...envs.primitives import copy_record
 from .heuristics import Scratch, list_marked
-from .playouts import count_wins
+from .playouts import count_wins, wins_at_once
 
-_PROBES = 2  # actions after which every reply is tried; one might itself be the only defence
+_PROBES = 2  # actions that are tried for a threat; one might itself be the only defence
 
 
 @jitable
@@ -22,22 +22,21 @@ def screen(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
     if count_wins(rules, state, rng, scratch):
         return 1
     rules.write_mask(state, scratch.mask)
-    after, actions = scratch.states[2], scratch.actions
-    kept, probes, threat = 0, 0, -1
-    for place in range(list_marked(scratch.mask, actions)):
-        loses = False
+    actions, kept, probes, threat = scratch.actions, 0, 0, -1
+    for action in actions[: list_marked(scratch.mask, actions)]:
         if threat >= 0 or probes < _PROBES:
+            after = scratch.states[2]
             copy_record(after, state)
-            rules.play(after, actions[place], rng)
+            rules.play(after, action, rng)
             if after.end == RUNNING and after.player != state.player:
-                if threat < 0:
-                    probes, loses = probes + 1, count_wins(rules, after, rng, scratch) > 0
-                    threat = scratch.mask.argmax() if loses else -1
-                elif rules.allows(after, threat):
-                    rules.play(after, threat, rng)
-                    loses = after.end != RUNNING and utility(after, state.player) < 0
-        if not loses:
-            actions[kept], kept = actions[place], kept + 1
+                probes += 1
+                still_open = threat >= 0 and rules.allows(after, threat)
+                if still_open and wins_at_once(rules, after, threat, rng, scratch):
+                    continue
+                if count_wins(rules, after, rng, scratch):
+                    threat = scratch.mask.argmax()
+                    continue
+        actions[kept], kept = action, kept + 1
     scratch.mask[:] = 0
     if kept == 0:
         rules.write_mask(state, scratch.mask)
