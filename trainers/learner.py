@@ -42,7 +42,7 @@ class Learner(Generic[Played]):
         self.agent, self.settings, self.device = agent, settings, agent.device
         self.policy: Policy = NetworkPolicy(agent, greedy=False)
         self.is_self_play, self._max_norm = False, max_norm
-        fused = self.device.type in ("cpu", "cuda")
+        fused = self.keeps_games and self.device.type in ("cpu", "cuda")  # many small steps
         self.optimisers = {
             "actor": torch.optim.Adam(
                 agent.actor.parameters(), settings.learning_rate, fused=fused
