@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import gridplay
-from helpers import ROOT, run_python
+from gridplay.policies.registry import policy_sources
+from helpers import BUILT_IN, ROOT, run_python
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -26,10 +27,29 @@ def test_a_pages_samples_run_and_print(page, capsys):
     assert capsys.readouterr().out
 
 
+def headings(page, level="+"):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    return re.findall(rf"^#{level} (.+)", prose, re.MULTILINE)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            words = [re.sub(r"[^\w -]", "", text.lower()) for text in headings(target)]
+            assert anchor in [text.replace(" ", "-") for text in words], f"{file}#{anchor}"
+
+
+@pytest.mark.parametrize("game", BUILT_IN)
+def test_a_games_page_has_the_one_shape_and_names_all_that_it_offers(game):
+    page = ROOT / "docs" / f"{game}.md"
+    shape = "Options, Rules, Action, Observation, Reward and ending, Position, Policies"
+    assert ", ".join(headings(page, "#")) == shape
+    made, text = gridplay.make_game(game), page.read_text("utf-8")
+    for name in (*made.declared(), *made.ends.values(), *made.views, *policy_sources(game)):
+        assert re.search(f'`"?{name}"?`', text), name
 
 
 def run_example(name):
