@@ -35,6 +35,7 @@ MAX_EPISODES = 10_000_000
 
 # The most episodes in a batch. A search gains nothing from a large one, nor does an outside env.
 _CHUNK, _SEARCH_CHUNK, _OUTSIDE_CHUNK = 256, 4, 16
+_LARGE_CHUNK, _ENOUGH_CHUNKS = 1024, 8  # a batch ends with a few long games, so fewer are quicker
 _NEWS_SECONDS = 0.25
 
 
@@ -100,7 +101,8 @@ def evaluate(
             game = warm_up(game, played_under, [player])  # which holds any file that it names
             played_under = {k: v for k, v in played_under.items() if k not in game.declared()}
         one_by_one = type(player).act is Search.act
-        size = _SEARCH_CHUNK if one_by_one else _CHUNK if name else _OUTSIDE_CHUNK
+        native = min(_LARGE_CHUNK, max(_CHUNK, math.ceil(len(seeds) / _ENOUGH_CHUNKS)))
+        size = _SEARCH_CHUNK if one_by_one else native if name else _OUTSIDE_CHUNK
         setup = partial(_chunk_player, game, played_under, player, names)
         folder = None if replays is None else ReplayFolder(replays, str(name))
         played, saved = _play_chunks(pool, setup, _chunks(seeds, size), on_episode, folder)

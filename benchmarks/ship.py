@@ -1,0 +1,20 @@
+"""Make a run its game's `pretrained` policy: its config, and its checkpoint's weights alone.
+
+gridplay train snake --preset pretrained --out runs/snake && python benchmarks/ship.py runs/snake
+"""
+
+import sys
+from pathlib import Path
+
+from gridplay.policies.registry import pretrained_folder
+from gridplay.trainers.checkpoints import Checkpoint
+from gridplay.trainers.runs import CHECKPOINT, CONFIG, read_config
+
+for run in map(Path, sys.argv[1:]):
+    config, checkpoint = read_config(run, trust=False), Checkpoint.load(run / CHECKPOINT)
+    folder = pretrained_folder(config.game)
+    folder.mkdir(exist_ok=True)
+    checkpoint.tensors = {k: v for k, v in checkpoint.tensors.items() if k.startswith("agent.")}
+    checkpoint.save(folder / CHECKPOINT)
+    (folder / CONFIG).write_text(config.to_toml(), "utf-8")
+    print(f"{folder}: {checkpoint.progress}")
