@@ -7,7 +7,7 @@ import gymnasium as gym
 import pettingzoo
 
 from .envs.errors import UsageError
-from .envs.registry import GAMES, Entry
+from .envs.registry import GAMES, Entry, find_name
 
 if TYPE_CHECKING:
     from .envs.game import Game
@@ -44,6 +44,13 @@ def register_game(game: "type[Game]", env_id: str | None = None) -> str:
         raise UsageError(f"{game.__name__}.ends must name its endings by codes from ±1 to ±99")
     if game.name in GAMES and isinstance(GAMES[game.name].source, str):
         raise UsageError(f"{game.name!r} is the name of a built-in game")
-    GAMES[game.name] = Entry(env_id or f"gridplay/{game.__name__}-v0", game.players, game)
+    env_id = env_id or f"gridplay/{game.__name__}-v0"
+    if (owner := find_name(env_id)) not in (None, game.name):
+        raise UsageError(f"{env_id} is the id of {owner}: give register_game another env_id")
+    try:
+        gym.envs.registration.parse_env_id(env_id)
+    except gym.error.Error:
+        raise UsageError(f"env_id must look like mine/Game-v0, not {env_id!r:.80}") from None
+    GAMES[game.name] = Entry(env_id, game.players, game)
     register_ids(game.name)
-    return GAMES[game.name].env_id
+    return env_id

@@ -5,13 +5,13 @@ from collections import Counter
 from typing import Any
 
 from ..envs.options import Typed, describe_options, parse_pairs
-from .console import (
+from .console import print_saved, print_table, progress_display
+from .flags import (
     add_env_argument,
+    add_game_argument,
     add_pool_arguments,
     add_replays_argument,
-    print_saved,
-    print_table,
-    progress_display,
+    flags_given,
 )
 
 _SETTINGS = {
@@ -24,7 +24,7 @@ _SETTINGS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME", help="a two-player game")
+    add_game_argument(parser, "a two-player game")
     parser.add_argument("policies", nargs="+", metavar="POLICY", help="two or more policy specs")
     for name, text in _SETTINGS.items():
         parser.add_argument(f"--{name}", type=Typed, metavar="N", help=text)
@@ -38,7 +38,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.reports import as_json
     from ..trainers.tournament import ArenaInterrupted, arena
 
-    given = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
     with progress_display("arena") as show_progress:
         try:
             result = arena(
@@ -53,7 +52,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 on_game=lambda _, done, total: show_progress(
                     done / total, f"{done:,} of {total:,} games"
                 ),
-                **given,
+                **flags_given(args, _SETTINGS),
             )
         except ArenaInterrupted as interrupt:
             result = interrupt.result

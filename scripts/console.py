@@ -1,6 +1,5 @@
-"""What the subcommands share: common flags, tables, and progress on standard error."""
+"""What the subcommands print with: tables, and progress and notices on standard error."""
 
-import argparse
 import logging
 import sys
 import time
@@ -12,36 +11,21 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from ..envs.registry import GAMES, find_name
+
 _LOG_SECONDS = 10
+_PIPE_COLUMNS = 200
 
 
-def add_env_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--env",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="KEY=VALUE",
-        help="env options, such as height=10; `gridplay list GAME` shows them",
-    )
+def make_console() -> Console:
+    """Standard output, on which text is never read as markup."""
+    width = None if sys.stdout.isatty() else _PIPE_COLUMNS
+    return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
-def add_trust_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--trust", action="store_true", help="allow py: and engine: specs in files")
-
-
-def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers",
-        type=int,
-        metavar="N",
-        help="processes (default: one a core); 0 stays in this one, for a debugger",
-    )
-    parser.add_argument("--ray", metavar="ADDRESS", help="use this Ray cluster: HOST:PORT or auto")
-
-
-def add_replays_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--replays", metavar="DIR", help="save each game as a replay there")
+def score_format(largest: float) -> Callable[[float], str]:
+    """Writes scores up to this size with about three significant digits."""
+    return f"{{:,.{0 if abs(largest) >= 1000 else 1 if abs(largest) >= 10 else 2}f}}".format
 
 
 def print_saved(paths: Sequence[str | None], whose: str = "") -> None:
@@ -53,7 +37,7 @@ def print_saved(paths: Sequence[str | None], whose: str = "") -> None:
 
 
 def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """A column whose name starts with `>` is aligned right. Cells are never read as markup."""
+    """A column whose name starts with `>` is aligned right."""
     heads = [
         Column(name.lstrip(">"), justify="right" if name[:1] == ">" else "left", overflow="fold")
         for name in columns
@@ -61,8 +45,7 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]
     table = Table(*heads, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for row in rows:
         table.add_row(*row)
-    width = None if sys.stdout.isatty() else 200
-    console = Console(markup=False, emoji=False, highlight=False, width=width)
+    console = make_console()
     console.print(title, style="bold", soft_wrap=True)
     console.print(table)
     console.print()
@@ -95,18 +78,31 @@ def progress_display(label: str) -> Iterator[Callable[[float, str], None]]:
         yield lambda share, text: bar.update(task, completed=share, text=text)
 
 
-class _CompilingNotice(logging.Handler):
-    said = False
+class _Notice(logging.Handler):
+    """Says its text, if it has one, at the first record only."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self._text = text
 
     def emit(self, record: logging.LogRecord) -> None:
-        if not self.said:
-            self.said = True
-            print("gridplay: compiling; later runs start at once", file=sys.stderr, flush=True)
+        if self._text:
+            print(f"gridplay: {self._text}", file=sys.stderr, flush=True)
+        self._text = ""
+
+
+def _compiling_text(game: str | None) -> str:
+    name = find_name(game or "")
+    if name is None or isinstance(GAMES[name].source, str):
+        return "compiling; later runs start at once"
+    # A user's own game is never cached. Around a plain one, only a few small helpers compile.
+    is_compiled = isinstance(GAMES[name].load()().rules, tuple)
+    return f"compiling {name}, as every run will" if is_compiled else ""
 
 
 @contextmanager
-def announce_compiling() -> Iterator[None]:
-    log, notice = logging.getLogger("gridplay.compiled"), _CompilingNotice()
+def announce_compiling(game: str | None) -> Iterator[None]:
+    log, notice = logging.getLogger("gridplay.compiled"), _Notice(_compiling_text(game))
     log.setLevel(logging.INFO)
     log.addHandler(notice)
     try:

@@ -7,19 +7,18 @@ from statistics import fmean, median
 from typing import Any
 
 from ..envs.options import describe_options, parse_pairs
-from .console import (
+from .console import print_saved, print_table, progress_display, score_format
+from .flags import (
     add_env_argument,
+    add_game_argument,
     add_pool_arguments,
     add_replays_argument,
     add_trust_argument,
-    print_saved,
-    print_table,
-    progress_display,
 )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME", help="a game, or a Gymnasium id")
+    add_game_argument(parser, "a game, or a Gymnasium id")
     parser.add_argument(
         "policies",
         nargs="+",
@@ -86,12 +85,11 @@ def show(result: dict[str, Any]) -> None:
 
 
 def _row(result: dict[str, Any]) -> list[str]:
-    low, high = result["ci95"]
-    digits = 0 if abs(result["mean"]) >= 1000 else 1 if abs(result["mean"]) >= 10 else 2
+    number = score_format(result["mean"])
     return [
         result["policy"],
-        f"{result['mean']:,.{digits}f}",
-        f"{low:,.{digits}f} to {high:,.{digits}f}" if len(result["scores"]) > 1 else "",
+        number(result["mean"]),
+        " to ".join(map(number, result["ci95"])) if len(result["scores"]) > 1 else "",
         f"{median(result['scores']):,.0f}",
         f"{fmean(result['steps']):,.0f}",
         ", ".join(f"{end} {count:,}" for end, count in Counter(result["ends"]).most_common()),

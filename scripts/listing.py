@@ -7,10 +7,14 @@ from ..envs.options import Options
 from ..envs.registry import GAMES, game_class
 from ..trainers.settings import ALGORITHMS
 from .console import print_table
+from .flags import add_game_argument
+
+# It may also be an object, so `EnvOptions` does not declare it.
+_OPPONENT = {"default": "random", "accepts": "a policy or none", "help": "who plays the other seat"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", nargs="?", metavar="GAME", help="show only this game")
+    add_game_argument(parser, "show only this game", nargs="?")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -19,7 +23,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     names = [game_class(args.game).name] if args.game else list(GAMES)
     return {
         "games": {name: _describe_game(name) for name in names},
-        "env_options": _describe(EnvOptions)["options"],
+        "env_options": _describe(EnvOptions)["options"] | {"opponent": _OPPONENT},
         "algos": {name: _describe(kind) for name, kind in ALGORITHMS.items()},
     }
 

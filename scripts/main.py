@@ -69,10 +69,13 @@ def _run(argv: list[str]) -> None:
     args = own.parse_intermixed_args(argv[1:])
 
     from .console import announce_compiling
+    from .flags import import_module_of
 
     # Whatever a user's own policy or env prints must not get into the JSON.
-    with announce_compiling(), redirect_stdout(sys.stderr if args.json else sys.stdout):
-        result = command.run(args)
+    with redirect_stdout(sys.stderr if args.json else sys.stdout):
+        import_module_of(args)
+        with announce_compiling(getattr(args, "game", None)):
+            result = command.run(args)
     if args.json:
         print(json.dumps(result, default=str))
     else:

@@ -6,8 +6,8 @@ from typing import Any
 
 from ..envs.errors import UsageError
 from ..envs.options import Options, option
-from .console import add_replays_argument
-from .sources import Source, add_flags, add_source_arguments, describe_game, read_flags
+from .flags import add_flags, add_replays_argument, read_flags
+from .sources import Source, add_source_arguments, describe_game
 
 DEFAULT_SEED = "a new one each time"
 _FRESH_SEEDS = 1_000_000  # few enough to be typed again

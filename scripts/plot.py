@@ -7,6 +7,7 @@ from typing import Any
 
 from ..envs.errors import UsageError
 from .console import print_table
+from .flags import read_flags
 
 _STYLE = {
     "tag": ("TAG", "any logged figure (default: episode/score, or in self-play the strength)"),
@@ -29,8 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.curves import Style, plot_runs
 
-    given = {name: getattr(args, name) for name in Style.declared()}
-    style = Style(**{name: value for name, value in given.items() if value is not None})
+    style = read_flags(args, Style)
     out = Path(args.out).expanduser()
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out must name a .png file, not {args.out}")

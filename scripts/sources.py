@@ -4,24 +4,22 @@ import argparse
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError, unknown
 from ..envs.files import read_text_file
-from ..envs.options import Options, Typed, parse_pairs, whole_number
+from ..envs.options import parse_pairs, whole_number
 from ..envs.registry import GAMES, find_name, game_class
-from .console import add_env_argument
+from .flags import add_env_argument, add_game_argument
 
 if TYPE_CHECKING:
     from ..policies.policy import Policy
     from ..trainers.replays import Replay
     from ..trainers.table import Table
 
-_Flags = TypeVar("_Flags", bound=Options)
-
 
 def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> None:
-    parser.add_argument("game", metavar="GAME", help="a game, or a replay file")
+    add_game_argument(parser, "a game, or a replay file")
     parser.add_argument("--position", metavar="FILE", help="start from this position's text")
     parser.add_argument(
         "--at",
@@ -29,20 +27,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> N
         metavar="N",
         help=f"in a replay, start after N moves, or -N from its end (default: {usual_place})",
     )
-    parser.add_argument(
-        "--import", dest="module", metavar="MODULE", help="a module that registers your own game"
-    )
     add_env_argument(parser)
-
-
-def add_flags(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
-    for name, declared in kind.declared().items():
-        parser.add_argument(f"--{name}", type=Typed, metavar="N", help=declared.help)
-
-
-def read_flags(args: argparse.Namespace, kind: type[_Flags]) -> _Flags:
-    given = {name: getattr(args, name) for name in kind.declared()}
-    return kind(**{name: value for name, value in given.items() if value is not None})
 
 
 def describe_game(name: str, game: Mapping[str, Any]) -> str:
@@ -63,11 +48,7 @@ class Source(ExitStack):
     """Name the policies first, since a run brings its env options; leaving closes them."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        from ..trainers.specs import import_users
-
         super().__init__()
-        if args.module is not None:
-            import_users(args.module)
         self._args, self._policies = args, list["Policy"]()
         name = find_name(args.game)
         self.replay = None if name else _checked_replay(args.game)

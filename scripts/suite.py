@@ -6,12 +6,13 @@ from typing import Any
 
 from ..envs.options import describe_options
 from .console import print_table, progress_display
+from .flags import add_game_argument
 
 _MISSES_SHOWN = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("game", metavar="GAME", help="a game that ships a suite")
+    add_game_argument(parser, "a game that ships a suite")
     parser.add_argument("policies", nargs="+", metavar="POLICY", help="any policy spec")
 
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from ..envs.errors import UsageError
 from ..envs.options import parse_pairs
-from .console import add_pool_arguments, print_table, progress_display
+from .console import print_table, progress_display, score_format
+from .flags import add_pool_arguments, import_flag
 from .train import add_training_arguments, settings_given
 
 _SEEDS, _EVAL_EPISODES = 3, 100
-_FREE_ON_RESUME = ("resume", "trust", "workers", "ray", "json")
+_FREE_ON_RESUME = ("resume", "module", "trust", "workers", "ray", "json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             return asdict(finish_sweep(folder, pool, trust, on_progress))
         except KeyboardInterrupt:
             hint = f"Go on with: gridplay sweep --resume {shlex.quote(str(folder))}"
-            raise KeyboardInterrupt(hint) from None
+            raise KeyboardInterrupt(hint + import_flag(args)) from None
 
 
 def _start(args: argparse.Namespace) -> Path:
@@ -82,8 +83,7 @@ def _resumed(args: argparse.Namespace) -> Path:
 
 def show(result: dict[str, Any]) -> None:
     rows, folder = result["rows"], shlex.quote(result["sweep"])
-    largest = max(abs(row["mean"]) for row in rows)
-    number = f"{{:,.{0 if largest >= 1000 else 1 if largest >= 10 else 2}f}}".format
+    number = score_format(max(abs(row["mean"]) for row in rows))
     table = [
         [
             *row["settings"].values(),

@@ -7,7 +7,6 @@ from importlib import import_module
 from itertools import zip_longest
 from string import ascii_lowercase
 
-from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
@@ -16,6 +15,7 @@ from ..envs.controls import actions_by_name, plain_name
 from ..envs.errors import UsageError
 from ..envs.picture import Picture, Scene, picture_of
 from ..trainers.sitting import Sitting, name_players
+from .console import make_console
 
 _COMMANDS = ("hint", "undo", "moves", "new", "help", "quit")
 _GAP = 3  # between the board and what stands beside it
@@ -60,13 +60,6 @@ def _board(picture: Picture, scene: Scene) -> list[Text]:
         letters = ascii_lowercase[: picture.columns]
         lines.append(Text("".join(f" {letter.center(size)}" for letter in letters)))
     return lines
-
-
-def make_console() -> Console:
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 200
-    return console
 
 
 def watch(scenes: Iterable[Scene], picture: Picture, fps: float, footer: Sequence[str]) -> None:

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError
 from ..envs.options import Options, option
-from .console import add_replays_argument, progress_display
-from .sources import Source, add_flags, add_source_arguments, describe_game, read_flags
+from .console import progress_display
+from .flags import add_flags, add_replays_argument, read_flags
+from .sources import Source, add_source_arguments, describe_game
 
 if TYPE_CHECKING:
     from ..envs.picture import Scene

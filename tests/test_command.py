@@ -1,10 +1,14 @@
+import logging
 import shlex
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from gridplay.scripts.main import main
-from helpers import BUILT_IN, run_json
+from gridplay.scripts import train
+from gridplay.scripts.console import announce_compiling
+from gridplay.scripts.main import COMMANDS, main
+from helpers import BUILT_IN, ROOT, run_json, run_python
 
 
 def test_train_then_eval_under_the_runs_options_or_the_users(capsys):
@@ -40,7 +44,7 @@ def test_several_policies_share_a_table(capsys):
 def test_list_shows_every_game_with_its_options(capsys):
     games = run_json(capsys, "list")["games"]
     assert games.keys() >= set(BUILT_IN)
-    assert games["tetris"]["presets"].keys() == {"default", "classic"}
+    assert games["tetris"]["presets"].keys() >= {"default", "classic", "ppo"}
     assert main(["list", "tetris"]) == 0
     assert "a whole number from 4 to 16" in capsys.readouterr().out
 
@@ -75,6 +79,7 @@ def test_list_shows_every_game_with_its_options(capsys):
         ("analyze gomoku greedy --moves 3,3", "move 2, 3, is illegal"),
         ("analyze gomoku greedy --moves 999", "is no action"),
         ("analyze gomoku greedy --position broken.toml", "bad gomoku position"),
+        ("list --import absent.py", "there is no such file"),
         ("list chess", "unknown game 'chess'"),
     ],
 )
@@ -110,3 +115,38 @@ def test_analyze_explains_a_position_from_moves_or_from_a_file(capsys):
     assert "worth +1.000" in capsys.readouterr().out
     assert Path("map.png").read_bytes().startswith(b"\x89PNG")
     assert run_json(capsys, "analyze tetris dt10")["value"] is None
+
+
+@pytest.mark.parametrize("command", sorted(COMMANDS.keys() - {"plot"}))
+def test_every_command_that_takes_a_game_imports_the_users_module_first(capsys, command):
+    policies = [] if command in ("list", "train", "sweep") else ["random"]
+    assert main([command, "mine", *policies, "--import", "absent"]) == 2
+    assert "No module named 'absent'" in capsys.readouterr().err
+
+
+def test_the_command_that_train_suggests_for_a_users_own_game_works():
+    source = str(ROOT / "examples" / "own_game.py")
+    words = ["train", "connect_four", "--steps", "1", "--num-envs", "2", "--import", source]
+    hint = run_python("-B", "-m", "gridplay.scripts", *words).splitlines()[1]
+    table = run_python("-B", "-m", "gridplay.scripts", *shlex.split(hint)[1:], "--episodes", "2")
+    assert "connect_four: 2 episodes" in table
+
+
+@pytest.mark.parametrize(("game", "notices"), [("tetris", 1), ("ladder", 0)])
+def test_compiling_is_announced_once_and_not_for_a_plain_python_game(capsys, game, notices):
+    with announce_compiling(game):
+        for kernel in ("first", "second"):
+            logging.getLogger("gridplay.compiled").info("compiling %s", kernel)
+    assert capsys.readouterr().err.count("compiling") == notices
+
+
+def test_progress_keeps_the_last_score_through_updates_that_finish_no_episode(capsys, monkeypatch):
+    texts = []
+    display = nullcontext(lambda share, text: texts.append(text))
+    monkeypatch.setattr(train, "progress_display", lambda label: display)
+    settings = "--algo a2c --num-envs 1 --segment-steps 2 --steps 60"
+    run_json(capsys, f"train CartPole-v1 {settings}")
+    scores = [float(text.split()[1]) for text in texts if text.startswith("score")]
+    assert "score" not in texts[0]
+    assert len(scores) > 10
+    assert min(scores) >= 8  # no pole falls sooner

@@ -6,11 +6,14 @@ import shutil
 import tomllib
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 import gridplay
 from gridplay.envs.compiled import with_imports
+from gridplay.envs.registry import GAMES
 from helpers import BUILT_IN, ROOT, run_python
+from toys import Nim
 
 LAYERS = ["envs", "policies", "trainers", "scripts"]
 
@@ -45,6 +48,17 @@ def test_imports_run_one_way(layer):
 
 def test_every_public_name_exists():
     assert all(callable(getattr(gridplay, name)) for name in gridplay.__all__)
+
+
+@pytest.mark.parametrize("env_id", [None, "gridplay/tetris-v0", "not an id"])
+def test_a_users_game_cannot_take_another_games_id_or_a_malformed_one(env_id):
+    class Snake(Nim):
+        name = "my_snake"
+
+    with pytest.raises(gridplay.UsageError, match="env_id"):
+        gridplay.register_game(Snake, env_id)
+    assert "my_snake" not in GAMES
+    assert gym.spec("gridplay/Snake-v0").kwargs == {"game": "snake"}
 
 
 def test_stepping_an_env_imports_neither_torch_nor_a_drawing_library():

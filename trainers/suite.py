@@ -10,9 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..envs.batch import POLICY_STREAM, as_actions
+from ..envs.batch import POLICY_STREAM
 from ..envs.chance import make_rngs
 from ..envs.errors import UsageError, unknown
 from ..envs.files import read_toml_file
@@ -20,9 +18,9 @@ from ..envs.game import Game
 from ..envs.registry import GAMES, make_game
 from ..envs.state import State
 from ..policies import registry
-from ..policies.policy import OBSERVATION, Policy, Turn, inputs_for
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, prepared_policy
+from .table import Table
 
 FORMAT_VERSION = 1
 
@@ -81,12 +79,13 @@ def score_policy(suite: Suite, policy: PolicyLike, seed: int = 0) -> SuiteScore:
     kinds = dict.fromkeys((problem.kind for problem in suite.problems), 0)
     score = SuiteScore(dict(kinds), dict(kinds), {}, 0.0)
     seeds = game_seeds(seed, Stream.EVALUATION, len(suite.problems))
+    table = Table(suite.game, seed)
     with closing(prepared_policy(policy, suite.game)) as player:
         for problem, own_seed in zip(suite.problems, seeds, strict=True):
-            turn = _turn(player, suite.state_after(problem.actions), own_seed)
-            player.reset(turn.games)
+            table.restart(own_seed)
+            table.skip(problem.actions)
             started = time.perf_counter()
-            (action,) = as_actions(player.act(turn), 1).tolist()
+            action = table.ask(player, make_rngs([own_seed], POLICY_STREAM))
             score.ms_per_move += 1000 * (time.perf_counter() - started) / len(suite.problems)
             score.total[problem.kind] += 1
             if action in problem.answers:
@@ -94,12 +93,3 @@ def score_policy(suite: Suite, policy: PolicyLike, seed: int = 0) -> SuiteScore:
             else:
                 score.missed[problem.name] = action
     return score
-
-
-def _turn(policy: Policy, state: State, seed: int) -> Turn:
-    games = np.zeros(1, np.int64)
-    if policy.reads == OBSERVATION:
-        inputs = state.batch.observe("board")
-    else:
-        inputs = inputs_for(policy, lambda: state.batch, games)
-    return Turn(inputs, state.batch.masks(), games, make_rngs([seed], POLICY_STREAM))
