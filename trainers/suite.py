@@ -80,6 +80,7 @@ def score_policy(suite: Suite, policy: PolicyLike, seed: int = 0) -> SuiteScore:
     score = SuiteScore(dict(kinds), dict(kinds), {}, 0.0)
     seeds = game_seeds(seed, Stream.EVALUATION, len(suite.problems))
     table = Table(suite.game, seed)
+    table.state.observe(), table.state.legal_actions()  # compiles off the clock
     with closing(prepared_policy(policy, suite.game)) as player:
         for problem, own_seed in zip(suite.problems, seeds, strict=True):
             table.restart(own_seed)
