@@ -127,3 +127,12 @@ def test_a_turned_game_is_the_same_game(name, options, count):
             planes = state.observe().reshape(-1, len(cells))
             assert (planes[:, cells].ravel() == turned.observe().ravel()).all()
         assert (turned.terminal, turned.utility()) == (True, state.utility())
+
+
+def test_only_the_symmetries_that_keep_actions_on_their_cells_are_used(monkeypatch):
+    game = gridplay.make_game("gomoku", size=4, connect=3)
+    monkeypatch.setattr(type(game), "num_actions", 4)  # as if they were columns
+    assert symmetries_of(game).actions.tolist() == [[0, 1, 2, 3], [3, 2, 1, 0]]
+    monkeypatch.setattr(type(game), "action_cell", lambda self, action: None)
+    with pytest.raises(gridplay.UsageError, match="action_cell"):
+        symmetries_of(game)

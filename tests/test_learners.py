@@ -15,6 +15,7 @@ from gridplay.trainers import trainer
 from gridplay.trainers.config import preset_files, resolve_config
 from gridplay.trainers.figures import read_figure
 from helpers import BUILT_IN, FIXTURES, interrupt_after, same_checkpoints
+from toys import Nim
 
 TINY = {"steps": 200, "num_envs": 4, "strength_games": 0, "checkpoint_seconds": 0}
 SHORT = {
@@ -75,7 +76,8 @@ def test_a_preset_named_after_a_learner_is_its_default(game):
 
 @pytest.mark.parametrize("algo", ["a2c", "ppo", "cem"])
 def test_the_ladder_is_climbed(algo):
-    run = gridplay.train("ladder", algo, steps=6000, num_envs=20, learning_rate=0.03, layers=0)
+    rate = {} if algo == "cem" else {"learning_rate": 0.03}
+    run = gridplay.train("ladder", algo, steps=6000, num_envs=20, layers=0, **rate)
     assert gridplay.evaluate("ladder", run.policy, 3).mean == 4
 
 
@@ -126,6 +128,19 @@ def test_a_cnn_gives_each_action_the_output_of_its_own_cell():
     assert changed == [3, 4, 8, 9, 28, 29, 33, 34]
 
 
+def test_a_cnn_sees_the_whole_board_where_actions_lie_along_one_edge(monkeypatch):
+    monkeypatch.setattr(Nim, "action_cell", lambda self, action: (0, action))
+    agent = train_briefly("nim", "ppo", layers=1).policy.agent
+    logits = agent.logits(torch.eye(12)[-2:].view(2, 1, 1, 12), torch.ones(2, 3, dtype=torch.bool))
+    assert not torch.allclose(*logits)
+
+
+def test_a_critic_of_another_reward_may_not_guide_a_search():
+    run = train_briefly("wargame", "a2c", env={"reward": "casualties"}, steps=10)
+    with pytest.raises(UsageError, match="another reward"):
+        gridplay.evaluate("wargame", f"{run.path}:simulations=4", 1)
+
+
 @pytest.mark.parametrize("algo", ["a2c", "ppo", "alphazero"])
 def test_a_users_own_network_is_trained(algo):
     network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(12, 3))
@@ -152,6 +167,7 @@ def test_an_outside_env_resumes_with_new_games_even_in_segments_of_one_step():
         ("CartPole-v1", "alphazero", {}, "only two-player games"),
         ("nim", "alphazero", {"env": {"opponent": "random"}}, "opponent must be none"),
         ("nim", "cem", {"env": {"opponent": None}}, "fixed opponent"),
+        ("nim", "cem", {"gamma": 0.5}, "no use for gamma"),
         ("nim", "cem", {"network": "cnn", "layers": 1}, "mlp or scorer"),
         ("CartPole-v1", "ppo", {"network": "cnn"}, "needs planes"),
         ("nim", "ppo", {"network": "cnn", "layers": 0}, "at least 1"),

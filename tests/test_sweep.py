@@ -14,6 +14,7 @@ from werkzeug.test import Client
 
 import gridplay
 from gridplay.scripts.main import main
+from gridplay.trainers.processes import LocalWorker
 from gridplay.trainers.ratings import students_interval
 from gridplay.trainers.sweep_plans import parse_grid, run_folder
 from helpers import FIXTURES, run_json
@@ -76,6 +77,12 @@ def test_a_killed_worker_goes_on_from_its_checkpoint(capsys, monkeypatch):
     assert_same_but_resumed(hurt, run_json(capsys, f"{RIVALRY} --out whole --workers 2"))
     assert main(["sweep", "--resume", "hurt"]) == 2
     assert "pass --trust" in capsys.readouterr().err
+
+
+def test_a_users_game_reaches_a_worker_that_was_not_forked(capsys, monkeypatch):
+    monkeypatch.setattr(LocalWorker.__init__, "__defaults__", (False,))
+    assert main(shlex.split(f"{LADDER} --grid algo=reinforce --seeds 1 --workers 1")) == 0
+    assert "4.00" in capsys.readouterr().out
 
 
 def test_a_run_that_fails_spoils_no_other(capsys):

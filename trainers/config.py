@@ -13,7 +13,7 @@ from ..envs.errors import UsageError, unknown
 from ..envs.files import lower_keys, read_toml_file
 from ..envs.options import Typed, whole_number
 from ..envs.registry import find_name, game_class
-from .environments import merge_options, plain_values
+from .environments import is_nobody, merge_options, plain_values
 from .settings import ALGORITHMS, Settings, settings_class
 from .specs import require_trust
 
@@ -36,7 +36,7 @@ class Config:
 
     @property
     def is_self_play(self) -> bool:
-        return "opponent" in self.env and str(self.env["opponent"]).lower() == "none"
+        return is_nobody(self.env.get("opponent", ""))
 
     def to_toml(self) -> str:
         head = {"format": FORMAT_VERSION, "game": self.game, "algo": self.algo}
@@ -127,9 +127,7 @@ def _combine(game: str, layers: list[Mapping[str, Any]]) -> Config:
     settings = settings_class(algo).build(values, algo, others=("game", "algo", "env"))
     if find_name(game) and game_class(game).players > 1:
         env = ({"opponent": None} if settings.self_play_only else {}) | env
-        if str(env.get("opponent", "")).lower() == "none" and "seat" not in layers[-1].get(
-            "env", {}
-        ):
+        if is_nobody(env.get("opponent", "")) and "seat" not in layers[-1].get("env", {}):
             env.pop("seat", None)  # a preset's, which self-play has no use for
     return Config(game, algo, _checked_env(game, env), settings)
 

@@ -17,12 +17,17 @@ from ..policies.opponent import PolicyOpponent
 from .specs import prepared_policy
 
 
+def is_nobody(opponent: object) -> bool:
+    """Whether this value of the `opponent` option asks for self-play."""
+    return opponent is None or (isinstance(opponent, str) and opponent.strip().lower() == "none")
+
+
 def make_batch(kind: type[Game], size: int, options: Mapping[str, Any]) -> Batch:
     """`opponent=None` leaves both seats of a two-player game to the caller."""
     options = dict(options)
-    opponent = options.pop("opponent", "random") if kind.players > 1 else None
+    opponent: Any = options.pop("opponent", "random") if kind.players > 1 else None
     game, common = split_options(kind, options)
-    if opponent is None or (isinstance(opponent, str) and opponent.lower() == "none"):
+    if is_nobody(opponent):
         if common.seat != 0:
             raise UsageError("seat needs an opponent: without one, you play both seats")
         return Batch(game, common, size)

@@ -20,7 +20,7 @@ from ..envs.registry import game_class
 from ..policies.policy import Policy
 from ..policies.search.base import Search
 from .drivers import driver_of
-from .environments import game_name, make_envs, merge_options, plain_values
+from .environments import game_name, is_nobody, make_envs, merge_options, plain_values
 from .journals import Journal
 from .loop import Episode, play
 from .processes import Setup, Watch
@@ -172,8 +172,8 @@ def warm_up(game: str | Game, options: Mapping[str, Any], policies: Sequence[Pol
 
 def _with_opponent_loaded(game: str, options: Mapping[str, Any]) -> dict[str, Any]:
     """A worker may be unable to find the run or the module that a spec names."""
-    opponent = options.get("opponent")
-    if game_class(game).players == 1 or opponent is None or str(opponent).lower() == "none":
+    opponent: Any = options.get("opponent")
+    if game_class(game).players == 1 or is_nobody(opponent):
         return dict(options)
     return {**options, "opponent": resolve_policy(opponent, game)}
 
@@ -181,7 +181,7 @@ def _with_opponent_loaded(game: str, options: Mapping[str, Any]) -> dict[str, An
 def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
     """The policy's, then its opponent's. With none, it plays both seats."""
     opponent = options.get("opponent", "random")
-    return [name_of(policy), name_of(policy if str(opponent).lower() == "none" else opponent)]
+    return [name_of(policy), name_of(policy if is_nobody(opponent) else opponent)]
 
 
 def _chunks(seeds: list[int], size: int) -> list[list[int]]:

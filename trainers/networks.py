@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -56,7 +57,10 @@ def _architecture(
         raise UsageError(f"network=cnn needs planes, [planes, height, width], not {list(shape)}")
     per_cell = 0
     if game and kind == "cnn" and shape[1:] == game.layout("board")[1][1:] and not has_rows:
-        per_cell = int(game.action_places()[:, 2].max(initial=-1)) + 1
+        places = game.action_places()
+        # An action that stands for a whole column or row must see all of it.
+        if len(places) and np.ptp(places[:, :2], axis=0).all():
+            per_cell = int(places[:, 2].max()) + 1
     return Architecture(
         "board_scorer" if kind == "cnn" and has_rows else kind,
         shape,

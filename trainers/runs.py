@@ -136,7 +136,7 @@ def policy_of(agent: "Agent", config: Config, options: RunOptions | None = None)
     from ..policies.networks import NetworkPolicy
 
     options = options or RunOptions()
-    policy = NetworkPolicy(agent, greedy=not options.sample)
+    policy = NetworkPolicy(agent, greedy=not (options.sample or options.untrained))
     policy.trained_on, policy.env_options = config.game, config.env
     if find_name(config.game):
         policy.reads = config.observation
@@ -147,6 +147,10 @@ def policy_of(agent: "Agent", config: Config, options: RunOptions | None = None)
         return policy
     if not (config.is_self_play and isinstance(config.settings, SegmentSettings)):
         raise UsageError("simulations needs a critic from self-play, by alphazero, ppo or a2c")
+    if config.env.get("reward", "outcome") != "outcome" and not config.settings.self_play_only:
+        raise UsageError(
+            "simulations needs a critic of the game's result, but this run had another reward"
+        )
     search = GuidedSearch(
         simulations=simulations, considered=options.considered, noise=options.sample
     )

@@ -53,7 +53,9 @@ class SegmentLearner(Learner[Rollout]):
     @torch.no_grad()
     def assess(self, observations: np.ndarray, masks: np.ndarray) -> tuple[Tensor, Tensor]:
         """The log of the policy, and the critic's outputs."""
+        self.agent.eval()  # as it played, should a user's network have dropout or batch statistics
         parts = [self.agent(*chunk) for _, *chunk in self.chunks(observations, masks)]
+        self.agent.train()
         if not parts:
             return self.tensor(np.zeros(masks.shape)), self.tensor(np.zeros(0))
         log_policies, values = zip(*parts, strict=True)

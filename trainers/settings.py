@@ -129,6 +129,12 @@ class CemSettings(Settings):
     elite_share: float = option(0.1, "the share of the trials that the next are drawn around", 0, 1)
     noise: float = option(0.04, "added to each weight's variance; it falls to a tenth", 0, 1e6)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("gamma", "learning_rate"):
+            if getattr(self, name) != getattr(Settings, name):
+                raise UsageError(f"cem has no use for {name}; see noise and elite_share")
+
 
 ALGORITHMS: dict[str, type[Settings]] = {
     "reinforce": ReinforceSettings,

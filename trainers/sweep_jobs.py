@@ -11,6 +11,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ..envs.errors import UsageError
 from ..envs.files import write_atomically
+from ..envs.registry import GAMES, Entry
 from ..policies.policy import Policy
 from . import specs
 from .evaluation import evaluate
@@ -39,10 +40,15 @@ class Trials:
     """A job is a run's folder or, on another machine, its files."""
 
     def __init__(
-        self, scoring: Mapping[str, Any], opponents: Mapping[str, Policy], watch: Watch
+        self,
+        scoring: Mapping[str, Any],
+        opponents: Mapping[str, Policy],
+        games: Mapping[str, Entry],
+        watch: Watch,
     ) -> None:
         self._scoring, self._watch = scoring, watch
         specs.CARRIED.update(opponents)
+        GAMES.update(games)  # a user's own is unknown to a worker that was not forked
 
     def __call__(self, job: Path | Files) -> Report:
         if isinstance(job, Path):

@@ -12,12 +12,12 @@ from filelock import FileLock, Timeout
 from ..envs.errors import UsageError
 from ..envs.files import write_atomically
 from ..envs.options import describe_options
-from ..envs.registry import find_name
+from ..envs.registry import GAMES, find_name
 from ..policies.policy import Policy
 from . import runs
 from .config import Config
 from .curves import Style, plot_runs
-from .environments import make_envs
+from .environments import is_nobody, make_envs
 from .evaluation import options_for, warm_up
 from .processes import one_torch_thread
 from .ratings import students_interval
@@ -128,7 +128,8 @@ def _run_unscored(
         return paths[index] if pool.ray is None else read_files(paths[index])
 
     opponents = {} if pool.ray is None else _opponents(plan, [configs[path] for path in paths])
-    setup = partial(Trials, plan.scoring, opponents)
+    games = {each.game: GAMES[each.game] for each in configs.values() if each.game in GAMES}
+    setup = partial(Trials, plan.scoring, opponents, games)
     with closing(pool.run(setup, job_at, len(paths), take)) as reports:
         for index, report in reports:
             finished += 1
@@ -148,7 +149,7 @@ def _opponents(plan: Plan, configs: list[Config]) -> dict[str, Policy]:
         if (game := find_name(config.game))
         for env in (config.env, plan.eval_env)
     }
-    return {s: resolve_policy(s, game) for s, game in named.items() if s.lower() != "none"}
+    return {s: resolve_policy(s, game) for s, game in named.items() if not is_nobody(s)}
 
 
 def _stored_score(run: Path, plan: Plan) -> float | None:

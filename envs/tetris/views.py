@@ -123,19 +123,12 @@ class TetrisAfterstates(View):
 
 
 @compiled
-class TetrisSurfaces(View):
+class TetrisSurfaces(TetrisAfterstates):
     """For each action, the `afterstates` features and then those of the surface that it leaves."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
         shape = (game.num_actions, len(FEATURES) + len(SURFACE_FEATURES))
         return spaces.Box(-2 * game.height, game.width * game.height**2, shape, np.float32)
-
-    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
-        if state.end == RUNNING:
-            write_afterstates(rules, state.columns, state.piece, out)
-
-    def has_row_per_action(self) -> bool:
-        return True
 
 
 @compiled

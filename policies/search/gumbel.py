@@ -89,7 +89,7 @@ def descend(
     The first call gives the roots themselves. A leaf's priors mark its actions until `expand`.
     """
     for tree in range(len(rngs)):
-        nodes, rng, index = forest.nodes[tree], rngs[tree], np.int64(0)
+        nodes, rng, index = forest.nodes[tree], rngs[tree], 0
         while nodes[index].visits and not nodes[index].settled:
             if index == 0:
                 action = _root_action(forest, tree, considered)

@@ -34,7 +34,7 @@ def screen(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
                 if still_open and wins_at_once(rules, after, threat, rng, scratch):
                     continue
                 if count_wins(rules, after, rng, scratch):
-                    threat = scratch.mask.argmax()
+                    threat = int(scratch.mask.argmax())
                     continue
         actions[kept], kept = action, kept + 1
     scratch.mask[:] = 0
