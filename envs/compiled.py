@@ -21,16 +21,25 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, dataclass_transform
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, Flags
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin, register_jitable
+from numba.core.targetconfig import ConfigStack
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+    make_overload_template,
+)
+from numba.extending import lower_builtin
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 HooksClass = TypeVar("HooksClass", bound=type["Hooks"])
 
 log = logging.getLogger("gridplay.compiled")
 
-_JIT_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_JIT_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = __name__.partition(".")[0] + "."
 _RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _jitable_functions: set[Callable[..., Any]] = set()
@@ -46,16 +55,51 @@ class Hooks:
         return tuple(kind for item in held for kind in (type(item), *item.inner_classes))
 
 
-def jitable(function: Function) -> Function:
+def is_compiled(hooks: Hooks) -> bool:
+    return all(issubclass(kind, tuple) for kind in (type(hooks), *hooks.inner_classes))
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """A helper's code, which runs only as part of a kernel and is optimised there.
+
+    Numba would optimise and assemble it by itself, and again for every caller on the way up.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()  # what callers link in
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                if function.linkage.name == "external":
+                    self._shared_module.get_function(function.name).linkage = "linkonce_odr"
+                function.linkage = "available_externally"  # so that no machine code is made
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+def jitable(function: Function, always_inline: bool = False) -> Function:
     """Let kernels call `function`. Called from Python it stays plain Python."""
     _jitable_functions.add(function)
-    return register_jitable(**_JIT_OPTIONS)(function)
+    options = {"pipeline_class": _HelperCompiler, "forceinline": always_inline, **_JIT_OPTIONS}
+    options["no_cpython_wrapper"] = True
+    base: Any = make_overload_template(function, lambda *_, **__: function, options, False, "never")
+
+    class Helper(base):
+        def generic(self, args: Any, keywords: Any) -> Any:
+            # Or Numba would compile it anew for each caller whose own options differ.
+            with ConfigStack().enter(Flags()):
+                return super().generic(args, keywords)
+
+    infer_global(function, numba.types.Function(Helper))
+    return function
 
 
 def inline(function: Function) -> Function:
     """`jitable`, and always inlined: for the few lines inside a hot loop. Also for methods."""
-    _jitable_functions.add(function)
-    return register_jitable(forceinline=True, **_JIT_OPTIONS)(function)
+    return jitable(function, always_inline=True)
 
 
 @dataclass_transform(frozen_default=False)
