@@ -9,10 +9,12 @@ from gymnasium.error import ResetNeeded
 
 from . import kernels
 from .chance import make_rngs, random_below, split_rngs
+from .compiled import is_compiled
 from .errors import UsageError
 from .game import FORFEIT, RUNNING, Game
 from .options import Options, option, whole_number
 from .state import States, outside_action_space
+from .threads import MAX_THREADS, Threads
 
 MAX_BYTES = 4 * 2**30
 STEP_LIMIT = "step_limit"
@@ -33,6 +35,7 @@ class EnvOptions(Options):
     max_episode_steps: int | None = option(None, "truncate after this many steps", 1, 2**62)
     seat: int | Literal["random"] = option(0, "whom you play against an opponent", 0, 1)
     render_mode: Literal["ansi", "rgb_array", "human"] | None = option(None, "what render gives")
+    num_threads: int | Literal["all"] = option(1, "threads that share a batch", 1, MAX_THREADS)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -70,7 +73,10 @@ class Batch:
             raise UsageError(f"num_envs={size} needs more than the limit of {MAX_BYTES >> 30} GiB")
         self.everyone = np.arange(size)
         self.records = np.zeros(size, game.dtype)
-        self.states = States(game, self.records)  # live; `take` makes a snapshot
+        # Plain Python would gain nothing from threads, and need not be safe on them.
+        all_compiled = all(map(is_compiled, (game.rules, *game.views.values())))
+        self._threads = Threads(options.num_threads if all_compiled else 1)
+        self.states = States(game, self.records, self._threads)  # live; `take` makes a snapshot
         self.tallies = np.zeros(size, kernels.TALLY)
         self.tallies["step_limit"] = options.max_episode_steps or 0
         self.seats = np.full(size, kernels.MOVER)
@@ -131,18 +137,19 @@ class Batch:
             rewards[~restarting] -= self._reply(self.opponent, games[~restarting])
             if restarting.any():
                 self._seat_opponent(self.opponent, games[restarting])
-        return rewards, self.tallies["terminated"][games], self.tallies["truncated"][games]
+        terminated, truncated = self.tallies["terminated"], self.tallies["truncated"]
+        return rewards, self._rows(terminated, games), self._rows(truncated, games)
 
     def end_names(self, games: np.ndarray) -> np.ndarray:
         """Why each of these finished games ended."""
         return self._end_names.take(self.records["end"][games])
 
     def observers(self, games: np.ndarray) -> np.ndarray:
-        return self.records["player"][games] if self.opponent is None else self.seats[games]
+        return self._rows(self.records["player"] if self.opponent is None else self.seats, games)
 
     def scores(self, games: np.ndarray) -> np.ndarray:
         """Each game's own score, as its observer sees it."""
-        scores = self.records["score"][games]
+        scores = self._rows(self.records["score"], games)
         return scores if self.game.players == 1 else scores * (1 - 2 * self.observers(games))
 
     def observe(self, games: np.ndarray, as_mover: bool = False) -> tuple[Any, np.ndarray]:
@@ -158,12 +165,16 @@ class Batch:
         """The whole numbers that `info` holds."""
         counters = {"score": self.scores(games)}
         for name in self.game.info_fields:
-            counters[name] = self.records[name][games].astype(np.int64, copy=False)
+            counters[name] = self._rows(self.records[name], games).astype(np.int64, copy=False)
         if self.game.players > 1:
             counters["player"] = self.observers(games)
         if self.options.illegal == "random":
             counters["illegal_moves"] = self.tallies["illegal_moves"][games]
         return counters
+
+    def _rows(self, column: np.ndarray, games: np.ndarray) -> np.ndarray:
+        """`column[games]`. For a whole batch, copying is quicker than indexing."""
+        return column.copy() if games is self.everyone else column[games]
 
     def _observation_space(self) -> spaces.Space[Any]:
         space = self.game.view(self.options.observation).space(self.game)
@@ -174,10 +185,7 @@ class Batch:
     def _move(self, games: np.ndarray, actions: np.ndarray, is_step: bool) -> np.ndarray:
         """One move in each game, the caller's or the opponent's; returns the movers' rewards."""
         game, rewards = self.game, np.empty(len(games))
-        arrays = (self.records, self.tallies, self.rngs[CHANCE_STREAM])
-        if not kernels.play_actions(
-            game.rules, game.num_actions, *arrays, games, actions, is_step, rewards
-        ):
+        if self._play_if_legal(games, actions, is_step, rewards):
             if self.on_moves is not None:
                 self.on_moves(games, actions)
             return rewards
@@ -198,6 +206,20 @@ class Batch:
         rewards[~illegal] = self._move(games[~illegal], actions[~illegal], is_step)
         kernels.forfeit_games(self.records, self.tallies, games[illegal], game.players, is_step)
         return rewards
+
+    def _play_if_legal(
+        self, games: np.ndarray, actions: np.ndarray, is_step: bool, rewards: np.ndarray
+    ) -> bool:
+        """Play every action or none."""
+        game, threads, play = self.game, self._threads, kernels.play_actions
+        arrays = (self.records, self.tallies, self.rngs[CHANCE_STREAM])
+        shared = (game.rules, game.num_actions, *arrays, is_step)
+        if threads.count == 1:
+            return not play(*shared, kernels.CHECK | kernels.PLAY, games, actions, rewards)
+        for one_pass in (kernels.CHECK, kernels.PLAY):
+            if any(threads.over_rows(one_pass, play, (*shared, one_pass), games, actions, rewards)):
+                return False
+        return True
 
     def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
         if self.options.seat == "random":

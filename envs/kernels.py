@@ -1,14 +1,18 @@
-"""The compiled loops over a batch of positions. `games` lists the rows to work on."""
+"""The compiled loops over a batch of positions. `games` lists the rows to work on.
+
+The arguments from `games` on have a row for each game, so that threads can take a range each.
+"""
 
 import numpy as np
 
 from .chance import Rng, random_choice
 from .compiled import inline, kernel
 from .game import FORFEIT, RUNNING, Record, Rules, View
-from .primitives import record_dtype
+from .primitives import prefetch, record_dtype
 
 MOVER = -1  # as an observer: whoever is to move
-OUTSIDE_ACTION_SPACE = -1
+CHECK, PLAY = 1, 2  # the passes of `play_actions`, as bits
+_READ_AHEAD = 6  # games; large records lie too far apart for the processor to guess the next
 
 
 # What is kept about a game beside its position.
@@ -42,25 +46,30 @@ def play_actions(
     states: np.ndarray,
     tallies: np.ndarray,
     rngs: np.ndarray,
+    is_step: bool,
+    passes: int,
     games: np.ndarray,
     actions: np.ndarray,
-    is_step: bool,
     rewards: np.ndarray,
 ) -> int:
     """Play every action or none. Returns how many are illegal, and marks their rewards NaN.
 
     A step is counted, and restarts a finished game instead; an opponent's reply is no step.
+    Threads must all have checked before any plays, so they make the two `passes` one at a time.
     """
     illegal = 0
-    for row, game in enumerate(games):
-        if not 0 <= actions[row] < num_actions:
-            return OUTSIDE_ACTION_SPACE
-        allowed = (is_step and tallies[game].over) or rules.allows(states[game], actions[row])
+    for row in range(len(games) if passes & CHECK else 0):
+        _read_ahead(states, games, row)
+        game, action = games[row], actions[row]
+        allowed = 0 <= action < num_actions and (
+            (is_step and tallies[game].over) or rules.allows(states[game], action)
+        )
         rewards[row] = 0.0 if allowed else np.nan
         illegal += int(not allowed)
-    if illegal:
+    if illegal or not passes & PLAY:
         return illegal
     for row, game in enumerate(games):
+        _read_ahead(states, games, row)
         state, tally = states[game], tallies[game]
         if is_step and tally.over:
             _start(rules, state, tally, rngs[game])
@@ -68,6 +77,12 @@ def play_actions(
             rewards[row] = rules.play(state, actions[row], rngs[game])
             _count_move(state, tally, is_step)
     return 0
+
+
+@inline
+def _read_ahead(states: np.ndarray, games: np.ndarray, row: int) -> None:
+    if row + _READ_AHEAD < len(games):
+        prefetch(states[games[row + _READ_AHEAD]])
 
 
 @kernel
@@ -110,14 +125,15 @@ def write_observations(
     rules: Rules,
     view: View,
     states: np.ndarray,
-    games: np.ndarray,
     observers: np.ndarray,
+    games: np.ndarray,
     out: np.ndarray,
     flat_out: np.ndarray,
     masks: np.ndarray,
 ) -> None:
     """Also writes `masks`, unless it has no rows."""
     for row in range(len(games)):
+        _read_ahead(states, games, row)
         flat_out[row][:] = 0  # here, and not all at once, so that `write` finds it in the cache
         state, observer = states[games[row]], observers[games[row]]
         view.write(rules, state, state.player if observer == MOVER else observer, out[row])

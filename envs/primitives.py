@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
 
 LOW_BITS = 0x0101010101010101  # the lowest of each byte in a word
+_CACHE_LINE, _PREFETCHED_BYTES = 64, 320
 
 
 def count_bits(bits: int) -> int:
@@ -42,6 +44,10 @@ def copy_record(target: Any, source: Any) -> None:
     """Overwrite one record with another. Numba's own assignment copies byte by byte."""
     for name in source.dtype.names:
         target[name] = source[name]
+
+
+def prefetch(record: Any) -> None:
+    """Ask for the start of a record to be brought into the cache. It changes nothing."""
 
 
 def stack_array(length: int, dtype: Any) -> np.ndarray:
@@ -111,6 +117,22 @@ def _type_copy_record(context: Any) -> Any:
 def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = context.get_constant(types.intp, signature.args[0].size)
     cgutils.raw_memcpy(builder, args[0], args[1], size, 1)
+    return context.get_dummy_value()
+
+
+@type_callable(prefetch)
+def _type_prefetch(context: Any) -> Any:
+    return lambda record: types.none
+
+
+@lower_builtin(prefetch, types.Record)
+def _lower_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    word, start = cgutils.int32_t, builder.bitcast(args[0], cgutils.voidptr_t)
+    shape = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [start.type], shape)
+    read, keep_close, is_data = word(0), word(3), word(1)
+    for byte in range(0, min(signature.args[0].size, _PREFETCHED_BYTES), _CACHE_LINE):
+        builder.call(hint, [builder.gep(start, [word(byte)]), read, keep_close, is_data])
     return context.get_dummy_value()
 
 

@@ -12,6 +12,7 @@ from .chance import make_rngs
 from .errors import UsageError
 from .game import RUNNING, Game, Record, utility
 from .positions import write_text
+from .threads import ONE_THREAD, Threads
 
 _FIRST = np.zeros(1, np.int64)
 _NO_MASKS = np.zeros((0, 0), np.int8)
@@ -22,8 +23,8 @@ _UNUSED_TALLY = np.zeros(1, kernels.TALLY)
 class States:
     """A batch of positions. Kernels take its `records`; indexing gives a `State`."""
 
-    def __init__(self, game: Game, records: np.ndarray) -> None:
-        self.game, self.records = game, records
+    def __init__(self, game: Game, records: np.ndarray, threads: Threads = ONE_THREAD) -> None:
+        self.game, self.records, self._threads = game, records, threads
 
     def __len__(self) -> int:
         return len(self.records)
@@ -41,8 +42,9 @@ class States:
     def after(self, actions: np.ndarray, rngs: np.ndarray) -> "States":
         """A copy in which each running game has played its int64 action."""
         game, games, rewards = self.game, np.arange(len(self)), np.zeros(len(self))
-        arrays = (self.records.take(games), np.zeros(len(self), kernels.TALLY), rngs, games)
-        if kernels.play_actions(game.rules, game.num_actions, *arrays, actions, False, rewards):
+        arrays = (self.records.take(games), np.zeros(len(self), kernels.TALLY), rngs)
+        shared = (game.rules, game.num_actions, *arrays, False, kernels.CHECK | kernels.PLAY)
+        if kernels.play_actions(*shared, games, actions, rewards):
             action = actions[np.isnan(rewards).argmax()]
             raise UsageError(f"action {action} is illegal in this position")
         return States(game, arrays[0])
@@ -51,7 +53,8 @@ class States:
         """The legal actions, `[games, actions]`, int8."""
         games = np.arange(len(self)) if games is None else games
         masks = np.zeros((len(games), self.game.num_actions), np.int8)
-        kernels.write_masks(self.game.rules, self.records, games, masks)
+        shared = (self.game.rules, self.records)
+        self._threads.over_rows("masks", kernels.write_masks, shared, games, masks)
         return masks
 
     def observe(
@@ -69,8 +72,9 @@ class States:
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
         view, shape, size, dtype = self.game.layout(kind)
         flat = np.empty((len(games), size), dtype)
-        out, rules = flat.reshape(len(games), *shape), self.game.rules
-        kernels.write_observations(rules, view, self.records, games, observers, out, flat, masks)
+        out = flat.reshape(len(games), *shape)
+        shared = (self.game.rules, view, self.records, observers)
+        self._threads.over_rows(kind, kernels.write_observations, shared, games, out, flat, masks)
         return out
 
 

@@ -33,6 +33,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode = batch.options.render_mode
         self._renderer = Renderer(self.render_mode)
+        self._all_present = np.ones(self.num_envs, bool)
 
     def reset(
         self,
@@ -98,10 +99,11 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         batch = self.batch
         observations, masks = batch.observe(games)
         infos = {"action_mask": masks, **batch.counters(games)}
-        infos = {name: self._spread(values, games) for name, values in infos.items()}
-        present = self._spread(np.ones(len(games), bool), games)
+        present, over = self._all_present, batch.over.copy()
+        if games is not batch.everyone:
+            infos = {name: self._spread(values, games) for name, values in infos.items()}
+            present, over = self._spread(present[games], games), self._spread(over[games], games)
         infos |= {f"_{name}": present.copy() for name in infos}
-        over = self._spread(batch.over[games], games)
         if len(finished := over.nonzero()[0]):
             infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # filled with None
             infos["end"][finished] = batch.end_names(finished)
@@ -124,8 +126,6 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _spread(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
         """`values` in the rows `games` of a whole batch of zeros."""
-        if len(games) == self.num_envs:
-            return values
         whole = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
         whole[games] = values
         return whole

@@ -1,8 +1,6 @@
 """Sharing jobs among workers: this process, local ones, or a Ray cluster's."""
 
 import math
-import os
-import sys
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
@@ -11,15 +9,12 @@ from typing import Any
 
 from ..envs.errors import UsageError
 from ..envs.options import Options, option
+from ..envs.threads import available_cores
 from .processes import NOBODY, Done, LocalWorker, Lost, News, Setup, Watch, one_torch_thread
 
 _ATTEMPTS = 3
 
 OnNews = Callable[[int, Any], None]
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 class Pool(Options):

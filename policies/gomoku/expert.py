@@ -11,7 +11,7 @@ from ...envs.gomoku.game import Gomoku
 from ...envs.options import option
 from ...envs.state import State
 from ..search.base import UNPROVEN, Analysis, Budget, Candidate, Effort
-from ..search.generic import GenericSearch
+from ..search.generic import ThreadedSearch
 from .nodes import DECIDED, PROVEN
 from .searcher import MAX_DEPTH, Finding, Searcher
 from .shapes import MAKES_FOUR
@@ -21,7 +21,7 @@ from .weights import LOGIT, shipped_weights
 DEFAULT_NODES = 120_000
 
 
-class Expert(GenericSearch):
+class Expert(ThreadedSearch):
     """Wins by continuous fours and threes if it can; else a deep, selective alpha-beta search."""
 
     depth: int | None = option(None, "stop at this many plies, before reductions", 1, MAX_DEPTH)

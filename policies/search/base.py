@@ -8,8 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ...envs.game import Game
 from ...envs.options import Options, option
 from ...envs.state import State
+from ...envs.threads import ONE_THREAD, Threads, stop_if_abandoned
 from ..policy import STATE, Policy, Turn
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
@@ -80,6 +82,7 @@ class Budget:
             now = time.perf_counter()
             if now >= self._deadline or nodes_used() >= self.nodes:
                 return False
+            stop_if_abandoned()
             growth = min(_SLICE_SECONDS, self._deadline - now) / max(now - started, 1e-9)
             self._allowance = max(1, int(self._allowance * min(growth, 16)))
 
@@ -110,9 +113,7 @@ class Search(Policy, Options):
         return Effort()
 
     def analyze(self, state: State, rngs: np.ndarray) -> Analysis:
-        started = time.perf_counter()
-        analysis = self.search(state, rngs, Budget(self.nodes, self.seconds))
-        analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
+        analysis = self._timed_search(state, rngs)
         self.effort.add(analysis.effort)
         return analysis
 
@@ -120,8 +121,23 @@ class Search(Policy, Options):
         """`analyze`, with any further notes that are too slow to work out at every move."""
         return self.analyze(state, rngs)
 
+    def threads_for(self, game: Game) -> Threads:
+        return ONE_THREAD
+
     def act(self, turn: Turn) -> np.ndarray:
-        rngs = turn.rngs.reshape(-1, 1)
-        return np.array(
-            [self.analyze(*each).action for each in zip(turn.inputs, rngs, strict=True)]
-        )
+        states, rngs = turn.inputs, turn.rngs.reshape(-1, 1)
+
+        def decide(row: int) -> tuple[int, Effort]:
+            analysis = self._timed_search(states[row], rngs[row])
+            return analysis.action, analysis.effort
+
+        decisions = self.threads_for(states.game).map(decide, len(states))
+        for _, effort in decisions:
+            self.effort.add(effort)
+        return np.array([action for action, _ in decisions])
+
+    def _timed_search(self, state: State, rngs: np.ndarray) -> Analysis:
+        started = time.perf_counter()
+        analysis = self.search(state, rngs, Budget(self.nodes, self.seconds))
+        analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
+        return analysis

@@ -1,12 +1,16 @@
 """The base of the searches that play any two-player game."""
 
+import threading
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ...envs.chance import make_rngs
+from ...envs.compiled import is_compiled
 from ...envs.errors import UsageError
 from ...envs.game import Game
+from ...envs.options import option
+from ...envs.threads import MAX_THREADS, Threads
 from .base import Budget, Search
 
 Memory = TypeVar("Memory")
@@ -19,14 +23,24 @@ class GenericSearch(Search):
         self.search(game.new_state(), make_rngs([0]), Budget(1, None))
 
     def memory(self, game: Game, make: Callable[[Game], Memory]) -> Memory:
-        """Working arrays, made once and kept between moves. They carry nothing over."""
-        if (game, make) not in self._memories:
-            self._memories[game, make] = make(game)
-        return self._memories[game, make]
+        """Working arrays, made once a thread and kept between moves. They carry nothing over."""
+        own: dict[Any, Any] = vars(self._memories)
+        if (game, make) not in own:
+            own[game, make] = make(game)
+        return own[game, make]
 
     @cached_property
-    def _memories(self) -> dict[Any, Any]:
-        return {}
+    def _memories(self) -> threading.local:
+        return threading.local()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_memories"}
+
+
+class ThreadedSearch(GenericSearch):
+    """Threads may share the games of a batch: `search` changes nothing but its `memory`."""
+
+    num_threads: int | Literal["all"] = option(1, "threads that share a batch", 1, MAX_THREADS)
+
+    def threads_for(self, game: Game) -> Threads:
+        return Threads(self.num_threads if is_compiled(game.rules) else 1)

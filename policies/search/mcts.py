@@ -8,7 +8,7 @@ from ...envs.options import option
 from ...envs.state import State
 from . import uct
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
-from .generic import GenericSearch
+from .generic import ThreadedSearch
 from .heuristics import Scratch, heuristics_for
 from .uct import Selection, Tree
 
@@ -16,7 +16,7 @@ DEFAULT_SIMULATIONS = 1000
 MAX_SIMULATIONS = 2**31 - 1
 
 
-class Mcts(GenericSearch):
+class Mcts(ThreadedSearch):
     """Monte Carlo tree search with upper confidence bounds (UCT)."""
 
     simulations: int | None = option(

@@ -11,7 +11,7 @@ from ...envs.options import option
 from ...envs.state import State
 from . import negamax
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
-from .generic import GenericSearch
+from .generic import ThreadedSearch
 from .heuristics import Evaluation, Scratch, heuristics_for
 from .negamax import MAX_PLY, PROVEN, Method, Walk
 from .playouts import Average, count_wins
@@ -19,7 +19,7 @@ from .playouts import Average, count_wins
 DEFAULT_DEPTH = 2
 
 
-class DepthLimited(GenericSearch):
+class DepthLimited(ThreadedSearch):
     """Under a budget it deepens one unit at a time, and plays the best move of the last pass."""
 
     prune: ClassVar[bool] = False

@@ -10,7 +10,7 @@ from ...envs.options import option
 from ...envs.state import State
 from ...envs.wargame.game import Wargame
 from ..search.base import Analysis, Budget, Candidate, Effort
-from ..search.generic import GenericSearch
+from ..search.generic import ThreadedSearch
 from ..search.heuristics import squash
 from . import exchange, planner, plans
 from .exchange import MAX_DEPTH, Outlook
@@ -29,7 +29,7 @@ class Verdict(NamedTuple):
     is_complete: bool
 
 
-class Expectimax(GenericSearch):
+class Expectimax(ThreadedSearch):
     """The plan with the greatest T: its own payoff plus that of the enemy's expected replies."""
 
     depth: int = option(2, "plans in a row: own, reply, own, reply", 1, MAX_DEPTH)

@@ -1,0 +1,135 @@
+"""`num_threads` changes no result, and survives errors, copies and forks."""
+
+import os
+import pickle
+import threading
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+
+import gridplay
+from gridplay import UsageError
+from gridplay.envs import threads
+from gridplay.envs.threads import Threads
+from gridplay.policies.search.base import Budget
+from gridplay.trainers.specs import prepared_policy
+from helpers import every_game, legal_action
+
+TETRIS = "gridplay/Tetris-v0"
+PATIENCE = 60  # seconds, after which a missing thread fails a test
+
+
+@pytest.fixture(autouse=True)
+def share_even_the_smallest_work(monkeypatch):
+    monkeypatch.setattr(threads, "MIN_PART_SECONDS", 1e-12)
+
+
+def play(envs, steps=25):
+    rng, seen = np.random.default_rng(0), [envs.reset(seed=3)]
+    for _ in range(steps):
+        actions = np.array([legal_action(mask, rng) for mask in seen[-1][-1]["action_mask"]])
+        actions[-1] = rng.integers(envs.single_action_space.n)  # now and then illegal
+        seen.append(envs.step(actions))
+    return seen
+
+
+def meet_on_two_threads():
+    """Returns only if two jobs run at once."""
+    both = threading.Barrier(2, timeout=PATIENCE)
+    return sorted(Threads(2).map(lambda job: both.wait(), 2))
+
+
+@every_game
+@pytest.mark.parametrize(
+    ("mode", "illegal"), [(AutoresetMode.NEXT_STEP, "forfeit"), (AutoresetMode.SAME_STEP, "random")]
+)
+def test_a_batch_plays_the_same_on_any_number_of_threads(env_id, mode, illegal):
+    options = {"autoreset_mode": mode, "illegal": illegal, "max_episode_steps": 9}
+    alone, shared = (play(gym.make_vec(env_id, 17, num_threads=n, **options)) for n in (1, 3))
+    assert data_equivalence(alone, shared, exact=True)
+
+
+def test_one_bad_action_stops_every_threads_games():
+    envs = gym.make_vec(TETRIS, 16, num_threads=4, illegal="raise")
+    masks = envs.reset(seed=0)[1]["action_mask"]
+    masks = envs.step(masks.argmax(1))[-1]["action_mask"]
+    before, actions = list(envs.snapshot()), masks.argmax(1)
+    for bad in (-1, masks.shape[1] - 4):  # unturned, in the last column, every piece sticks out
+        with pytest.raises(UsageError):
+            envs.step([*actions[:-1], bad])
+    assert list(envs.snapshot()) == before
+
+
+@pytest.mark.parametrize("spec", ["mcts:simulations=300", "alphabeta:depth=3", "expert:nodes=2000"])
+def test_a_search_plays_and_counts_the_same_on_any_number_of_threads(spec):
+    def outcome(count):
+        envs = gym.make_vec("gridplay/Gomoku-v0", 7, size=9, opponent=None)
+        search = prepared_policy(f"{spec},num_threads={count}", envs.game)
+        gridplay.rollout(envs, "random", steps=6, seed=0)
+        actions = gridplay.rollout(envs, search, steps=4).actions
+        effort = pickle.loads(pickle.dumps(search)).effort
+        return actions.tolist(), vars(effort) | {"seconds": 0}
+
+    assert outcome(1) == outcome(3)
+
+
+def test_only_work_that_repays_a_thread_is_shared(monkeypatch):
+    pool, rows = Threads(3), np.arange(10)
+    assert pool.over_rows("kind", len, (), rows) == [10]
+    assert pool.over_rows("kind", len, (), rows) == [3, 3, 4]
+    monkeypatch.setattr(threads, "MIN_PART_SECONDS", PATIENCE)
+    assert pool.over_rows("kind", len, (), rows) == [10]
+
+
+def test_ctrl_c_stops_the_searches_on_other_threads():
+    both, ended = threading.Barrier(2, timeout=PATIENCE), []
+
+    def work(job):
+        both.wait()
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        ended.append(Budget(None, PATIENCE).spend(lambda nodes: False, lambda: 0))
+
+    with pytest.raises(KeyboardInterrupt):
+        Threads(2).map(work, 2)
+    assert not ended
+    assert meet_on_two_threads() == [0, 1]
+
+
+def test_an_error_on_another_thread_reaches_the_caller():
+    both = threading.Barrier(2, timeout=PATIENCE)
+
+    def work(job):
+        both.wait()
+        if threading.current_thread() is not threading.main_thread():
+            raise UsageError("from a helper")
+
+    with pytest.raises(UsageError, match="from a helper"):
+        Threads(2).map(work, 2)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_copy_and_a_forked_child_go_on_with_threads_of_their_own():
+    envs = gym.make_vec(TETRIS, 16, num_threads=2)
+    expected = play(envs)
+    assert data_equivalence(play(pickle.loads(pickle.dumps(envs))), expected, exact=True)
+    if (child := os.fork()) == 0:
+        status = 1
+        try:
+            meet_on_two_threads()
+            status = int(not data_equivalence(play(envs), expected, exact=True))
+        finally:
+            os._exit(status)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_the_count_is_checked_and_may_be_all():
+    assert gym.make_vec(TETRIS, 2, num_threads="ALL").reset(seed=0)
+    assert Threads("all").count == threads.available_cores()
+    for count in (0, 257, 1.5, "many", None):
+        with pytest.raises(UsageError, match="num_threads"):
+            gym.make_vec(TETRIS, 2, num_threads=count)
