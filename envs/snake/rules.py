@@ -143,7 +143,7 @@ class SnakeRules(Rules):
             return
         skip = random_below(rng, free)
         for first in range(0, self.cell_count(), 8):
-            eight = _free_among_eight(state, first)
+            eight = free_among_eight(state, first)
             if skip < count_bits(eight):
                 state.food = first + nth_marked(eight, skip)
                 return
@@ -151,7 +151,7 @@ class SnakeRules(Rules):
 
 
 @inline
-def _free_among_eight(state: Record, first: int) -> int:
+def free_among_eight(state: Record, first: int) -> int:
     """A byte for each of eight cells, 1 if it is free: only FREE has both bit 0 and bit 2 set."""
     cells = load_word(state.cells, first)
     return cells & (cells >> 2) & LOW_BITS

@@ -8,23 +8,13 @@ from gymnasium import spaces
 from ..compiled import compiled, inline, jitable
 from ..game import RUNNING, Record, View
 from ..primitives import stack_array
-from .rules import (
-    COLUMN_STEPS,
-    DIRECTIONS,
-    FREE,
-    MAX_CELLS,
-    NOWHERE,
-    ROW_STEPS,
-    WALL,
-    SnakeRules,
-    opposite,
-)
+from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells
+from .rules import COLUMN_STEPS, DIRECTIONS, FREE, NOWHERE, ROW_STEPS, SnakeRules, opposite
 
 SNAKE_PLANE, HEAD_PLANE, TAIL_PLANE, FOOD_PLANE, LINK_PLANES = range(5)
 
 _FEATURES = 9
 SAFE, NEARER, EATS, STRAIGHT, CONTACT, ROOM, FITS, HAS_TAIL, HAS_FOOD = range(_FEATURES)
-_UNSEEN = FREE
 
 
 @compiled
@@ -65,21 +55,15 @@ class SnakeMoves(View):
     def write(self, rules: SnakeRules, state: Record, player: int, out: np.ndarray) -> None:
         if state.end > RUNNING:
             return
-        rooms = stack_array(
-            MAX_CELLS, np.uint8
-        )  # for an open cell, the first move that leads there
-        for cell in range(rules.cell_count()):
-            rooms[cell] = _UNSEEN if state.cells[cell] == FREE else WALL
-        rooms[state.tail] = _UNSEEN if rules.is_open(state, state.tail) else WALL
+        open_cells, room = stack_array(WORDS, np.uint64), stack_array(WORDS, np.uint64)
+        write_open_cells(rules, state, open_cells)
         for action in range(DIRECTIONS):
-            if not rules.survives(state, action):
-                continue
-            target = rules.beside(state.head, action)
-            _describe_step(rules, state, action, out[action])
-            if rooms[target] == _UNSEEN:
-                _describe_room(rules, state, action, rooms, out[action])
-            for feature in range(ROOM, _FEATURES):
-                out[action, feature] = out[rooms[target], feature]
+            if rules.survives(state, action):
+                _describe_step(rules, state, action, out[action])
+        for action in range(DIRECTIONS):
+            if out[action, SAFE] and not out[action, ROOM]:
+                size = flood(rules, open_cells, rules.beside(state.head, action), room)
+                _describe_room(rules, state, room, size, out)
 
     def has_row_per_action(self) -> bool:
         return True
@@ -104,31 +88,13 @@ def _describe_step(rules: SnakeRules, state: Record, action: int, out: np.ndarra
 
 @jitable
 def _describe_room(
-    rules: SnakeRules, state: Record, action: int, rooms: np.ndarray, out: np.ndarray
+    rules: SnakeRules, state: Record, room: np.ndarray, size: int, out: np.ndarray
 ) -> None:
-    """Flood the open cells that `action` leads to, a run of a row at a time."""
-    stride, starts = rules.width + 1, stack_array(MAX_CELLS, np.uint16)
-    starts[0], waiting, size = rules.beside(state.head, action), 1, 0
-    while waiting:
-        waiting -= 1
-        cell = np.int64(starts[waiting])
-        if rooms[cell] != _UNSEEN:
-            continue
-        while rooms[cell - 1] == _UNSEEN:
-            cell -= 1
-        was_above = was_below = False
-        while rooms[cell] == _UNSEEN:
-            above, below = rooms[cell - stride] == _UNSEEN, rooms[cell + stride] == _UNSEEN
-            if above and not was_above:
-                starts[waiting], waiting = cell - stride, waiting + 1
-            if below and not was_below:
-                starts[waiting], waiting = cell + stride, waiting + 1
-            rooms[cell], was_above, was_below = action, above, below
-            cell, size = cell + 1, size + 1
-    has_tail = rooms[state.tail] == action
-    for direction in range(DIRECTIONS):
-        has_tail |= rooms[rules.beside(state.tail, direction)] == action
-    out[ROOM] = size / (rules.width * rules.height - state.length + int(not rules.solid_tail))
-    out[FITS] = min(size / state.length, 1.0)
-    out[HAS_TAIL] = has_tail
-    out[HAS_FOOD] = rooms[state.food] == action
+    """For every safe move that enters it."""
+    open_cells = rules.width * rules.height - state.length + int(not rules.solid_tail)
+    for action in range(DIRECTIONS):
+        if out[action, SAFE] and holds(rules, room, rules.beside(state.head, action)):
+            out[action, ROOM] = size / open_cells
+            out[action, FITS] = min(size / state.length, 1.0)
+            out[action, HAS_TAIL] = holds_or_touches(rules, room, state.tail)
+            out[action, HAS_FOOD] = state.food != NOWHERE and holds(rules, room, state.food)
