@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from . import kernels
-from .chance import make_rngs, random_below, split_rngs
+from .chance import make_rngs, split_rngs
 from .compiled import is_compiled
 from .errors import UsageError
 from .game import FORFEIT, RUNNING, Game
@@ -223,7 +223,8 @@ class Batch:
 
     def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
         if self.options.seat == "random":
-            self.seats[games] = [random_below(self.rngs[HOUSE_STREAM, game], 2) for game in games]
+            draws = split_rngs(self.rngs[HOUSE_STREAM], games)["counter"]
+            self.seats[games] = draws >> np.uint64(63)
         else:
             self.seats[games] = self.options.seat
         self._opponent_is_new[games] = True

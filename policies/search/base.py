@@ -55,6 +55,8 @@ class Analysis:
     effort: Effort
     candidates: list[Candidate] = field(default_factory=list)  # best first
     line: list[int] = field(default_factory=list)  # the expected play, from `action` on
+    # A search may leave `candidates` to this: play has no use for them, and they take a while.
+    list_candidates: Callable[[], list[Candidate]] | None = None
 
 
 class Budget:
@@ -114,6 +116,8 @@ class Search(Policy, Options):
 
     def analyze(self, state: State, rngs: np.ndarray) -> Analysis:
         analysis = self._timed_search(state, rngs)
+        if analysis.list_candidates is not None:
+            analysis.candidates, analysis.list_candidates = analysis.list_candidates(), None
         self.effort.add(analysis.effort)
         return analysis
 

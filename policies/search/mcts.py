@@ -1,5 +1,6 @@
 """The `mcts` policy."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -57,20 +58,23 @@ class Mcts(ThreadedSearch):
 
     def _read(self, tree: Tree, effort: Effort) -> Analysis:
         ranked = self._ranked(tree.children(tree.nodes[0]))
-        values = ranked["average"].clip(-UNPROVEN, UNPROVEN).tolist()
-        candidates = [
-            Candidate(action, value, {"visits": visits})
-            for action, value, visits in zip(
-                ranked["action"].tolist(), values, ranked["visits"].tolist(), strict=True
-            )
-        ]
+        value, later = _values(ranked[:1])[0], partial(_candidates, ranked)
         line = []
         while len(ranked):
             line.append(int(ranked[0].action))
             ranked = self._ranked(tree.children(ranked[0]))
-        return Analysis(line[0], values[0], effort, candidates, line)
+        return Analysis(line[0], value, effort, line=line, list_candidates=later)
 
     def _ranked(self, children: np.ndarray) -> np.ndarray:
         """The most visited first; under random selection visits say nothing, so the best mean."""
         keys = (-children["average"], -children["visits"])
         return children.take(np.lexsort(keys if self.selection == "uct" else keys[::-1]))
+
+
+def _values(nodes: np.ndarray) -> list[float]:
+    return nodes["average"].clip(-UNPROVEN, UNPROVEN).tolist()
+
+
+def _candidates(nodes: np.ndarray) -> list[Candidate]:
+    rows = zip(nodes["action"].tolist(), _values(nodes), nodes["visits"].tolist(), strict=True)
+    return [Candidate(action, value, {"visits": visits}) for action, value, visits in rows]

@@ -1,5 +1,6 @@
 """The depth-limited searches: `greedy`, `minimax` and `alphabeta`."""
 
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -119,15 +120,19 @@ def _read_root(walk: Walk, effort: Effort) -> Analysis:
     if root.tried == 0:
         return Analysis(int(walk.moves[0, 0]), 0.0, effort)
     moves, values = walk.moves[0, : root.tried].tolist(), walk.root_values[: root.tried].tolist()
+    line = walk.lines[0, : root.line_length].tolist()
+    later = partial(_candidates, moves, values, was_pruned=walk.progress[0].cutoffs > 0)
+    return Analysis(line[0], _reported(max(values)), effort, line=line, list_candidates=later)
+
+
+def _candidates(moves: list[int], values: list[float], was_pruned: bool) -> list[Candidate]:
     candidates, best = [], -np.inf
     for action, value in zip(moves, values, strict=True):
-        refuted = value <= best and walk.progress[0].cutoffs > 0
+        refuted = value <= best and was_pruned
         notes: dict[str, float | str] = {"bound": "at most"} if refuted else {}
         candidates.append((value, Candidate(action, _reported(value), notes)))
         best = max(best, value)
-    ranked = [candidate for _, candidate in sorted(candidates, key=lambda pair: -pair[0])]
-    line = walk.lines[0, : root.line_length].tolist()
-    return Analysis(line[0], _reported(best), effort, ranked, line)
+    return [candidate for _, candidate in sorted(candidates, key=lambda pair: -pair[0])]
 
 
 def _reported(value: float) -> float:
