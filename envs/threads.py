@@ -19,7 +19,7 @@ import numpy as np
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
-MIN_PART_SECONDS = 100e-6  # a smaller part would not repay waking a thread
+MIN_PART_SECONDS = 150e-6  # a smaller part would not repay waking a thread
 
 
 def available_cores() -> int:

@@ -3,6 +3,7 @@
 import os
 import pickle
 import threading
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -91,7 +92,7 @@ def test_ctrl_c_stops_the_searches_on_other_threads():
         both.wait()
         if threading.current_thread() is threading.main_thread():
             raise KeyboardInterrupt
-        ended.append(Budget(None, PATIENCE).spend(lambda nodes: False, lambda: 0))
+        ended.append(Budget(None, PATIENCE).spend(lambda nodes: time.sleep(0.005), lambda: 0))
 
     with pytest.raises(KeyboardInterrupt):
         Threads(2).map(work, 2)
