@@ -3,17 +3,19 @@
 import argparse
 import os
 import subprocess
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
-from gridplay.envs.registry import GAMES
+MODULES = ("tetris", "snake", "gomoku", "random_playouts", "ppo")  # of comparisons/
 
 
 @cache
-def peer_rate(python: str, name: str) -> float:
-    script = Path(__file__).parent / "peers" / f"{name}.py"
+def measured(measure: str | Callable[[], float], python: str) -> float:
+    if callable(measure):
+        return measure()
+    script = Path(__file__).parent / "peers" / f"{measure}.py"
     env = os.environ | {"PYTHONPATH": str(script.parent.parent)}
     done = subprocess.run([python, script], env=env, check=True, stdout=subprocess.PIPE, text=True)
     return float(done.stdout.split()[-1])
@@ -27,20 +29,13 @@ def main() -> None:
     if hasattr(os, "sched_setaffinity"):  # the peers' processes inherit it
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print("| Workload | Ours, a second | Peer | Theirs | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
-    modules = [f"comparisons.{game}" for game in GAMES if find_spec(f"comparisons.{game}")]
-    rows = [row for module in modules for row in import_module(module).COMPARISONS]
-    for name, measure, peer, goal in rows:
-        if args.only.lower() in name.lower():
-            theirs, ours = peer_rate(args.peers, peer), measure()
-            cells = (
-                name,
-                f"{ours:,.0f}",
-                peer,
-                f"{theirs:,.0f}",
-                f"{ours / theirs:.1f}",
-                goal or "",
-            )
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+    for module in MODULES:
+        for name, measure, peer, goal in import_module(f"comparisons.{module}").COMPARISONS:
+            if args.only.lower() in name.lower():
+                theirs, ours = (measured(each, args.peers) for each in (peer.measure, measure))
+                ratio = f"{ours / theirs:,.{1 if ours >= theirs else 2}f}"
+                cells = (name, f"{ours:,.0f}", peer.name, f"{theirs:,.0f}", ratio, str(goal))
+                print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,14 +8,19 @@ from typing import NamedTuple
 BATCH = 1024
 
 
+class Peer(NamedTuple):
+    name: str
+    measure: str | Callable[[], float]  # or a script in peers/ that prints its units a second
+
+
 class Comparison(NamedTuple):
     name: str
     ours: Callable[[], float]
-    peer: str  # a script in peers/ that prints its units a second
-    goal: float | None = None
+    peer: Peer
+    goal: float | str = ""  # a ratio, unless it says otherwise
 
 
-def rate(work: Callable[[], float], seconds: float = 0.6, repeats: int = 5) -> float:
+def rate(work: Callable[[], float], seconds: float = 0.4, repeats: int = 5) -> float:
     """Units a second, the median of `repeats`; `work` says how many it did. Warms up first."""
     work()
     rates = []

@@ -8,11 +8,15 @@ import gridplay
 from gomoku_aec import aec_steps
 from gridplay.envs.chance import make_rngs
 from gridplay.policies.search.mcts import Mcts
-from timing import Comparison, rate
+from timing import Comparison, Peer, rate
 from workloads import batch_steps
 
 GOMOKU = "gridplay/Gomoku-v0"
 SIMULATIONS = 2000  # a search, as the peer has
+NEW_ARRAYS = Peer("OpenSpiel, a new NumPy array a step", "open_spiel_gomoku")
+IN_PLACE = Peer("OpenSpiel, one array overwritten in place", "open_spiel_gomoku_in_place")
+CONNECT_FOUR = Peer("PettingZoo's Connect Four", "pettingzoo_connect_four")
+MCTS_BOT = Peer("OpenSpiel's C++ `MCTSBot`", "open_spiel_gomoku_mcts")
 
 
 def simulations() -> float:
@@ -29,8 +33,8 @@ def aec() -> float:
 batch = partial(batch_steps, GOMOKU, opponent=None)
 
 COMPARISONS = [
-    Comparison("Gomoku, batch, board", batch, "open_spiel_gomoku", 50),
-    Comparison("Gomoku, batch, board", batch, "open_spiel_gomoku_in_place"),
-    Comparison("Gomoku, PettingZoo env", aec, "pettingzoo_connect_four", 4),
-    Comparison("Gomoku, MCTS simulations", simulations, "open_spiel_gomoku_mcts", 10),
+    Comparison("Gomoku, batch, board", batch, NEW_ARRAYS, 50),
+    Comparison("Gomoku, batch, board", batch, IN_PLACE),
+    Comparison("Gomoku, PettingZoo env", aec, CONNECT_FOUR, 4),
+    Comparison("Gomoku, MCTS simulations", simulations, MCTS_BOT, 25),
 ]

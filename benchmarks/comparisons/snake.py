@@ -2,16 +2,20 @@
 
 from functools import partial
 
-from timing import Comparison
+from snake_planners import step_seconds
+from timing import Comparison, Peer
 from workloads import batch_steps, rollout_steps
 
 batch, rollout = (
     partial(workload, "gridplay/Snake-v0") for workload in (batch_steps, rollout_steps)
 )
+JUMANJI = Peer("Jumanji", "jumanji_snake")
+SHORTEST = Peer("ours at length 1", lambda: 1 / step_seconds(1))
 
 COMPARISONS = [
-    Comparison("Snake, batch, board", batch, "jumanji_snake", 10),
-    Comparison("Snake, batch, moves", partial(batch, observation="moves"), "jumanji_snake"),
-    Comparison("Snake, rollout, board", rollout, "jumanji_snake"),
-    Comparison("Snake, rollout, moves", partial(rollout, observation="moves"), "jumanji_snake"),
+    Comparison("Snake, batch, board", batch, JUMANJI, 25),
+    Comparison("Snake, batch, moves", partial(batch, observation="moves"), JUMANJI),
+    Comparison("Snake, rollout, board", rollout, JUMANJI),
+    Comparison("Snake, rollout, moves", partial(rollout, observation="moves"), JUMANJI),
+    Comparison("Snake, rules alone, length 3,969", lambda: 1 / step_seconds(3969), SHORTEST, 1),
 ]
