@@ -7,6 +7,7 @@ from gymnasium.vector import AutoresetMode
 from .envs.aec_env import GameAECEnv
 from .envs.errors import UsageError
 from .envs.gym_env import GameEnv
+from .envs.options import whole_number
 from .envs.registry import game_class
 from .envs.rendering import METADATA
 from .envs.vector_env import GameVectorEnv
@@ -35,6 +36,6 @@ def make_aec_env(game: str, max_cycles: int | None = None, **options: Any) -> Ga
     if "opponent" in options or "seat" in options:
         raise UsageError("a PettingZoo env takes no opponent or seat: you play both agents")
     if max_cycles is not None:
-        options.setdefault("max_episode_steps", 2 * max_cycles)
+        options.setdefault("max_episode_steps", 2 * whole_number("max_cycles", max_cycles, 1))
     options |= {"opponent": None, "mask_in_observation": True}
     return GameAECEnv(make_batch(game_class(game), 1, options))

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from .batch import Batch
-from .errors import UsageError
+from .errors import UsageError, unknown
 from .rendering import METADATA
 from .single import SingleGame
 from .state import one_action
@@ -61,8 +61,14 @@ class GameAECEnv(SingleGame, AECEnv):
             self.truncations = dict.fromkeys(AGENTS, truncated.item())
         self._report(over)
 
+    def last(self, observe: bool = True) -> tuple[Any, ...]:
+        self.batch.require_started()
+        return super().last(observe)
+
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         batch = self.batch.require_started()
+        if agent not in AGENTS:
+            raise unknown("agent", agent, AGENTS)
         masks, kind = np.zeros((1, self.game.num_actions), np.int8), batch.options.observation
         observations = batch.states.observe(kind, batch.everyone, self._observers[agent], masks)
         mask = masks[0] if agent == self.agent_selection else np.zeros_like(masks[0])

@@ -12,6 +12,7 @@ from .chance import make_rngs, split_rngs
 from .compiled import is_compiled
 from .errors import UsageError
 from .game import FORFEIT, RUNNING, Game
+from .memory import require_memory
 from .options import Options, option, whole_number
 from .state import States, outside_action_space
 from .threads import MAX_THREADS, Threads
@@ -71,6 +72,7 @@ class Batch:
         needed = size * (game.dtype.itemsize + 4 * spaces.flatdim(self.observation_space) + 100)
         if needed > MAX_BYTES:
             raise UsageError(f"num_envs={size} needs more than the limit of {MAX_BYTES >> 30} GiB")
+        require_memory(size * self._bytes_a_game(), f"num_envs={size}", "use fewer")
         self.everyone = np.arange(size)
         self.records = np.zeros(size, game.dtype)
         # Plain Python would gain nothing from threads, and need not be safe on them.
@@ -96,7 +98,7 @@ class Batch:
 
     def require_started(self) -> "Batch":
         if not self.started:
-            raise ResetNeeded("no game has begun: call reset() first")
+            raise ResetNeeded("no game is under way: call reset() first")
         return self
 
     def seed(self, games: np.ndarray, seeds: Sequence[int]) -> None:
@@ -115,6 +117,8 @@ class Batch:
 
     def read_position(self, options: Mapping[str, Any] | None) -> np.ndarray | None:
         """The position that `reset`'s options name, if any. Other keys are ignored."""
+        if not isinstance(options, Mapping | None):
+            raise UsageError(f"reset's options must be a dict, not {options!r:.80}")
         if not options or options.get("position") is None:
             return None
         state = self.game.from_text(options["position"])
@@ -175,6 +179,13 @@ class Batch:
     def _rows(self, column: np.ndarray, games: np.ndarray) -> np.ndarray:
         """`column[games]`. For a whole batch, copying is quicker than indexing."""
         return column.copy() if games is self.everyone else column[games]
+
+    def _bytes_a_game(self) -> int:
+        """In a vector env: the last observation and the next, and a batched Box's bounds."""
+        game, kind = self.game, self.options.observation
+        _, _, values, dtype = game.layout(kind)
+        copies = 5 if isinstance(game.observation_spaces[kind], spaces.Box) else 2
+        return game.dtype.itemsize + copies * values * dtype.itemsize + 4 * game.num_actions + 300
 
     def _observation_space(self) -> spaces.Space[Any]:
         space = self.game.view(self.options.observation).space(self.game)
@@ -244,9 +255,13 @@ class Batch:
                 return earned
             waiting = games[due]
             rngs = split_rngs(self.rngs[HOUSE_STREAM], waiting)
-            actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
+            try:
+                actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
+                earned[due] += self._move(waiting, as_actions(actions, len(waiting)), is_step=False)
+            except BaseException:
+                self.started = False  # or the caller's next action would be the opponent's move
+                raise
             self._opponent_is_new[waiting] = False
-            earned[due] += self._move(waiting, as_actions(actions, len(waiting)), is_step=False)
 
 
 def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
@@ -258,7 +273,10 @@ def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
 
 def as_actions(actions: Any, count: int) -> np.ndarray:
     """Users' actions as an int64 array of shape `[count]`."""
-    array = np.asarray(actions)
+    try:
+        array = np.asarray(actions)
+    except ValueError:  # rows of unequal lengths
+        raise UsageError(f"expected actions of shape ({count},), not {actions!r:.80}") from None
     if array.shape != (count,):
         raise UsageError(f"expected actions of shape ({count},), not {array.shape}")
     if array.dtype.kind not in "iu":

@@ -16,11 +16,13 @@ import re
 import sys
 from collections import namedtuple
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast, dataclass_transform
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
 from numba.core.compiler_lock import global_compiler_lock
@@ -191,10 +193,26 @@ def _specialise(
         with global_compiler_lock:
             users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
             try:
-                dispatcher.enable_caching()
+                dispatcher._cache = _OptionalCache(function)  # as `enable_caching` does
             finally:
                 numba.config.CACHE_DIR = users_own
     return dispatcher
+
+
+class _OptionalCache(FunctionCache):
+    """Numba's own raises on a damaged file or a full disk, which need only cost a compilation."""
+
+    def load_overload(self, *args: Any) -> Any:
+        try:
+            return super().load_overload(*args)
+        except Exception:  # unpickling can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*args)
 
 
 def _cache_folder(

@@ -2,10 +2,23 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import category
+
+_MAX_MESSAGE = 1200
 
 
 class UsageError(ValueError):
     """Bad input. The message is one line that names the cause; the command prints only that."""
+
+    def __init__(self, message: str) -> None:
+        # It may quote a path or a name of any length, and a terminal obeys control characters.
+        if len(message) > _MAX_MESSAGE:
+            message = f"{message[: _MAX_MESSAGE // 2]}...{message[3 - _MAX_MESSAGE // 2 :]}"
+        super().__init__("".join(map(_visible, " ".join(message.splitlines()))))
+
+
+def _visible(letter: str) -> str:
+    return letter if letter.isprintable() or category(letter) == "Zs" else ascii(letter)[1:-1]
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> UsageError:

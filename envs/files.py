@@ -2,20 +2,44 @@
 
 import codecs
 import os
+import re
+import sys
 import tomllib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from .errors import UsageError
 
 MAX_BYTES = 1_000_000
+_MAX_NAME, _MAX_PATH = 255, 4000  # in bytes
+
+# Valid TOML that Python cannot cope with: tomllib's time and memory grow with the square of a
+# key's parts, and a number with thousands of digits cannot even be printed.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"[^"\n]{0,99}+"|'[^'\n]{0,99}+')[ \t]*+"""
+_OUTSIZED = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{100}}|0[xob]\w{{1000}}", re.MULTILINE)
+
+
+def user_path(given: str | Path) -> Path:
+    """With `~` expanded. What no system could hold is refused here, so asking about it is safe."""
+    try:
+        path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)
+        names = [os.fsencode(name) for name in path.parts]
+    except (TypeError, ValueError):
+        raise UsageError(f"{given!r:.80} is not a path") from None
+    if any(b"\0" in name for name in names):
+        raise UsageError(f"{given!r:.80} is not a path")
+    sizes = list(map(len, names if sys.platform == "linux" else path.parts))  # others count letters
+    if max(sizes, default=0) > _MAX_NAME or sum(sizes) + len(sizes) > _MAX_PATH:
+        raise UsageError(f"the path {given!s:.80}... is too long")
+    return path
 
 
 def read_text_file(path: str | Path, limit: int = MAX_BYTES) -> str:
     """The text of a small file, in UTF-8 or, as some Windows tools save it, UTF-16."""
     try:
-        with Path(path).expanduser().open("rb") as file:
+        with user_path(path).open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
@@ -34,6 +58,9 @@ def read_toml_file(path: str | Path) -> dict[str, Any]:
 
 
 def parse_toml(text: str, source: str) -> dict[str, Any]:
+    if found := _OUTSIZED.search(text):
+        line = text.count("\n", 0, found.end()) + 1
+        raise UsageError(f"{source} has a key or a number that is far too long, in line {line}")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -51,16 +78,37 @@ def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     return lowered
 
 
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names the file or folder in any failure, such as a full disk."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot write to {path}: {error.strerror}") from None
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Whatever happens, `path` holds either its old content or all of the new."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
+        with writing(path):
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
         with suppress(OSError):
             partial.unlink()
-        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def append_whole(file: BinaryIO, data: bytes) -> None:
+    """Add all of `data` to an unbuffered file or, if the disk fills, none of it."""
+    size = file.tell()
+    with writing(Path(file.name)):
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except OSError:
+            file.seek(file.truncate(size))
+            raise

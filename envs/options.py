@@ -23,6 +23,7 @@ import numpy as np
 from .errors import UsageError, unknown
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None}
+_HUGE = 1e300  # even where there is no upper limit, a number must fit in a float
 
 
 class Typed(str):
@@ -97,10 +98,10 @@ class Option:
             if bool in self.kinds:
                 return bool(value)
         elif isinstance(value, Integral) and int in self.kinds:
-            if self._within(int(value)):
+            if abs(int(value)) < _HUGE and self._within(int(value)):
                 return int(value)
         elif isinstance(value, Real) and float in self.kinds:
-            if -1e300 < cast(float, value) < 1e300 and self._within(float(value)):
+            if -_HUGE < cast(float, value) < _HUGE and self._within(float(value)):
                 return float(value)
         elif isinstance(value, str) and value.strip().lower() in self.words:
             return value.strip().lower()

@@ -176,7 +176,7 @@ class Cnn(_Convolutional):
         if self.architecture.per_cell:
             _, height, width = game.layout("board")[1]
             places = game.action_places()
-            if places[:, 2].max() < self.architecture.per_cell:
+            if len(places) and places[:, 2].max() < self.architecture.per_cell:
                 cells = places[:, 0] * width + places[:, 1]
                 outputs = torch.tensor(cells * self.architecture.per_cell + places[:, 2])
                 self._outputs[height, width, game.num_actions] = outputs

@@ -1,5 +1,6 @@
 """The parts that the built-in networks are made of."""
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -37,8 +38,8 @@ class StandardisingLinear(nn.Linear):
 
 def perceptron(inputs: int, hidden: int, layers: int, outputs: int) -> nn.Sequential:
     """`layers` hidden layers of ReLUs. The output starts at zero, which is a uniform policy."""
-    _check_size(inputs * hidden * (layers > 0) + hidden * hidden * (layers - 1))
     widths = [hidden] * layers + [outputs]
+    _check_size(sum(before * after for before, after in pairwise([inputs, *widths])))
     modules: list[Any] = [StandardisingLinear(inputs, widths[0])]
     for width in widths[1:]:
         modules += [nn.ReLU(), nn.Linear(hidden, width)]

@@ -1,5 +1,6 @@
 """The policy that plays by a network."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from ..envs.errors import UsageError
 from ..envs.game import Game
+from ..envs.memory import require_memory
 from .agents import Agent
 from .choice import best_actions, sample_actions
 from .policy import OBSERVATION, Scoring, Turn
@@ -52,9 +54,26 @@ class NetworkPolicy(Scoring):
                 f"{trained.num_actions} actions, but here they are {observations.shape[1:]} and "
                 f"{masks.shape[1]}: use the board it was trained on"
             )
+        require_memory_for_pass(self.agent, observations.shape[1:], len(masks))
         device = self.agent.device
         inputs = torch.as_tensor(observations, dtype=torch.float32, device=device)
         return inputs, torch.as_tensor(masks, dtype=torch.bool, device=device)
+
+
+def require_memory_for_pass(
+    agent: Agent, shape: tuple[int, ...], rows: int, learning: bool = False
+) -> None:
+    """For `rows` observations at once. Learning keeps every layer's output; playing, a few."""
+    built = agent.architecture
+    places = 1  # where the hidden layers are applied, in one observation
+    if built.kind in ("scorer", "board_scorer"):
+        places *= shape[0]
+    if built.kind in ("cnn", "board_scorer"):
+        places *= math.prod(shape[-2:])
+    kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
+    values = 2 * math.prod(shape) + kept * places * built.hidden
+    remedy = "use fewer games at once, or a smaller board or network"
+    require_memory(4 * rows * values, "one pass of the network", remedy)
 
 
 def _as_array(tensor: Tensor) -> np.ndarray:

@@ -1,6 +1,5 @@
 """`pbrain-gridplay`: Gomoku's `expert` as a Gomocup engine, on standard input and output."""
 
-import io
 import re
 import sys
 import time
@@ -12,16 +11,24 @@ import numpy as np
 from .. import __version__
 from ..envs.errors import UsageError
 from ..envs.gomoku.game import Gomoku
+from ..envs.gomoku.rules import MAX_CELLS
 from ..envs.state import State
 from ..policies.gomoku.expert import Expert
-from ..policies.gomoku.protocol import LINE_END, OTHER, OWN, RULES, read_cell, write_cell
+from ..policies.gomoku.protocol import (
+    LINE_END,
+    OTHER,
+    OWN,
+    RULES,
+    read_cell,
+    read_lines,
+    write_cell,
+)
 from ..policies.search.base import Budget
 
 DEFAULT_TURN_MS = 1000
 SAFE_SHARE, SAFE_MS = 0.95, 10  # of a turn's time, the rest is left for pipes and the scheduler
 MOVES_TO_GO = 15  # a move takes at most this part of the match's remaining time
 BASE_MEGABYTES, TABLE_MEGABYTES = 250, 64  # Python and Numba; the table, if there is room
-MAX_LINE = 4096
 
 
 class Brain:
@@ -112,11 +119,12 @@ class Brain:
         return self._move()
 
     def _board(self, _: str) -> str | None:
-        listed = []
+        listed = list[tuple[str, str, str]]()
         for line in self._lines:  # read to the end first, so that a bad list gets just one answer
             if line.upper() == "DONE":
                 break
-            listed.append(line.rpartition(","))
+            if len(listed) <= MAX_CELLS:  # one more than that is sure to be refused
+                listed.append(line.rpartition(","))
         else:
             return None
         stones: dict[int, int] = {}
@@ -172,9 +180,8 @@ def main() -> int:
     if sys.argv[1:2] in (["-h"], ["--help"]):
         print(__doc__)
         return 0
-    source = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", "replace")
     with suppress(KeyboardInterrupt, BrokenPipeError):
-        for answer in Brain(iter(lambda: source.readline(MAX_LINE), "")).answers():
+        for answer in Brain(read_lines(sys.stdin.buffer)).answers():
             sys.stdout.buffer.write((answer + LINE_END).encode("ascii", "replace"))
             sys.stdout.buffer.flush()
     return 0

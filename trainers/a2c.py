@@ -5,11 +5,14 @@
 G is the lambda-return and A = G - V, normalised over the segment.
 """
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..policies.agents import entropies
+from .learner import Shapes
 from .returns import lambda_returns
 from .rollouts import Rollout
 from .segments import SegmentLearner
@@ -20,6 +23,7 @@ _UNITS_MEMORY = 0.9  # how much of the returns' mean and mean square one update 
 
 class A2c(SegmentLearner):
     settings: A2cSettings
+    memory_shapes: ClassVar[Shapes] = {"return_moments": (2,)}
 
     def schedule(self, steps: int) -> tuple[int, int]:
         """The passes over a segment, and the steps in a minibatch."""

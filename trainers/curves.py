@@ -11,6 +11,7 @@ from matplotlib.ticker import EngFormatter, LogFormatter
 
 from ..envs.drawing import BLUE, BOARD, GREEN, ORANGE, RED, SKY
 from ..envs.errors import UsageError, unknown
+from ..envs.files import user_path
 from ..envs.options import Options, describe_options, option
 from .charts import chart
 from .events import SCORE, Series, read_figures
@@ -75,7 +76,7 @@ def plot_runs(
 
 def _find_runs(paths: Sequence[str | Path]) -> list[Path]:
     runs: dict[Path, Path] = {}  # a run that is named twice counts once
-    for path in (Path(path).expanduser() for path in paths):
+    for path in map(user_path, paths):
         found = sorted(path.rglob(CONFIG)) if path.is_dir() else []
         found = [file.parent for file in found if any(file.parent.glob("events.out.*"))]
         if not found:

@@ -21,7 +21,7 @@ def as_usage_error(error: Exception) -> UsageError | None:
         for frame, line in traceback.walk_tb(error.__traceback__)
         if is_users_code(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
     ]
-    if not places and not isinstance(error, OSError):
+    if not places and not isinstance(error, OSError | MemoryError):
         return None
     cause = " ".join([*places[-1:], *traceback.format_exception_only(error)])
     return UsageError(" ".join(cause.split()))

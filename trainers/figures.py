@@ -1,13 +1,18 @@
 """A run's logged figures: writing them for TensorBoard, reading them back, and the curve."""
 
+import io
+import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 from matplotlib.ticker import EngFormatter
-from torch.utils.tensorboard import SummaryWriter
-from torch.utils.tensorboard.summary import hparams
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import hparams, image, scalar
 
 from ..envs.drawing import BLUE, SKY
+from ..envs.files import append_whole, writing
 from .charts import chart
 from .config import Config
 from .events import SCORE, read_figures
@@ -15,17 +20,43 @@ from .events import SCORE, read_figures
 _SMOOTHED_POINTS = 50
 
 
-def open_writer(path: Path, config: Config, steps: int) -> SummaryWriter:
-    """A writer that goes on from `steps`; what a broken run logged beyond them is dropped."""
-    writer = SummaryWriter(str(path), purge_step=steps + 1 if steps else 0)
-    values = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
-    values |= {f"env.{name}": value for name, value in config.env.items()}
-    plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
-    # Not add_hparams, which would log into a run of its own. With no list of columns, HParams shows
-    # every run's settings and figures.
-    _columns, session, _end = hparams(plain, {})
-    writer._get_file_writer().add_summary(session, steps)
-    return writer
+class FigureLog:
+    """A new event file in a run's folder.
+
+    Torch's `SummaryWriter` writes in a thread, where a full disk is a traceback and not an error.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # files are read in order of name
+        with writing(folder):
+            path = folder / f"events.out.tfevents.{seconds}.{nanoseconds:09}"
+            self._file = path.open("xb", buffering=0)
+        self._add(0, {"file_version": "brain.Event:2"})
+
+    def begin(self, config: Config, steps: int) -> None:
+        """Go on from `steps`; what a broken run logged beyond them is dropped."""
+        self._add(steps + 1 if steps else 0, {"session_log": SessionLog(status=SessionLog.START)})
+        values = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
+        values |= {f"env.{name}": value for name, value in config.env.items()}
+        plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
+        # With no list of columns, HParams shows every run's settings and figures.
+        _columns, session, _end = hparams(plain, {})
+        self._add(steps, {"summary": session})
+
+    def add_figures(self, figures: Mapping[str, float], steps: int) -> None:
+        self._add(steps, *({"summary": scalar(tag, value)} for tag, value in figures.items()))
+
+    def add_picture(self, tag: str, pixels: np.ndarray, steps: int) -> None:
+        self._add(steps, {"summary": image(tag, pixels, dataformats="HWC")})
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _add(self, steps: int, *contents: Mapping[str, object]) -> None:
+        records = RecordWriter(data := io.BytesIO())
+        for content in contents:
+            records.write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
+        append_whole(self._file, data.getvalue())
 
 
 def read_figure(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Generic, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from ..envs.game import Game
 from ..policies.agents import Agent
 from ..policies.networks import NetworkPolicy
 from ..policies.policy import Policy
-from .checkpoints import under
+from .checkpoints import checked, under
 from .drivers import Envs
 from .loop import Episode
 from .rollouts import Rollout
@@ -28,6 +28,7 @@ class Experience(Protocol):
     episodes: list[Episode]
 
 
+Shapes = dict[str, tuple[int | None, ...]]
 Played = TypeVar("Played", bound=Experience)
 
 
@@ -35,6 +36,7 @@ class Learner(Generic[Played]):
     """A subclass says what to `collect` and how to `update`."""
 
     keeps_games: ClassVar[bool] = False  # whether games go on from one update to the next
+    memory_shapes: ClassVar[Shapes] = {}  # of what `update` may add to `memory`, and a resume reads
 
     def __init__(
         self, agent: Agent, settings: Settings, critic_rate: float, max_norm: float = math.inf
@@ -113,13 +115,27 @@ class Learner(Generic[Played]):
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
         load_weights(self.agent, tensors)
-        self.memory = {name: value.numpy() for name, value in under("memory.", tensors).items()}
+        shapes: Shapes = {name: array.shape for name, array in self.memory.items()}
+        shapes |= {n: shape for n, shape in self.memory_shapes.items() if f"memory.{n}" in tensors}
+        for name, shape in shapes.items():
+            saved = checked(tensors, f"memory.{name}", shape, torch.float32, torch.float64)
+            self.memory[name] = saved.numpy()
         for part, optimiser in self.optimisers.items():
-            state: dict[int, dict[str, Any]] = {}
-            for key, value in under(f"adam.{part}.", tensors).items():
-                index, _, name = key.partition(".")
-                state.setdefault(int(index), {})[name] = value
+            state = {
+                index: _adam_state(tensors, f"adam.{part}.{index}.", parameter)
+                for index, parameter in enumerate(optimiser.param_groups[0]["params"])
+                if under(f"adam.{part}.{index}.", tensors)  # else it has had no gradient yet
+            }
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+
+def _adam_state(tensors: dict[str, Tensor], prefix: str, parameter: Tensor) -> dict[str, Tensor]:
+    state = {"step": checked(tensors, f"{prefix}step", (), torch.float32, torch.float64)}
+    for name in ("exp_avg", "exp_avg_sq"):
+        state[name] = checked(tensors, prefix + name, parameter.shape, parameter.dtype)
+    if state["step"] < 0 or (state["exp_avg_sq"] < 0).any():
+        raise UsageError(f"the checkpoint is damaged: {prefix}* is negative")
+    return state
 
 
 def load_weights(agent: Agent, tensors: dict[str, Tensor]) -> None:

@@ -53,7 +53,7 @@ def play(
     _take_seats(driver, seats)
     quota = np.full(driver.size, np.inf)
     if episodes is not None:
-        quota = np.bincount(np.arange(episodes) % driver.size).astype(float)
+        quota[:] = episodes // driver.size + (np.arange(driver.size) < episodes % driver.size)
     wanted = quota.nonzero()[0]
     while len(wanted):
         games = driver.ready(wanted)

@@ -9,6 +9,7 @@ from torch import nn
 from ..envs.errors import UsageError
 from ..envs.game import Game
 from ..policies.agents import Agent, Architecture, make_agent
+from ..policies.networks import require_memory_for_pass
 from .config import Config
 from .drivers import Envs, driver_of
 from .rollouts import rollout
@@ -35,6 +36,8 @@ def new_agent(
         agent.meet(game)
     if not agent.fits(shape, masks.shape[1]):
         raise UsageError("the checkpoint's network does not fit the env that the config names")
+    if agent.architecture.kind == "scorer":  # calibrating it scores the whole sample
+        require_memory_for_pass(agent, shape, len(observations))
     with torch.no_grad():
         if settings.standardise:
             agent.calibrate(observations, masks)

@@ -5,13 +5,15 @@
 Returns are never bootstrapped: an episode that `episode_steps` cuts short earns what it earned.
 """
 
+from typing import ClassVar
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..policies.agents import Agent, entropies, log_policy
 from .drivers import Envs
-from .learner import Learner
+from .learner import Learner, Shapes
 from .returns import discounted_returns, episode_numbers
 from .rollouts import Rollout, rollout
 from .settings import ReinforceSettings
@@ -22,6 +24,7 @@ _VALUE_STEPS = 8  # minibatches in the one pass that fits the value baseline
 
 class Reinforce(Learner[Rollout]):
     settings: ReinforceSettings
+    memory_shapes: ClassVar[Shapes] = {"recent": (None, 2)}
 
     def __init__(self, agent: Agent, settings: ReinforceSettings) -> None:
         super().__init__(agent, settings, settings.value_learning_rate)

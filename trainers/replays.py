@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..envs.batch import STEP_LIMIT
 from ..envs.errors import UsageError, unknown
-from ..envs.files import lower_keys, read_text_file
+from ..envs.files import append_whole, lower_keys, read_text_file, user_path, writing
 from ..envs.game import Game
 from ..envs.options import Typed, whole_number
 from ..envs.positions import MAX_COUNT
@@ -158,13 +158,11 @@ class ReplayFolder:
     """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
 
     def __init__(self, folder: str | Path, game: str) -> None:
-        self._folder, self._game = Path(folder).expanduser(), game
-        try:
+        self._folder, self._game = user_path(folder), game
+        with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
             with TemporaryFile(dir=self._folder):  # find out now, and not after the games
                 names = [path.stem for path in self._folder.glob(f"{game}-*.json")]
-        except OSError as error:
-            raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
         endings = (name.rpartition("-")[2] for name in names)
         self._first = 1 + max((int(end) for end in endings if end.isdecimal()), default=0)
 
@@ -174,6 +172,13 @@ class ReplayFolder:
             return None
         paths = (self._folder / f"{self._game}-{n:04}.json" for n in count(self._first + index))
         while True:
-            with suppress(FileExistsError), (path := next(paths)).open("xb") as file:
-                file.write(replay.to_json().encode())
-                return str(path)
+            with writing(path := next(paths)), suppress(FileExistsError):
+                file = path.open("xb", buffering=0)
+                break
+        try:
+            with file:
+                append_whole(file, replay.to_json().encode())
+        except UsageError:
+            path.unlink()
+            raise
+        return str(path)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.errors import UsageError
-from ..envs.files import write_atomically
+from ..envs.files import append_whole, write_atomically, writing
 from ..envs.options import describe_options
 from .charts import chart
 from .matches import Match
@@ -44,11 +44,9 @@ def game_log(folder: Path, names: Sequence[str]) -> Iterator[Callable[[Match], N
     path = folder / "games.csv"
     if path.exists():
         raise UsageError(f"{folder} already holds an arena: choose another folder")
-    try:
+    with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
         file = path.open("xb", buffering=0)
-    except OSError as error:
-        raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
 
     def log(match: Match) -> None:
         players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
@@ -61,10 +59,10 @@ def game_log(folder: Path, names: Sequence[str]) -> Iterator[Callable[[Match], N
             match.opening_moves,
             actions,
         )
-        file.write(csv_bytes([row]))
+        append_whole(file, csv_bytes([row]))
 
     with file:
-        file.write(csv_bytes([_GAME_COLUMNS]))
+        append_whole(file, csv_bytes([_GAME_COLUMNS]))
         yield log
 
 

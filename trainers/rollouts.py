@@ -1,5 +1,6 @@
 """Experience for a learner: the loop's steps, gathered into arrays."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from ..envs.errors import UsageError
+from ..envs.memory import require_memory
 from ..envs.options import whole_number
 from ..envs.trees import map_arrays, row_of
 from .drivers import Driver, Envs, driver_of
 from .loop import Episode, Step, play
 from .specs import PolicyLike, prepared_policy
+
+_BYTES_A_STEP, _BYTES_A_PLACE = 1500, 100  # a `Step`'s objects; one env's entries in all the arrays
 
 
 class Rollout:
@@ -60,6 +64,7 @@ class Rollout:
     def _spread(self, flat: np.ndarray) -> np.ndarray:
         if len(flat) == self.valid.size:
             return flat.reshape(self.valid.shape + flat.shape[1:])
+        require_memory(self.valid.size * _row_bytes(flat), "padding", "read the flat_ arrays")
         spread = np.zeros(self.valid.shape + flat.shape[1:], flat.dtype)
         spread[self.valid] = flat
         return spread
@@ -92,6 +97,21 @@ class _Store:
         return np.empty((self._bound or 0, *array.shape[1:]), array.dtype)
 
 
+class Footprint:
+    """The memory that a rollout takes, judged from any observations and masks of its envs."""
+
+    def __init__(self, envs: int, observations: Any, masks: np.ndarray) -> None:
+        sizes = list[int]()
+        map_arrays(lambda array: sizes.append(_row_bytes(array)), (observations, masks))
+        self._envs, self._bytes_a_move = envs, 2 * sum(sizes)  # joining them makes a copy
+
+    def require(self, steps: int, remedy: str, moves: int | None = None) -> None:
+        """For that many steps of the batch, with `moves` moves in all if some envs were idle."""
+        moves = steps * self._envs if moves is None else moves
+        needed = moves * self._bytes_a_move + steps * (_BYTES_A_STEP + self._envs * _BYTES_A_PLACE)
+        require_memory(needed, f"a rollout of {steps:,} steps in {self._envs:,} envs", remedy)
+
+
 class _Cut:
     def __init__(self, driver: Driver, time: int, games: np.ndarray) -> None:
         self.time, self.games = time, games
@@ -113,9 +133,8 @@ def rollout(
     """
     if (steps is None) == (episodes is None):
         raise UsageError("rollout needs either steps or episodes, and not both")
-    whole_number(
-        "steps" if episodes is None else "episodes", steps if episodes is None else episodes, 1
-    )
+    name, count = ("steps", steps) if episodes is None else ("episodes", episodes)
+    whole_number(name, count, 1, 2**62)
     driver = driver_of(envs)
     policies: Any = policy if isinstance(policy, list | tuple) else [policy]
     seats = [prepared_policy(seat, driver.game) for seat in policies]
@@ -123,13 +142,22 @@ def rollout(
         driver.reset(seed)
     seen = _Store(None if steps is None else steps * driver.size)
     played, cuts = [], [_Cut(driver, 0, np.zeros(0, np.int64))]
+    footprint, moves = Footprint(driver.size, cuts[0].observations, cuts[0].masks), 0
+    footprint.require(steps or 1, "use fewer envs or steps")
     for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
+        moves += len(step.games)
+        if steps is None:  # how long episodes last is known only as they are played
+            footprint.require(time + 1, "use fewer envs, or cut episodes sooner", moves)
         seen.add(step.observations, len(step.games))
         played.append(replace(step, observations=None))
         goes_on = ~step.terminated if time + 1 == steps else step.truncated & ~step.terminated
         if goes_on.any():
             cuts.append(_Cut(driver, time, step.games[goes_on]))
     return Rollout(driver.size, played, seen.joined(), cuts)
+
+
+def _row_bytes(array: np.ndarray) -> int:
+    return array.itemsize * math.prod(array.shape[1:])
 
 
 def _join(batches: list[Any]) -> Any:

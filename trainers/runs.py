@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from ..envs.errors import UsageError
-from ..envs.files import write_atomically
+from ..envs.files import user_path, write_atomically
 from ..envs.registry import find_name
 from ..policies.policy import Policy
 from ..policies.pretrained import RunOptions
@@ -79,8 +79,9 @@ def holding(path: Path, new: Config | None) -> Iterator[None]:
     try:
         if new is not None:
             _require_empty(path)
-            versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
             write_atomically(path / CONFIG, text.encode())
+        if not (path / VERSIONS).exists():  # also if a run was stopped between the two files
+            versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
             write_atomically(path / VERSIONS, json.dumps(versions, indent=2).encode() + b"\n")
         yield
     finally:
@@ -114,7 +115,7 @@ def load_spec(spec: str) -> Policy:
 
 
 def load_with(path: Path, options: RunOptions, network: "nn.Module | None" = None) -> Policy:
-    path = path.expanduser()
+    path = user_path(path)
     config = read_config(path, trust=True)  # nothing that it names is run here
     import torch
 

@@ -1,6 +1,7 @@
 """Policy specs: a name with options, a run folder, `py:module.name` or `engine:PATH`."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterable
 from copy import deepcopy
@@ -95,7 +96,7 @@ def _from_spec(spec: str, game: str | None) -> Policy:
 
 def _is_path(spec: str) -> bool:
     name = spec.partition(":")[0]
-    return "/" in name or "\\" in spec or any(Path(text[:255]).exists() for text in (spec, name))
+    return "/" in name or "\\" in spec or any(map(os.path.exists, (spec, name)))
 
 
 def import_users(name: str) -> Any:

@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-from torch.utils.tensorboard import SummaryWriter
 
 from ..envs.errors import UsageError
 from ..envs.files import write_atomically
@@ -15,6 +14,7 @@ from ..envs.registry import GAMES, Entry
 from ..policies.policy import Policy
 from . import specs
 from .evaluation import evaluate
+from .figures import FigureLog
 from .processes import Watch
 from .runs import CHECKPOINT, read_config
 from .trainer import Update
@@ -71,10 +71,10 @@ class Trials:
             run = train(resume=folder, trust=True, on_update=on_update)
             game = read_config(folder, trust=True).game
             score = evaluate(game, run.policy, trust=True, **self._scoring).mean
+            with closing(FigureLog(folder)) as log:
+                log.add_figures({EVAL_SCORE: score}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
             return Report(1.0, courier.changes(), error=str(error))
-        with SummaryWriter(str(folder)) as writer:
-            writer.add_scalar(EVAL_SCORE, score, run.steps)
         return Report(1.0, courier.changes(), score)
 
 

@@ -17,6 +17,7 @@ from . import runs
 from .config import Config, resolve_config
 from .environments import merge_options
 from .evaluation import MAX_EPISODES
+from .settings import Settings
 from .specs import require_trust
 
 FORMAT_VERSION = 1
@@ -37,7 +38,7 @@ class Plan:
     eval_env: dict[str, str]
 
     def __post_init__(self) -> None:
-        whole_number("seed", self.seed, 0)
+        Settings.declared()["seed"].check(self.seed)
         whole_number("seeds", self.seeds, 1, MAX_RUNS)
         whole_number("eval_episodes", self.eval_episodes, 1, MAX_EPISODES)
         if math.prod(map(len, self.grid.values())) * self.seeds > MAX_RUNS:

@@ -10,7 +10,7 @@ from statistics import fmean
 from filelock import FileLock, Timeout
 
 from ..envs.errors import UsageError
-from ..envs.files import write_atomically
+from ..envs.files import user_path, write_atomically
 from ..envs.options import describe_options
 from ..envs.registry import GAMES, find_name
 from ..policies.policy import Policy
@@ -66,7 +66,7 @@ def start_sweep(out: str | None, plan: Plan, configs: Mapping[Path, Config]) -> 
     """Lay the runs out in `out`, or in a new folder under `runs/`."""
     _check_envs(plan, list(configs.values()))
     named = replace(next(iter(configs.values())), algo="sweep")
-    folder = runs.new_folder(named) if out is None else Path(out).expanduser()
+    folder = runs.new_folder(named) if out is None else user_path(out)
     require_room(folder)
     with _holding(folder):
         lay_out(folder, plan, configs)
@@ -156,7 +156,8 @@ def _stored_score(run: Path, plan: Plan) -> float | None:
     """`None` unless the run has been scored just as this plan asks."""
     stored = read_json(run / SCORE_FILE) if (run / SCORE_FILE).exists() else {}
     is_current = all(stored.get(name) == value for name, value in plan.scoring.items())
-    return mean if is_current and isinstance(mean := stored.get("mean"), int | float) else None
+    mean = stored.get("mean")
+    return mean if is_current and isinstance(mean, int | float) and abs(mean) < 1e100 else None
 
 
 def _rows(folder: Path, plan: Plan) -> list[Row]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..envs.batch import EnvOptions
 from ..envs.errors import UsageError
+from ..envs.files import user_path
 from ..envs.game import Game
 from ..envs.options import Options, describe_options, option, whole_number
 from ..envs.registry import game_class
@@ -96,7 +97,7 @@ def arena(
     finished: dict[int, Match] = {}
     interrupted = False
     with ExitStack() as stack:
-        log = None if out is None else stack.enter_context(reports.game_log(Path(out), names))
+        log = None if out is None else stack.enter_context(reports.game_log(user_path(out), names))
         folder = None if replays is None else ReplayFolder(replays, kind.name)
         for entrant in entrants:
             stack.callback(entrant.close)
@@ -122,7 +123,7 @@ def arena(
     matches = [finished[index] for index in sorted(finished)]
     result = add_up(kind.name, plain_values(options), names, matches, interrupted)
     if out is not None:
-        reports.save_reports(result, Path(out))
+        reports.save_reports(result, user_path(out))
     if interrupted:
         raise ArenaInterrupted(result)
     return result

@@ -11,7 +11,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import nn
-from torch.utils.tensorboard import SummaryWriter
 
 from ..envs.errors import UsageError
 from ..envs.options import describe_options
@@ -19,10 +18,11 @@ from ..envs.picture import Scene
 from ..envs.registry import find_name
 from ..policies.pretrained import RunOptions
 from . import figures, recording, runs, strength
-from .checkpoints import Checkpoint, Progress, under
+from .checkpoints import Checkpoint, Progress
 from .config import Config
 from .drivers import driver_of
 from .environments import has_own_limit, make_envs
+from .footprint import require_memory_for_run
 from .learner import Experience, Learner, choose_device
 from .networks import new_agent
 from .seeds import Stream, game_seeds
@@ -31,7 +31,6 @@ from .unfinished import restore_games, save_games
 _PICTURES = 5  # in TensorBoard, over a whole run
 _RECORDED_STEPS = 200
 _TESTS = 10  # of strength, over a whole run of self-play
-_GAMES = "games."
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,7 @@ class Trainer:
             agent = new_agent(self.config, self.envs, self._network, saved).to(device)
             self.learner: Learner[Any] = self.settings.learner_class()(agent, self.settings)
             self.learner.meet(self.game, self.config.observation, self.config.is_self_play)
+            require_memory_for_run(self.learner, self.envs)
             self._stack = stack.pop_all()
         return self
 
@@ -82,30 +82,28 @@ class Trainer:
         self._stack.close()
 
     def run(self, path: Path, on_update: OnUpdate | None) -> runs.Run:
-        if self._saved is not None:
-            self._restore(self._saved)
+        self.restore()
         progress = self.progress
-        with figures.open_writer(path, self.config, progress.steps) as writer:
-            saved_at = self._save(path, writer)
+        with closing(figures.FigureLog(path)) as log:
+            log.begin(self.config, progress.steps)
+            saved_at = self._save(path)
             while (before := self._share_done()) < 1:
-                logged = self._learn_once()
+                logged = self.learn_once()
                 share = self._share_done()
                 if before == 0 or int(share * _TESTS) > int(before * _TESTS):
                     logged |= self._strength()
-                for tag, value in logged.items():
-                    writer.add_scalar(tag, value, progress.steps)
+                log.add_figures(logged, progress.steps)
                 if self.game and int(share * _PICTURES) > int(before * _PICTURES):
-                    strip = recording.filmstrip(self._record())
-                    writer.add_image("play", strip, progress.steps, dataformats="HWC")
+                    log.add_picture("play", recording.filmstrip(self._record()), progress.steps)
                 if share >= 1 or time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
-                    saved_at = self._save(path, writer)
+                    saved_at = self._save(path)
                 if on_update is not None:
                     on_update(Update(path, share, progress.steps, progress.episodes, logged))
         self._draw_results(path)
         policy = runs.policy_of(self.learner.agent.cpu().eval(), self.config)
         return runs.Run(path, policy, progress.steps, progress.episodes, progress.seconds)
 
-    def _learn_once(self) -> dict[str, float]:
+    def learn_once(self) -> dict[str, float]:
         """An update follows from its number and the checkpoint, which makes resuming exact."""
         started, progress, settings = time.perf_counter(), self.progress, self.settings
         rate = self.learner.decay_rate(self._share_done())
@@ -118,10 +116,7 @@ class Trainer:
         logged = self.learner.update(experience)
         for tag, value in logged.items():
             if not math.isfinite(value):
-                raise UsageError(
-                    f"training diverged ({tag} is {value}); the last good checkpoint is kept. "
-                    "Try a lower learning_rate"
-                )
+                raise _diverged(f"{tag} is {value}")
         steps, seconds = experience.steps, time.perf_counter() - started
         progress.updates += 1
         progress.steps += steps
@@ -144,20 +139,22 @@ class Trainer:
     def _seed_torch(self, update: int) -> None:
         torch.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
 
-    def _save(self, path: Path, writer: SummaryWriter) -> float:
-        writer.flush()
+    def _save(self, path: Path) -> float:
         tensors = self.learner.tensors()
-        games = save_games(driver_of(self.envs)) if self._has_games else {}
-        tensors |= {_GAMES + name: torch.tensor(array.copy()) for name, array in games.items()}
-        architecture = self.learner.agent.architecture
-        Checkpoint(architecture, self.progress, tensors).save(path / runs.CHECKPOINT)
+        tensors |= save_games(driver_of(self.envs)) if self._has_games else {}
+        checkpoint = Checkpoint(self.learner.agent.architecture, self.progress, tensors)
+        if name := checkpoint.diverged_tensor():  # the last step can do it, with a finite loss
+            raise _diverged(f"{name} is not finite")
+        checkpoint.save(path / runs.CHECKPOINT)
         return time.monotonic()
 
-    def _restore(self, checkpoint: Checkpoint) -> None:
+    def restore(self) -> None:
+        """Go on from the checkpoint, if the run has one."""
+        if (checkpoint := self._saved) is None:
+            return
         self.learner.restore(checkpoint.tensors)
         self.progress = checkpoint.progress
-        games = {name: array.numpy() for name, array in under(_GAMES, checkpoint.tensors).items()}
-        self._has_games = restore_games(driver_of(self.envs), games)
+        self._has_games = restore_games(driver_of(self.envs), checkpoint.tensors)
 
     def _strength(self) -> dict[str, float]:
         if self.game is None or not self.config.is_self_play:
@@ -185,6 +182,12 @@ class Trainer:
         figures.save_curve(path, path / runs.CURVE, title, tag, label)
         if self.game:
             recording.save_gif(self._record(), path / runs.ANIMATION)
+
+
+def _diverged(cause: str) -> UsageError:
+    return UsageError(
+        f"training diverged ({cause}); the last good checkpoint is kept. Try a lower learning_rate"
+    )
 
 
 def _episode_figures(experience: Experience) -> dict[str, float]:

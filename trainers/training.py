@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError
+from ..envs.files import user_path
 from ..envs.game import Game
 from . import runs
 from .config import Config, resolve_config
@@ -49,16 +50,16 @@ def train(
     else:
         others = {"preset": preset, "config": config, "out": out}
         given |= {name: value for name, value in others.items() if value is not None}
-        resolved = _resumed_config(Path(resume).expanduser(), given, trust)
+        resolved = _resumed_config(user_path(resume), given, trust)
 
     from .trainer import Trainer  # after the quick checks: this imports torch
 
     if resume is not None:
-        path = Path(resume).expanduser()
+        path = user_path(resume)
         with runs.holding(path, new=None), Trainer(resolved, module, path) as trainer:
             return trainer.run(path, on_update)
     with Trainer(resolved, module, None) as trainer:
-        path = Path(out or runs.new_folder(resolved)).expanduser()
+        path = user_path(out or runs.new_folder(resolved))
         with runs.holding(path, new=resolved):
             return trainer.run(path, on_update)
 

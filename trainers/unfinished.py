@@ -1,4 +1,4 @@
-"""The games that a run has under way, as arrays for its checkpoint.
+"""The games that a run has under way, as tensors for its checkpoint.
 
 Positions are kept as their text: it is checked when read, and outlasts a change of layout.
 """
@@ -6,42 +6,58 @@ Positions are kept as their text: it is checked when read, and outlasts a change
 import json
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ..envs.chance import RNG_DTYPE
 from ..envs.errors import UsageError
+from .checkpoints import checked, under
 from .drivers import Driver, NativeDriver
 
+_GAMES = "games."
 
-def save_games(driver: Driver) -> dict[str, np.ndarray]:
+
+def save_games(driver: Driver) -> dict[str, Tensor]:
     """Nothing for an outside env, whose games begin anew when a run is resumed."""
     if not isinstance(driver, NativeDriver):
         return {}
     batch = driver.batch
     driver.ready(batch.everyone)
     texts = json.dumps([state.to_text() for state in batch.states])
-    return {
+    arrays: dict[str, np.ndarray] = {
         "positions": np.frombuffer(texts.encode(), np.uint8),
         "generators": batch.rngs["counter"].view(np.int64),
         "seats": batch.seats,
         "steps": batch.tallies["steps"],
         "returns": driver.returns,
     }
+    return {_GAMES + name: torch.tensor(array.copy()) for name, array in arrays.items()}
 
 
-def restore_games(driver: Driver, saved: dict[str, np.ndarray]) -> bool:
-    """Returns whether there were any."""
-    if not saved or not isinstance(driver, NativeDriver):
+def restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
+    """Returns whether the checkpoint had any."""
+    if not under(_GAMES, tensors) or not isinstance(driver, NativeDriver):
         return False
     batch = driver.batch
-    batch.start(batch.everyone)
+    text = checked(tensors, f"{_GAMES}positions", (None,), torch.uint8).numpy().tobytes()
+    generators = checked(tensors, f"{_GAMES}generators", batch.rngs.shape, torch.int64).numpy()
+    seats = checked(tensors, f"{_GAMES}seats", (driver.size,), torch.int64).numpy()
+    steps = checked(tensors, f"{_GAMES}steps", (driver.size,), torch.int64).numpy()
+    returns = checked(tensors, f"{_GAMES}returns", (driver.size,), torch.float64).numpy()
     try:
-        texts = json.loads(saved["positions"].tobytes())
-        records = [batch.read_position({"position": text}) for text in texts]
-        batch.records[:] = np.concatenate(records).reshape(batch.records.shape)  # type: ignore[arg-type]
-        batch.rngs[:] = saved["generators"].view(RNG_DTYPE)
-        if batch.opponent is not None:
-            batch.seats[:] = saved["seats"] & 1
-        batch.tallies["steps"], driver.returns[:] = saved["steps"], saved["returns"]
-    except (KeyError, TypeError, ValueError) as error:
+        states = [batch.game.from_text(position) for position in json.loads(text)]
+        if len(states) != driver.size or any(state.terminal for state in states):
+            raise UsageError(f"there must be {driver.size} running games")
+        if not ((steps >= 0) & (steps < (batch.options.max_episode_steps or 2**62))).all():
+            raise UsageError("a count of steps is out of range")
+        if batch.opponent is not None and seats.tolist() != [state.player for state in states]:
+            raise UsageError("the learner is not to move")
+    except (RecursionError, TypeError, ValueError) as error:
         raise UsageError(f"the checkpoint's unfinished games are damaged: {error}") from None
+    batch.start(batch.everyone)
+    batch.records[:] = np.concatenate([state.batch.records for state in states])
+    batch.rngs[:] = generators.view(RNG_DTYPE)
+    if batch.opponent is not None:
+        batch.seats[:] = seats
+    batch.tallies["steps"], driver.returns[:] = steps, returns
     return True

@@ -1,5 +1,6 @@
 """Scenarios: the TOML files that give a map, unit types, two armies and a turn limit."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -71,7 +72,7 @@ def resolve(given: str) -> str:
         return given.strip().lower()
     if "\n" in given:
         source, text = "scenario", given
-    elif re.fullmatch(r"[\w ]*", given) and not _exists(given):
+    elif re.fullmatch(r"[\w ]*", given) and not os.path.exists(given):  # noqa: PTH110
         raise unknown("scenario", given, [*BUILT_IN, "the path of a TOML file"])
     else:
         source, text = f"scenario {given:.200}", read_text_file(given)
@@ -83,10 +84,6 @@ def resolve(given: str) -> str:
 @lru_cache(maxsize=32)
 def load(resolved: str) -> Scenario:
     return _parse(read_text_file(BUILT_IN[resolved]) if resolved in BUILT_IN else resolved)
-
-
-def _exists(name: str) -> bool:
-    return 0 < len(name.encode()) < 256 and Path(name).exists()
 
 
 @contextmanager

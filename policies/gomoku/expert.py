@@ -8,6 +8,7 @@ import numpy as np
 from ...envs.errors import UsageError
 from ...envs.game import Game
 from ...envs.gomoku.game import Gomoku
+from ...envs.memory import require_memory
 from ...envs.options import option
 from ...envs.state import State
 from ..search.base import UNPROVEN, Analysis, Budget, Candidate, Effort
@@ -52,6 +53,7 @@ class Expert(ThreadedSearch):
         return Analysis(best.action, best.value, effort, [best, *others], found.line)
 
     def _make_searcher(self, game: Game) -> Searcher:
+        require_memory(self.megabytes * 2**20, "the table", "lower megabytes")
         return Searcher(cast(Gomoku, game), shipped_weights(), self.megabytes)
 
     def _with_skills(self, state: State, searcher: Searcher, found: Finding) -> Finding:

@@ -10,15 +10,16 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from ...envs.errors import UsageError
-from .protocol import LINE_END
+from .protocol import LINE_END, read_lines
 
 END_SECONDS = 0.5  # from END until it is killed
 
-_MAX_LINE, _MAX_UNREAD = 4096, 1000
+_MAX_UNREAD = 1000
 _CHATTER, _REFUSALS = ("MESSAGE", "DEBUG"), ("ERROR", "UNKNOWN")
 
 
@@ -71,14 +72,12 @@ class Program:
 
 def _listen(pipe: IO[bytes], heard: "queue.Queue[str | None]", stopped: threading.Event) -> None:
     with pipe:
-        while not stopped.is_set():
-            data = pipe.readline(_MAX_LINE)
-            line = data.decode("utf-8-sig", "replace").strip() if data else None
+        for line in chain(read_lines(pipe), [None]):
             while not stopped.is_set():
                 with suppress(queue.Full):
                     heard.put(line, timeout=END_SECONDS)
                     break
-            if line is None:
+            if stopped.is_set():
                 return
 
 
