@@ -39,6 +39,10 @@ class Evaluation(Hooks):
         """From -1 to 1, for the player to move in a running game. The search began at `root`."""
         raise NotImplementedError
 
+    def bonus(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> float:
+        """What minimax adds, once, to the mean of its draws of `value`."""
+        return 0.0
+
     def terms(self, state: State, action: int) -> dict[str, float]:
         """The parts of a move's value, for `analyze` to show."""
         return {}

@@ -15,7 +15,7 @@ from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
 from .generic import ThreadedSearch
 from .heuristics import Evaluation, Scratch, heuristics_for
 from .negamax import MAX_PLY, PROVEN, Method, Walk
-from .playouts import Average, count_wins
+from .playouts import count_wins
 
 DEFAULT_DEPTH = 2
 
@@ -33,8 +33,7 @@ class DepthLimited(ThreadedSearch):
         raise NotImplementedError
 
     def leaf_evaluation(self, game: Game) -> Evaluation:
-        evaluation = heuristics_for(game).evaluation(self.evaluation)
-        return evaluation if self.playouts == 1 else Average(evaluation, self.playouts)
+        return heuristics_for(game).evaluation(self.evaluation)
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         game, (deepest, method) = state.game, self.limits()
@@ -45,7 +44,8 @@ class DepthLimited(ThreadedSearch):
 
         def advance(allowance: int) -> bool:
             limit = min(int(progress.nodes) + allowance, budget.nodes)
-            return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, limit)
+            amounts = (self.playouts, limit, allowance)
+            return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, *amounts)
 
         analysis = Analysis(-1, 0.0, Effort())
         for depth in range(1 if budget.is_limited else deepest, deepest + 1):
@@ -101,8 +101,10 @@ class Wary(Evaluation):
     inner: Evaluation
 
     def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        value = self.inner.value(rules, root, state, rng, scratch)
-        return value + 3 * min(count_wins(rules, state, rng, scratch), 100)
+        return self.inner.value(rules, root, state, rng, scratch)
+
+    def bonus(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> float:
+        return 3.0 * min(count_wins(rules, state, rng, scratch), 100)
 
 
 class Greedy(DepthLimited):

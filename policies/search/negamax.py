@@ -10,7 +10,7 @@
         return best
 
 except that signs and bounds flip only when the player changes. The call stack is an array of
-frames, so that the walk can pause after any node and go on later.
+frames, so that the walk can pause after any node or playout and go on later.
 """
 
 from typing import Any, NamedTuple
@@ -30,7 +30,10 @@ _FRAME = record_dtype(
     dict.fromkeys(("alpha", "beta", "best"), np.float64)
     | dict.fromkeys(("depth", "moves", "tried", "line_length"), np.int64)
 )
-_PROGRESS = record_dtype(dict.fromkeys(("ply", "nodes", "cutoffs", "guesses"), np.int64))
+_PROGRESS = record_dtype(
+    dict.fromkeys(("ply", "nodes", "cutoffs", "guesses"), np.int64)
+    | {"draws": np.int64, "total": np.float64}  # of the evaluation, at the leaf in hand
+)
 
 
 class Walk(NamedTuple):
@@ -69,7 +72,8 @@ class Method(NamedTuple):
 @kernel
 def begin(rules: Any, guide: Guide, method: Method, walk: Walk, depth: int, first: int) -> None:
     """Set out from `walk.states[0]`. The action `first`, if it is a candidate, is tried first."""
-    walk.progress[0].ply = walk.progress[0].guesses = 0
+    progress = walk.progress[0]
+    progress.ply = progress.guesses = progress.draws = progress.total = 0
     _open(rules, guide, method, walk, 0, depth, -np.inf, np.inf)
     moves = walk.moves[0]
     for place in range(walk.frames[0].moves - 1, 0, -1):
@@ -86,9 +90,14 @@ def advance(
     walk: Walk,
     scratch: Scratch,
     rngs: np.ndarray,
+    playouts: int,
     node_limit: int,
+    draws_left: int,
 ) -> bool:
-    """Search until `progress.nodes` reaches the limit; returns whether the search is finished."""
+    """Search until `progress.nodes` reaches the limit, or the evaluation's draws are spent.
+
+    A leaf is the mean of `playouts` draws. Returns whether the search is finished.
+    """
     progress, root, rng = walk.progress[0], walk.states[0], rngs[0]
     while True:
         ply = progress.ply
@@ -112,8 +121,17 @@ def advance(
         if child.end != RUNNING:
             _back_up(walk, ply, utility(child, child.player) * (WIN - ply - 1))
         elif depth == 0 or ply + 1 == MAX_PLY:
+            while progress.draws < playouts:
+                if draws_left == 0:
+                    progress.nodes -= 1  # the next call comes to this leaf again
+                    return False
+                progress.total += evaluation.value(rules, root, child, rng, scratch)
+                progress.draws += 1
+                draws_left -= 1
+            mean = progress.total / playouts
             progress.guesses += 1
-            _back_up(walk, ply, evaluation.value(rules, root, child, rng, scratch))
+            progress.draws = progress.total = 0
+            _back_up(walk, ply, mean + evaluation.bonus(rules, child, rng, scratch))
         else:
             alpha, beta = max(frame.alpha, frame.best), frame.beta
             if child.player != state.player:

@@ -41,20 +41,6 @@ class TacticalPlayout(Evaluation):
         return float(utility(game, state.player))
 
 
-@compiled
-class Average(Evaluation):
-    """The mean of several draws of a noisy evaluation."""
-
-    inner: Evaluation
-    count: int
-
-    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        total = 0.0
-        for _ in range(self.count):
-            total += self.inner.value(rules, root, state, rng, scratch)
-        return total / self.count
-
-
 @jitable
 def count_wins(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
     """How many actions win at once for the player to move; `mask` marks them. Uses `states[1]`."""
