@@ -5,7 +5,7 @@ PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test lint bench examples
+.PHONY: setup demo test lint stress bench examples
 
 setup: $(VENV)/.ready
 
@@ -28,6 +28,9 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	.ci/typecheck $(abspath $(BIN))/python
+
+stress: setup
+	cd benchmarks && $(abspath $(BIN))/python -m stress
 
 $(PEERS)/.ready: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(PEERS)
