@@ -2,10 +2,10 @@
 
 import argparse
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from ..envs.errors import UsageError
+from ..envs.files import user_path
 from .console import print_table
 from .flags import read_flags
 
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.curves import Style, plot_runs
 
     style = read_flags(args, Style)
-    out = Path(args.out).expanduser()
+    out = user_path(args.out)
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out must name a .png file, not {args.out}")
     plot = plot_runs(args.runs, out, style, args.labels)

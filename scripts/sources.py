@@ -3,11 +3,10 @@
 import argparse
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError, unknown
-from ..envs.files import read_text_file
+from ..envs.files import read_text_file, user_path
 from ..envs.options import parse_pairs, whole_number
 from ..envs.registry import GAMES, find_name, game_class
 from .flags import add_env_argument, add_game_argument
@@ -86,7 +85,7 @@ def _checked_replay(path: str) -> "Replay":
     from ..trainers.replays import read_replay
     from ..trainers.table import check_replay
 
-    if path.isidentifier() and not Path(path[:255]).exists():
+    if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])
     replay = read_replay(path)
     try:

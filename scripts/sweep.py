@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..envs.errors import UsageError
+from ..envs.files import user_path
 from ..envs.options import parse_pairs
 from .console import print_table, progress_display, score_format
 from .flags import add_pool_arguments, import_flag
@@ -78,7 +79,7 @@ def _resumed(args: argparse.Namespace) -> Path:
     for name, value in vars(args).items():
         if name not in _FREE_ON_RESUME and value not in (None, []):
             raise UsageError(f"a resumed sweep keeps its own settings, so {name} cannot be given")
-    return Path(args.resume).expanduser()
+    return user_path(args.resume)
 
 
 def show(result: dict[str, Any]) -> None:

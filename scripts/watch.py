@@ -4,10 +4,10 @@ import argparse
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..envs.errors import UsageError
+from ..envs.files import user_path
 from ..envs.options import Options, option
 from .console import progress_display
 from .flags import add_flags, add_replays_argument, read_flags
@@ -83,7 +83,7 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
         return
     if (pace.frames or 0) > _MAX_GIF_FRAMES:
         raise UsageError(f"a GIF has at most {_MAX_GIF_FRAMES:,} frames; --every skips positions")
-    path = Path(args.gif).expanduser()
+    path = user_path(args.gif)
     if path.suffix.lower() != ".gif":
         raise UsageError(f"--gif takes the name of a .gif file, not {args.gif!r:.80}")
     if not path.parent.is_dir():
@@ -108,7 +108,7 @@ def _present(
     elif args.gif is None:
         terminal.watch(scenes, picture_of(game), fps, footer)
     else:
-        save_gif(_with_progress(scenes, frames or 1), Path(args.gif).expanduser(), fps, footer)
+        save_gif(_with_progress(scenes, frames or 1), user_path(args.gif), fps, footer)
 
 
 def _thinned(scenes: Iterator["Scene"], every: int) -> Iterator["Scene"]:
