@@ -41,11 +41,12 @@ def fill_the_disk(kilobytes: int) -> str:
         f"trap 'cp -r tiny/run {rescued}' EXIT; "
         f"{_COMMAND} train --config roomy/config.toml --out tiny/run"
     )
-    assert done.returncode == 2 and len(done.stderr.splitlines()) == 1, done.stderr
-    assert "No space left" in done.stderr and "tiny/run" in done.stderr, done.stderr
+    assert done.returncode == 2 and "Traceback" not in done.stderr, done.stderr
+    said = done.stderr.splitlines()[-1]  # after any lines of progress
+    assert "No space left" in said and "tiny/run" in said, done.stderr
     kills.train(rescued, updates)
     kills.assert_same_runs("roomy", rescued)
-    return done.stderr.strip()
+    return said
 
 
 def train_from_a_read_only_install() -> None:
