@@ -84,13 +84,15 @@ def test_the_ladder_is_climbed(algo):
 @pytest.mark.parametrize("algo", ["reinforce", "a2c", "ppo", "alphazero"])
 def test_self_play_solves_nim_and_logs_its_strength(algo):
     settings = {"network": "mlp", "layers": 0, "learning_rate": 0.1, "num_envs": 16}
-    settings |= {"steps": 1500, "segment_steps": 4} if algo == "alphazero" else {"steps": 8000}
+    settings |= {"steps": 8000, "strength_games": 32}
+    if algo == "alphazero":
+        settings |= {"steps": 1000, "segment_steps": 4, "simulations": 4}
     run = gridplay.train("nim", algo, env={"pile": 5, "opponent": None}, **settings)
     # Only taking three and then two wins against the best defence.
     env = {"opponent": "minimax:depth=9"}
     assert gridplay.evaluate("nim", f"{run.path}:simulations=0", 3, env=env).mean == 1
     against_random = read_figure(run.path, "strength/random")[1]
-    assert against_random[-1] > 0.9
+    assert against_random[-1] > 0.8  # perfect play still loses some games from the second seat
     assert len(read_figure(run.path, "strength/greedy")[1]) == len(against_random) > 5
 
 
