@@ -1,0 +1,61 @@
+"""The agents that ship, and the options of a run."""
+
+import pytest
+import torch
+
+import gridplay
+from gridplay import UsageError
+from gridplay.policies.registry import pretrained_folder
+from gridplay.trainers.config import resolve_config
+from gridplay.trainers.runs import read_config
+from helpers import BUILT_IN, FIXTURES
+
+
+@pytest.mark.parametrize("game", BUILT_IN)
+def test_a_shipped_agent_is_what_its_preset_trains(game):
+    assert read_config(pretrained_folder(game), False) == resolve_config(
+        {"game": game}, "pretrained"
+    )
+
+
+def test_the_shipped_agents_are_small():
+    files = [path for game in BUILT_IN for path in pretrained_folder(game).iterdir()]
+    assert sum(path.stat().st_size for path in files) < 5e6
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "env", "least"),
+    [
+        ("tetris", "", {"max_episode_steps": 500}, 180),
+        ("snake", "", {}, 40),
+        ("gomoku", "simulations=16,", {}, 0.9),
+        ("gomoku", "simulations=0,", {"size": 13}, 0.9),
+        ("jiaqi", "simulations=16,", {}, 0.8),
+        ("wargame", "simulations=0,", {}, 0.9),
+    ],
+)
+def test_a_shipped_agent_plays_well_and_its_untrained_network_does_not(game, options, env, least):
+    generator = torch.get_rng_state()
+    assert gridplay.evaluate(game, f"Pretrained:{options}", 12, env=env).mean > least
+    untrained = "pretrained:untrained=true,simulations=0"
+    assert gridplay.evaluate(game, untrained, 12, env=env).mean < least
+    assert torch.equal(torch.get_rng_state(), generator)
+
+
+def test_a_guided_search_keeps_to_an_arenas_budget():
+    policies = ["pretrained", "random"]
+    result = gridplay.arena("gomoku", policies, games=2, nodes=5, workers=0, env={"size": 7})
+    assert 0 < next(p for p in result.policies if p.name == "pretrained").nodes_per_move <= 5
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        (f"{FIXTURES}/run-1:simulations=5", "needs a critic from self-play"),
+        (f"{FIXTURES}/run-1:simulation=5", "unknown run option"),
+        ("pretrained:simulations=-1", "simulations must be"),
+    ],
+)
+def test_a_runs_options_are_checked(spec, message):
+    with pytest.raises(UsageError, match=message):
+        gridplay.evaluate("tetris", spec, 1)
