@@ -26,7 +26,7 @@ def test_the_shipped_agents_are_small():
 @pytest.mark.parametrize(
     ("game", "options", "env", "least"),
     [
-        ("tetris", "", {"max_episode_steps": 500}, 180),
+        ("tetris", "", {"height": 10, "max_episode_steps": 500}, 160),
         ("snake", "", {}, 40),
         ("gomoku", "simulations=16,", {}, 0.9),
         ("gomoku", "simulations=0,", {"size": 13}, 0.9),
