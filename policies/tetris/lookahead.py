@@ -24,7 +24,7 @@ class Lookahead(Wrapping, Options):
     wraps: ClassVar[str] = "scorer"
 
     scorer: str = option("dt10", "a controller, pretrained, or the run folder of a scorer")
-    top: int = option(3, "placements that are looked at", 1, 64)
+    top: int = option(4, "placements that are looked at", 1, 64)
     margin: float | None = option(None, "skip those that score this far below the best", 0)
 
     def prepare(self, game: Game | None) -> None:

@@ -27,7 +27,7 @@ def worths(board, piece, coming):
 @pytest.mark.parametrize("options", [{}, {"preview": 2}, {"randomizer": "bag"}])
 def test_it_plays_as_the_slow_reference_does(options):
     env = gym.make("gridplay/Tetris-v0", width=5, height=6, **options)
-    policy, plain = gridplay.make_policy("lookahead", env), gridplay.make_policy("dt10", env)
+    policy, plain = gridplay.make_policy("lookahead:top=3", env), gridplay.make_policy("dt10", env)
     (planes, info), differences = env.reset(seed=0), 0
     for _ in range(40):
         record = env.unwrapped.snapshot().record
@@ -42,7 +42,7 @@ def test_it_plays_as_the_slow_reference_does(options):
     assert differences
 
 
-def test_with_one_candidate_it_is_its_scorer_and_with_three_better():
+def test_with_one_candidate_it_is_its_scorer_and_with_more_better():
     def lines(spec):
         return gridplay.evaluate("tetris", spec, 100, env={"height": 6}).scores
 
