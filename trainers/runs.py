@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from ..envs.errors import UsageError
-from ..envs.files import user_path, write_atomically
+from ..envs.files import user_path, write_atomically, writing
 from ..envs.registry import find_name
 from ..policies.policy import Policy
 from ..policies.pretrained import RunOptions
@@ -68,21 +68,27 @@ def holding(path: Path, new: Config | None) -> Iterator[None]:
     if new is not None:
         text = new.to_toml()
         _require_empty(path)
-    lock = FileLock(path / _LOCK)
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise UsageError(f"another process is training in {path}") from None
-    except OSError as error:
-        raise UsageError(f"cannot write to {path}: {error.strerror}") from None
-    try:
+    with locked(path, "training"):
         if new is not None:
             _require_empty(path)
             write_atomically(path / CONFIG, text.encode())
         if not (path / VERSIONS).exists():  # also if a run was stopped between the two files
             versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
             write_atomically(path / VERSIONS, json.dumps(versions, indent=2).encode() + b"\n")
+        yield
+
+
+@contextmanager
+def locked(folder: Path, activity: str) -> Iterator[None]:
+    """Make a folder if need be, and keep other processes out of it."""
+    lock = FileLock(folder / _LOCK)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise UsageError(f"another process is {activity} in {folder}") from None
+    try:
         yield
     finally:
         lock.release()

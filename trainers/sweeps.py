@@ -1,13 +1,11 @@
 """Running a sweep: every unfinished run of its plan, and then the table."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-
-from filelock import FileLock, Timeout
 
 from ..envs.errors import UsageError
 from ..envs.files import user_path, write_atomically
@@ -68,14 +66,14 @@ def start_sweep(out: str | None, plan: Plan, configs: Mapping[Path, Config]) -> 
     named = replace(next(iter(configs.values())), algo="sweep")
     folder = runs.new_folder(named) if out is None else user_path(out)
     require_room(folder)
-    with _holding(folder):
+    with runs.locked(folder, "sweeping"):
         lay_out(folder, plan, configs)
     return folder
 
 
 def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress) -> SweepResult:
     plan = read_plan(folder, trust)
-    with _holding(folder):
+    with runs.locked(folder, "sweeping"):
         paths = [folder / run_folder(*trial) for trial in plan.trials]
         configs = [runs.read_config(path, trust) for path in paths]
         failed = _run_unscored(plan, dict(zip(paths, configs, strict=True)), pool, on_progress)
@@ -84,19 +82,6 @@ def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress)
         result = SweepResult(str(folder), configs[0].game, plan.eval_episodes, rows, failed)
         _save_reports(folder, result)
     return result
-
-
-@contextmanager
-def _holding(folder: Path) -> Iterator[None]:
-    with ExitStack() as stack:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(FileLock(folder / ".lock", timeout=0))
-        except Timeout:
-            raise UsageError(f"another process is sweeping in {folder}") from None
-        except OSError as error:
-            raise UsageError(f"cannot write to {folder}: {error.strerror}") from None
-        yield
 
 
 @one_torch_thread()
