@@ -16,12 +16,12 @@ if TYPE_CHECKING:
     from .envs.options import option
     from .envs.state import State
     from .policies.policy import Policy, Turn
+    from .trainers.arena.tournament import arena
     from .trainers.evaluation import evaluate
     from .trainers.rollouts import rollout
-    from .trainers.runs import load
     from .trainers.standalone import make_policy
-    from .trainers.tournament import arena
-    from .trainers.training import train
+    from .trainers.training.runs import load
+    from .trainers.training.train import train
 
 __version__ = "0.1.0"
 
@@ -54,15 +54,15 @@ _MODULES = {
     "State": "envs.state",
     "Turn": "policies.policy",
     "View": "envs.game",
-    "arena": "trainers.tournament",
+    "arena": "trainers.arena.tournament",
     "compiled": "envs.compiled",
     "evaluate": "trainers.evaluation",
-    "load": "trainers.runs",
+    "load": "trainers.training.runs",
     "make_policy": "trainers.standalone",
     "option": "envs.options",
     "random_below": "envs.chance",
     "rollout": "trainers.rollouts",
-    "train": "trainers.training",
+    "train": "trainers.training.train",
 }
 
 

@@ -13,9 +13,9 @@ import torch
 
 import gridplay
 from gridplay.policies.networks import NetworkPolicy
-from gridplay.trainers.reinforce import Reinforce
-from gridplay.trainers.runs import read_config
-from gridplay.trainers.settings import ReinforceSettings
+from gridplay.trainers.learners.reinforce import Reinforce
+from gridplay.trainers.learners.settings import ReinforceSettings
+from gridplay.trainers.training.runs import read_config
 
 EPISODES, WARM_UP, BATCHES = 16, 60, 400
 BASELINES = ("none", "episode", "recent", "value")

@@ -6,8 +6,8 @@ from statistics import median
 import gridplay
 from gridplay.envs.chance import make_rngs
 from gridplay.scripts import arena
+from gridplay.trainers.arena.reports import as_json
 from gridplay.trainers.ratings import score_interval
-from gridplay.trainers.reports import as_json
 from gridplay.trainers.specs import prepared_policy
 
 PLAYERS = ("random", "greedy", "minimax", "alphabeta", "mcts")

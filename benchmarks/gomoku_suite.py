@@ -27,7 +27,7 @@ from gridplay.policies.gomoku.searcher import Searcher
 from gridplay.policies.gomoku.shapes import MAKES_FIVE
 from gridplay.policies.gomoku.weights import LOGIT, WEIGHTS_FILE, shipped_weights
 from gridplay.policies.search.base import Budget
-from gridplay.trainers.suite import FORMAT_VERSION
+from gridplay.trainers.arena.suite import FORMAT_VERSION
 
 VERSION = 1
 ENV = {"size": 15, "connect": 5, "rule": "freestyle", "skills": False}

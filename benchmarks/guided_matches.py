@@ -12,10 +12,10 @@ from functools import reduce
 import torch
 
 import gridplay
+from gridplay.trainers.arena.matches import random_openings
 from gridplay.trainers.drivers import driver_of
 from gridplay.trainers.environments import make_envs
 from gridplay.trainers.loop import play
-from gridplay.trainers.matches import random_openings
 from gridplay.trainers.ratings import score_interval
 from gridplay.trainers.seeds import Stream, game_seeds
 from gridplay.trainers.specs import prepared_policy, resolve_policy

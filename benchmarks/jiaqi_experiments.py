@@ -8,7 +8,7 @@ from statistics import mean, median
 
 import gridplay
 from gridplay.envs.jiaqi.rules import NUM_STONES
-from gridplay.trainers.matches import Match
+from gridplay.trainers.arena.matches import Match
 from gridplay.trainers.ratings import score_interval
 
 SECONDS = 0.002  # a move, at equal time

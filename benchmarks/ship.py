@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from gridplay.policies.registry import pretrained_folder
-from gridplay.trainers.checkpoints import Checkpoint
-from gridplay.trainers.runs import CHECKPOINT, CONFIG, read_config
+from gridplay.trainers.learners.checkpoints import Checkpoint
+from gridplay.trainers.training.runs import CHECKPOINT, CONFIG, read_config
 
 for run in map(Path, sys.argv[1:]):
     config, checkpoint = read_config(run, trust=False), Checkpoint.load(run / CHECKPOINT)

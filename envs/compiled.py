@@ -1,4 +1,4 @@
-"""How generic compiled code calls a game's own code, and how the result is cached.
+"""How generic compiled code calls a game's own code.
 
 A `@kernel` is entered from Python. It receives `Hooks` objects (a game's rules, a view, an
 evaluation) and calls their methods. If they are all `@compiled`, the kernel is compiled for those
@@ -8,24 +8,16 @@ Compiled code here runs without Numba's allocator, and so without reference coun
 working memory from its caller or from `stack_array`.
 """
 
-import hashlib
 import inspect
 import logging
-import os
-import re
-import sys
 from collections import namedtuple
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
-from pathlib import Path
 from typing import Any, TypeVar, cast, dataclass_transform
 
 import numba
-from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.targetconfig import ConfigStack
 from numba.core.typing.templates import (
     AbstractTemplate,
@@ -36,14 +28,15 @@ from numba.core.typing.templates import (
 )
 from numba.extending import lower_builtin
 
+from .interrupts import repeating_lost_interrupts
+from .kernel_cache import PACKAGE, use_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 HooksClass = TypeVar("HooksClass", bound=type["Hooks"])
 
 log = logging.getLogger("gridplay.compiled")
 
 _JIT_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_PACKAGE = __name__.partition(".")[0] + "."
-_RELATIVE_IMPORT = re.compile(r"^from (\.+)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 _jitable_functions: set[Callable[..., Any]] = set()
 
 
@@ -116,7 +109,7 @@ def compiled(cls: HooksClass) -> HooksClass:
     # Numba drops `self` from a call if it is an empty tuple.
     row = namedtuple("row", fields or ["unused"], defaults=None if fields else [0])  # type: ignore[misc]
     # Numba tells tuple classes apart by name alone, and users redefine theirs in notebooks.
-    name = cls.__name__ if cls.__module__.startswith(_PACKAGE) else f"{cls.__name__}_{id(row):x}"
+    name = cls.__name__ if cls.__module__.startswith(PACKAGE) else f"{cls.__name__}_{id(row):x}"
     identity = {key: getattr(cls, key) for key in ("__module__", "__qualname__", "__doc__")}
     return cast(HooksClass, type(name, (row, cls), identity))
 
@@ -182,78 +175,7 @@ def _specialise(
     if numba.config.DISABLE_JIT or not all(issubclass(kind, tuple) for kind in hooks):
         return function
     dispatcher = numba.njit(nogil=True, **_JIT_OPTIONS)(function)
-    # A user's code may call into files that we cannot know of, so it is never cached.
-    modules = [function.__module__, *(kind.__module__ for kind in hooks)]
-    folder = None
-    if all(module.startswith(_PACKAGE) for module in modules):
-        folder = _cache_folder(function, args, modules)
-    if folder is None or not any(folder.rglob("*.nbc")):
+    dispatcher.compile = repeating_lost_interrupts()(dispatcher.compile)
+    if not use_cache(dispatcher, args, [function.__module__, *(kind.__module__ for kind in hooks)]):
         log.info("compiling %s", function.__name__)
-    if folder is not None:
-        with global_compiler_lock:
-            users_own, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-            try:
-                dispatcher._cache = _OptionalCache(function)  # as `enable_caching` does
-            finally:
-                numba.config.CACHE_DIR = users_own
     return dispatcher
-
-
-class _OptionalCache(FunctionCache):
-    """Numba's own raises on a damaged file or a full disk, which need only cost a compilation."""
-
-    def load_overload(self, *args: Any) -> Any:
-        try:
-            return super().load_overload(*args)
-        except Exception:  # unpickling can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *args: Any) -> None:
-        with suppress(OSError):
-            super().save_overload(*args)
-
-
-def _cache_folder(
-    function: Callable[..., Any], args: tuple[Any, ...], modules: list[str]
-) -> Path | None:
-    """A folder for this one signature, so that racing processes can only write the same thing.
-
-    Numba does not notice an edit to a callee in another file; a new folder name does.
-    """
-    key = [sys.version, numba.__version__, numba.config.BOUNDSCHECK, *map(numba.typeof, args)]
-    key += [_sources()[module] for module in sorted(with_imports(modules))]
-    name = f"{function.__name__}-{hashlib.sha256(str(key).encode()).hexdigest()[:20]}"
-    try:
-        home = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-        folder = Path(home, "gridplay", name)
-        folder.mkdir(parents=True, exist_ok=True)
-    except (OSError, RuntimeError):
-        return None
-    return folder if os.access(folder, os.W_OK) else None
-
-
-def with_imports(modules: list[str]) -> set[str]:
-    """These modules of ours, and all that they import at their tops, at any remove."""
-    found, waiting = set[str](), list(modules)
-    while waiting:
-        module = waiting.pop()
-        if module in found or module not in _sources():
-            continue
-        found.add(module)
-        for dots, path, names in _RELATIVE_IMPORT.findall(_sources()[module]):
-            source = f"{module.rsplit('.', len(dots))[0]}.{path}".rstrip(".")
-            waiting += [source, *(f"{source}.{name}" for name in re.findall(r"\w+", names))]
-    return found
-
-
-@cache
-def _sources() -> dict[str, str]:
-    """Read all at once, so that an edit made while a process runs is not taken for its code."""
-    root = Path(__file__).parent.parent
-    paths = [*root.glob("envs/**/*.py"), *root.glob("policies/**/*.py")]
-    return {
-        _PACKAGE + ".".join(path.relative_to(root).with_suffix("").parts): path.read_text("utf-8")
-        for path in paths
-    }

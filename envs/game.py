@@ -129,6 +129,11 @@ class Game(Options):
         """What an illegal action pays: as much as a death or a loss."""
         return -1.0
 
+    @property
+    def pays_result(self) -> bool:
+        """With two players: whether the only reward is the result, at the end."""
+        return True
+
     def write_position(self, state: Record, position: "Position") -> None:
         """Add the game's own fields and rows to the text of a position."""
         for name in self.fields:

@@ -35,6 +35,11 @@ def option(default: Any, help: str, low: float | None = None, high: float | None
     return field(default=default, metadata={"help": help, "low": low, "high": high})
 
 
+def option_like(owner: Any, name: str, default: Any) -> Any:
+    """Declare a field with the help and the range of one of `owner`'s."""
+    return field(default=default, metadata=owner.__dataclass_fields__[name].metadata)
+
+
 @dataclass_transform(kw_only_default=True, frozen_default=True)
 class Options:
     """Subclasses are frozen, keyword-only dataclasses whose values are checked when made.

@@ -1,7 +1,7 @@
 """The agents that ship with gridplay. Each is a run folder, `policies/<game>/pretrained/`."""
 
-from ..envs.options import Options, option
-from .search.guided import MAX_SIMULATIONS
+from ..envs.options import Options, option, option_like
+from .search.guided import MAX_SIMULATIONS, GuidedSearch
 
 
 class RunOptions(Options):
@@ -10,6 +10,6 @@ class RunOptions(Options):
     simulations: int | None = option(
         None, "of a search that it guides; 100 after alphazero, else 0", 0, MAX_SIMULATIONS
     )
-    considered: int = option(8, "root actions that share the simulations", 1, 4096)
+    considered: int = option_like(GuidedSearch, "considered", GuidedSearch.considered)
     sample: bool = option(False, "draw each action, as training does, instead of taking the best")
     untrained: bool = option(False, "the same network as it was before training, to compare with")

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.explanations import explain, heat_map, play_moves, save_heat_map
+    from ..trainers.watching.explanations import explain, heat_map, play_moves, save_heat_map
 
     moves = [move for move in args.moves.split(",") if move.strip()]
     with Source(args) as source:

@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.reports import as_json
-    from ..trainers.tournament import ArenaInterrupted, arena
+    from ..trainers.arena.reports import as_json
+    from ..trainers.arena.tournament import ArenaInterrupted, arena
 
     with progress_display("arena") as show_progress:
         try:

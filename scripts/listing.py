@@ -5,7 +5,7 @@ from typing import Any
 
 from ..envs.options import Options
 from ..envs.registry import GAMES, game_class
-from ..trainers.settings import ALGORITHMS
+from ..trainers.learners.settings import ALGORITHMS
 from .console import print_table
 from .flags import add_game_argument
 
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _describe_game(name: str) -> dict[str, Any]:
     from ..policies.registry import policy_class, policy_sources
-    from ..trainers.config import preset_files
+    from ..trainers.training.config import preset_files
 
     kind = game_class(name)
     return _describe(kind) | {

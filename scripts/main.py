@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..envs.errors import UsageError
+from ..envs.interrupts import repeating_lost_interrupts
 from ..trainers.faults import as_usage_error
 
 # Only the chosen command's module is imported. Each has `add_arguments`, `run`, which returns
@@ -36,7 +37,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        _run(list(sys.argv[1:] if argv is None else argv))
+        with repeating_lost_interrupts():
+            _run(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt as interrupt:
         print("gridplay: interrupted.", *interrupt.args, file=sys.stderr)
         return 130

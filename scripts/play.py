@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.replays import ReplayFolder
-    from ..trainers.sitting import PERSON, Sitting, adviser_spec
+    from ..trainers.watching.replays import ReplayFolder
+    from ..trainers.watching.sitting import PERSON, Sitting, adviser_spec
     from . import terminal, windows
 
     choices = read_flags(args, _Choices)

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.curves import Style, plot_runs
+    from ..trainers.sweeps.curves import Style, plot_runs
 
     style = read_flags(args, Style)
     out = user_path(args.out)

@@ -13,8 +13,8 @@ from .flags import add_env_argument, add_game_argument
 
 if TYPE_CHECKING:
     from ..policies.policy import Policy
-    from ..trainers.replays import Replay
-    from ..trainers.table import Table
+    from ..trainers.watching.replays import Replay
+    from ..trainers.watching.table import Table
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> None:
@@ -67,7 +67,7 @@ class Source(ExitStack):
     def table(self, seed: int, at: int = 0) -> "Table":
         """`seed` is for a new game, and `at` for a replay if the user has named no place."""
         from ..trainers.evaluation import shared_options
-        from ..trainers.table import Table
+        from ..trainers.watching.table import Table
 
         args, replay = self._args, self.replay
         env = replay.game.as_dict() if replay else parse_pairs(args.env)
@@ -82,8 +82,8 @@ class Source(ExitStack):
 
 
 def _checked_replay(path: str) -> "Replay":
-    from ..trainers.replays import read_replay
-    from ..trainers.table import check_replay
+    from ..trainers.watching.replays import read_replay
+    from ..trainers.watching.table import check_replay
 
     if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])

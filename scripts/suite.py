@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.arena.suite import load_suite, score_policy
     from ..trainers.specs import check_specs
-    from ..trainers.suite import load_suite, score_policy
 
     suite = load_suite(args.game)
     scores: list[dict[str, Any]] = []

@@ -37,12 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.workers import Pool
+    from ..trainers.workers.pool import Pool
 
     pool = Pool(workers=args.workers, ray=args.ray)
     folder = _start(args) if args.resume is None else _resumed(args)
 
-    from ..trainers.sweeps import finish_sweep
+    from ..trainers.sweeps.sweep import finish_sweep
 
     with progress_display("sweep") as show_progress:
 
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _start(args: argparse.Namespace) -> Path:
-    from ..trainers.sweep_plans import Plan, parse_grid, resolve_trials
+    from ..trainers.sweeps.plans import Plan, parse_grid, resolve_trials
 
     plan = Plan(
         parse_grid(args.grid),
@@ -70,7 +70,7 @@ def _start(args: argparse.Namespace) -> Path:
     given = settings_given(args, "game", "algo") | {"env": parse_pairs(args.env)}
     configs = resolve_trials(plan, given, args.preset, args.config, args.trust)
 
-    from ..trainers.sweeps import start_sweep  # after the quick checks: this imports torch
+    from ..trainers.sweeps.sweep import start_sweep  # after the quick checks: this imports torch
 
     return start_sweep(args.out, plan, configs)
 

@@ -14,7 +14,7 @@ from ..envs import drawing
 from ..envs.controls import actions_by_name, plain_name
 from ..envs.errors import UsageError
 from ..envs.picture import Picture, Scene, picture_of
-from ..trainers.sitting import Sitting, name_players
+from ..trainers.watching.sitting import Sitting, name_players
 from .console import make_console
 
 _COMMANDS = ("hint", "undo", "moves", "new", "help", "quit")

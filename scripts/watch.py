@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.replays import ReplayFolder
+    from ..trainers.watching.replays import ReplayFolder
 
     pace = read_flags(args, _Pace)
     with Source(args) as source:
@@ -94,8 +94,8 @@ def _present(
     args: argparse.Namespace, pace: _Pace, scenes: Iterator["Scene"], game: Any, names: Any
 ) -> None:
     from ..envs.picture import picture_of
-    from ..trainers.recording import save_gif
-    from ..trainers.sitting import name_players
+    from ..trainers.watching.recording import save_gif
+    from ..trainers.watching.sitting import name_players
     from . import terminal, windows
 
     is_live = args.window or (args.gif is None and sys.stdout.isatty())

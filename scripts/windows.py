@@ -15,7 +15,7 @@ from ..envs.controls import ARROWS, Place
 from ..envs.errors import UsageError
 from ..envs.picture import Picture, Scene, picture_of
 from ..envs.window import CLICK, POINT, QUIT, RIGHT_CLICK, Input, Window
-from ..trainers.sitting import Sitting, name_players
+from ..trainers.watching.sitting import Sitting, name_players
 
 _ZOOM = 1.4 / drawing.OVERSAMPLE
 _LEAVING = (QUIT, "q", "escape")

@@ -11,9 +11,9 @@ from safetensors.torch import load_file
 import gridplay
 from gridplay import UsageError
 from gridplay.envs.registry import GAMES
-from gridplay.trainers import trainer
-from gridplay.trainers.config import preset_files, resolve_config
-from gridplay.trainers.figures import read_figure
+from gridplay.trainers.training import trainer
+from gridplay.trainers.training.config import preset_files, resolve_config
+from gridplay.trainers.training.figures import read_figure
 from helpers import BUILT_IN, FIXTURES, interrupt_after, same_checkpoints
 from toys import Nim
 

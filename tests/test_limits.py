@@ -20,9 +20,9 @@ from gridplay.envs.compiled import kernel
 from gridplay.envs.errors import UsageError
 from gridplay.envs.files import parse_toml, read_text_file
 from gridplay.policies.gomoku.protocol import MAX_LINE, read_lines
-from gridplay.trainers import checkpoints
-from gridplay.trainers.learner import Learner
-from gridplay.trainers.reinforce import Reinforce
+from gridplay.trainers.learners import checkpoints
+from gridplay.trainers.learners.learner import Learner
+from gridplay.trainers.learners.reinforce import Reinforce
 from helpers import FIXTURES, run_json, same_checkpoints
 
 TETRIS, GOMOKU = "gridplay/Tetris-v0", "gridplay/Gomoku-v0"

@@ -3,6 +3,7 @@
 import ast
 import os
 import shutil
+import time
 import tomllib
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import gymnasium as gym
 import pytest
 
 import gridplay
-from gridplay.envs.compiled import with_imports
+from gridplay.envs.kernel_cache import UNUSED_DAYS, with_imports
 from gridplay.envs.registry import GAMES
 from helpers import BUILT_IN, ROOT, run_python
 from toys import Nim
@@ -81,9 +82,15 @@ def test_a_second_process_compiles_nothing_until_a_source_changes(tmp_path):
     env = os.environ | {"PYTHONPATH": "site", "XDG_CACHE_HOME": str(tmp_path / "cache")}
     assert "compiling play_actions" in run_python("-c", PLAY, env=env)
     assert run_python("-c", PLAY, env=env) == "paid 1.0\n"
+
+    stale, recent, foreign = (f"{name}-{'0' * 20}" for name in ("stale", "recent", "not ours"))
+    for name, days in ((stale, UNUSED_DAYS + 1), (recent, UNUSED_DAYS - 1), (foreign, 999)):
+        Path("cache/gridplay", name).mkdir()
+        os.utime(Path("cache/gridplay", name), (time.time() - days * 86_400,) * 2)
     rules = copy / "envs/tetris/rules.py"
     rules.write_text(rules.read_text().replace("return reward", "return reward + 6"))
     assert run_python("-c", PLAY, env=env).endswith("paid 7.0\n")
+    assert {stale, recent, foreign} - {path.name for path in Path("cache").glob("*/*")} == {stale}
 
 
 def test_play_goes_on_where_no_cache_can_be_written():

@@ -16,8 +16,8 @@ from gridplay.envs.picture import Scene, picture_of
 from gridplay.envs.window import Window
 from gridplay.scripts import windows
 from gridplay.scripts.main import main
-from gridplay.trainers.replays import read_replay
-from gridplay.trainers.table import check_replay
+from gridplay.trainers.watching.replays import read_replay
+from gridplay.trainers.watching.table import check_replay
 from helpers import CONTRACT_GAMES, FIXTURES
 
 NOUGHTS = "--env size=3 connect=3"

@@ -8,9 +8,9 @@ import gridplay
 from gridplay.envs.chance import make_rngs
 from gridplay.policies.agents import Architecture, make_agent
 from gridplay.policies.choice import sample_actions
-from gridplay.trainers.reinforce import Reinforce
-from gridplay.trainers.returns import discounted_returns
-from gridplay.trainers.settings import ReinforceSettings
+from gridplay.trainers.learners.reinforce import Reinforce
+from gridplay.trainers.learners.returns import discounted_returns
+from gridplay.trainers.learners.settings import ReinforceSettings
 from toys import LADDER
 
 BASELINES = ["none", "episode", "recent", "value"]

@@ -7,9 +7,9 @@ import pytest
 
 import gridplay
 from gridplay.scripts.main import main
-from gridplay.trainers import replays
-from gridplay.trainers.replays import read_replay
-from gridplay.trainers.table import Table, check_replay
+from gridplay.trainers.watching import replays
+from gridplay.trainers.watching.replays import read_replay
+from gridplay.trainers.watching.table import Table, check_replay
 from helpers import CONTRACT_GAMES, FIXTURES
 
 FIXTURE = FIXTURES / "replay-1.json"

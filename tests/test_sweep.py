@@ -14,9 +14,9 @@ from werkzeug.test import Client
 
 import gridplay
 from gridplay.scripts.main import main
-from gridplay.trainers.processes import LocalWorker
 from gridplay.trainers.ratings import students_interval
-from gridplay.trainers.sweep_plans import parse_grid, run_folder
+from gridplay.trainers.sweeps.plans import parse_grid, run_folder
+from gridplay.trainers.workers.processes import LocalWorker
 from helpers import FIXTURES, run_json
 from sweeping import MID_TRAINING, RIVALRY, assert_same_but_resumed, mortal_policy
 

@@ -16,9 +16,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import gridplay
 from gridplay import UsageError
-from gridplay.trainers import trainer
-from gridplay.trainers.config import resolve_config
-from gridplay.trainers.figures import read_figure
+from gridplay.trainers.training import trainer
+from gridplay.trainers.training.config import resolve_config
+from gridplay.trainers.training.figures import read_figure
 from helpers import FIXTURES, interrupt_after, same_checkpoints
 
 SMALL = {"steps": 3000, "num_envs": 8, "checkpoint_seconds": 0}

@@ -14,8 +14,8 @@ from gridplay.envs import drawing
 from gridplay.envs.picture import Move, Scene, TextPicture, picture_of
 from gridplay.scripts.main import main
 from gridplay.scripts.terminal import as_text
-from gridplay.trainers.recording import draw, record
 from gridplay.trainers.specs import resolve_policy
+from gridplay.trainers.watching.recording import draw, record
 from helpers import CONTRACT_GAMES, FIXTURES
 from toys import Nim
 

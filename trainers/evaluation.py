@@ -21,15 +21,15 @@ from ..policies.policy import Policy
 from ..policies.search.base import Search
 from .drivers import driver_of
 from .environments import game_name, is_nobody, make_envs, merge_options, plain_values
-from .journals import Journal
 from .loop import Episode, play
-from .processes import Setup, Watch
 from .ratings import Z95
-from .replays import Replay, ReplayFolder
 from .rollouts import rollout
 from .seeds import Stream, game_seeds
 from .specs import PolicyLike, name_of, require_trust, resolve_policy
-from .workers import Pool
+from .watching.journals import Journal
+from .watching.replays import Replay, ReplayFolder
+from .workers.pool import Pool
+from .workers.processes import Setup, Watch
 
 MAX_EPISODES = 10_000_000
 

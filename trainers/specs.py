@@ -78,12 +78,12 @@ def _from_spec(spec: str, game: str | None) -> Policy:
     if name.lower() == "engine":
         return outside_engine(rest, game)
     if spec and name.strip().lower() not in policy_sources(game) and _is_path(spec):
-        from .runs import load_spec
+        from .training.runs import load_spec
 
         return load_spec(spec)
     policy = named_policy(spec, game)
     if game is not None and name.strip().lower() == PRETRAINED:
-        from .runs import load_with
+        from .training.runs import load_with
 
         return load_with(pretrained_folder(game), policy)
     if isinstance(policy, Wrapping):

@@ -13,8 +13,8 @@ from safetensors.numpy import load_file
 
 import gridplay
 from gridplay.envs.errors import UsageError
-from gridplay.trainers.events import read_figures
-from gridplay.trainers.runs import CHECKPOINT, CONFIG
+from gridplay.trainers.training.events import read_figures
+from gridplay.trainers.training.runs import CHECKPOINT, CONFIG
 
 _ENVS, _SEGMENT = 8, 8
 _FORK = multiprocessing.get_context("fork")  # spares each child the import of torch

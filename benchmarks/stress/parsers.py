@@ -19,12 +19,14 @@ from gridplay.envs.state import State
 from gridplay.policies.gomoku.expert import Expert
 from gridplay.policies.search.base import Analysis, Effort
 from gridplay.scripts.pbrain import Brain
-from gridplay.trainers import runs, sweep_plans, sweeps
-from gridplay.trainers.config import preset_files, resolve_config
-from gridplay.trainers.replays import read_replay
 from gridplay.trainers.specs import resolve_policy
-from gridplay.trainers.table import check_replay
-from gridplay.trainers.trainer import Trainer
+from gridplay.trainers.sweeps.plans import read_plan
+from gridplay.trainers.sweeps.sweep import _rows
+from gridplay.trainers.training import runs
+from gridplay.trainers.training.config import preset_files, resolve_config
+from gridplay.trainers.training.trainer import Trainer
+from gridplay.trainers.watching.replays import read_replay
+from gridplay.trainers.watching.table import check_replay
 
 from .mutations import mutate_bytes, mutate_text, mutate_tree
 from .sizes import SIZES
@@ -119,7 +121,7 @@ def sweep(rng: Random) -> None:
         _file(name, (FIXTURES / "sweep-1" / name).read_text())
     name = rng.choice(names)
     _file(name, _damaged_json(FIXTURES / "sweep-1" / name, rng))
-    rows = sweeps._rows(FOLDER, sweep_plans.read_plan(FOLDER, trust=False))
+    rows = _rows(FOLDER, read_plan(FOLDER, trust=False))
     assert all(np.isfinite(row.mean) for row in rows)
 
 

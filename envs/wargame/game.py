@@ -68,8 +68,12 @@ class Wargame(Game):
         return self._views
 
     @property
+    def pays_result(self) -> bool:
+        return self.reward == "outcome"
+
+    @property
     def forfeit_reward(self) -> float:
-        if self.reward == "outcome":
+        if self.pays_result:
             return -1.0
         return -float(max(sum(unit.health for unit in army) for army in self.setting.armies))
 
@@ -79,7 +83,7 @@ class Wargame(Game):
         setup[0].turn = 1
         survey_compiled(setup[0])
         open_cells = notation.cells_showing(setting.rows, OPEN)
-        pays_casualties = self.reward == "casualties"
+        pays_casualties = not self.pays_result
         return WargameRules(
             self.width, self.height, setting.turns, pays_casualties, setup, open_cells
         )

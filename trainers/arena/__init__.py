@@ -1,0 +1,1 @@
+"""Policies against each other, and against a game's proven positions."""

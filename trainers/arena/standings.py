@@ -1,0 +1,109 @@
+"""An arena's results, added up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ...policies.search.base import Effort
+from ..ratings import Z95, elo_ratings, score_interval
+from .matches import Match
+
+
+@dataclass(frozen=True)
+class Standing:
+    name: str
+    wins: int
+    draws: int
+    losses: int
+    forfeits: int  # of the losses
+    elo: float
+    elo_ci95: tuple[float, float]
+    nodes_per_move: float
+    cutoffs: int  # in all
+    cutoffs_per_move: float
+    simulations_per_move: float
+    depth_per_move: float
+    ms_per_move: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two policies' games, from the first one's side. `score` counts a draw as a half."""
+
+    first: str
+    second: str
+    wins: int
+    draws: int
+    losses: int
+    score: float
+    ci95: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class ArenaResult:
+    game: str
+    env: dict[str, Any]
+    policies: list[Standing]  # in the order they were entered
+    pairs: list[Pair]
+    distinct_games: int
+    interrupted: bool
+    games: list[Match] = field(repr=False)
+
+
+def add_up(
+    game: str, env: dict[str, Any], names: Sequence[str], games: list[Match], interrupted: bool
+) -> ArenaResult:
+    count = len(names)
+    outcomes = np.zeros((count, count, 3), int)  # [i, j]: i's wins, draws and losses against j
+    efforts, forfeits = [Effort() for _ in names], [0] * count
+    for match in games:
+        first, second = match.seats
+        outcomes[first, second, 1 - match.result] += 1
+        outcomes[second, first, 1 + match.result] += 1
+        forfeits[second if match.result > 0 else first] += bool(match.reason)
+        for entrant, effort in zip(match.seats, match.efforts, strict=True):
+            efforts[entrant].add(effort)
+    ratings = zip(*elo_ratings(outcomes @ np.array([1, 0.5, 0])), strict=True)
+    standings = list(
+        map(_standing, names, outcomes.sum(axis=1).tolist(), forfeits, ratings, efforts)
+    )
+    pairs = [
+        _pair(names[i], names[j], *outcomes[i, j].tolist())
+        for i, j in combinations(range(count), 2)
+    ]
+    distinct = len({tuple(match.actions) for match in games})
+    return ArenaResult(game, env, standings, pairs, distinct, interrupted, games)
+
+
+def _standing(
+    name: str, outcomes: list[int], forfeits: int, rating: tuple[float, float], effort: Effort
+) -> Standing:
+    (wins, draws, losses), (elo, error), moves = (
+        outcomes,
+        map(float, rating),
+        max(effort.decisions, 1),
+    )
+    return Standing(
+        name,
+        wins,
+        draws,
+        losses,
+        forfeits,
+        elo=elo,
+        elo_ci95=(elo - Z95 * error, elo + Z95 * error),
+        nodes_per_move=effort.nodes / moves,
+        cutoffs=effort.cutoffs,
+        cutoffs_per_move=effort.cutoffs / moves,
+        simulations_per_move=effort.simulations / moves,
+        depth_per_move=effort.depth / moves,
+        ms_per_move=1000 * effort.seconds / moves,
+    )
+
+
+def _pair(first: str, second: str, wins: int, draws: int, losses: int) -> Pair:
+    points, games = wins + draws / 2, wins + draws + losses
+    score = points / games if games else 0.5
+    return Pair(first, second, wins, draws, losses, score, score_interval(points, games))

@@ -1,0 +1,1 @@
+"""The learners: what each collects, and how it updates an agent."""

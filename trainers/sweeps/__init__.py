@@ -1,0 +1,1 @@
+"""Many runs: a grid of settings by seeds, and their curves side by side."""

@@ -1,0 +1,162 @@
+"""What a sweep is to run, and the folder in which it does."""
+
+import json
+import math
+import re
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from ...envs.errors import UsageError
+from ...envs.files import read_text_file, write_atomically
+from ...envs.options import Typed, describe_options, parse_pairs, whole_number
+from ..environments import merge_options
+from ..evaluation import MAX_EPISODES
+from ..learners.settings import Settings
+from ..specs import require_trust
+from ..training import runs
+from ..training.config import Config, resolve_config
+
+FORMAT_VERSION = 1
+PLAN = "sweep.json"
+MAX_RUNS = 1000
+
+Point = dict[str, str]  # one value for each name in the grid
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Values stay as they were typed. Each run's folder holds the rest of its config."""
+
+    grid: dict[str, list[str]]
+    seed: int  # the first training seed, and the evaluation's
+    seeds: int
+    eval_episodes: int
+    eval_env: dict[str, str]
+
+    def __post_init__(self) -> None:
+        Settings.declared()["seed"].check(self.seed)
+        whole_number("seeds", self.seeds, 1, MAX_RUNS)
+        whole_number("eval_episodes", self.eval_episodes, 1, MAX_EPISODES)
+        if math.prod(map(len, self.grid.values())) * self.seeds > MAX_RUNS:
+            raise UsageError(f"a sweep has at most {MAX_RUNS:,} runs")
+
+    @property
+    def points(self) -> list[Point]:
+        return [dict(zip(self.grid, row, strict=True)) for row in product(*self.grid.values())]
+
+    @property
+    def trials(self) -> list[tuple[Point, int]]:
+        """Seed by seed, so that an interrupted sweep has seen all of its grid."""
+        return [(point, seed) for seed in self.training_seeds for point in self.points]
+
+    @property
+    def training_seeds(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
+
+    @property
+    def scoring(self) -> dict[str, Any]:
+        """`evaluate`'s arguments."""
+        env = {name: Typed(value) for name, value in self.eval_env.items()}
+        return {"episodes": self.eval_episodes, "seed": self.seed, "env": env}
+
+
+def parse_grid(words: Iterable[str]) -> dict[str, list[str]]:
+    """Read `name=value,value` words. A comma before `key=` belongs to a policy spec's options."""
+    grid = {}
+    for name, text in parse_pairs(words).items():
+        values = [value.strip() for value in re.split(r",(?![\w\s-]+=)", text) if value.strip()]
+        if not values or name.lower() in grid:
+            raise UsageError(f"the grid needs {name} once, with its values: {name}=A,B")
+        if name.lower() in ("seed", "game"):
+            raise UsageError(f"{name} cannot be in the grid; --seeds says how many seeds to run")
+        grid[name.lower()] = values
+    return grid
+
+
+def run_folder(point: Point, seed: int) -> Path:
+    """Within the sweep's. A name that had to be made safe ends in a checksum, to stay unique."""
+    name = "__".join(f"{key}={value}" for key, value in sorted(point.items())) or "default"
+    safe = re.sub(r"[^\w.=+-]|^\.", "-", name, flags=re.ASCII)[:120]
+    if safe != name:
+        safe += f"-{zlib.crc32(name.encode(errors='replace')):08x}"
+    return Path(safe, f"seed-{seed}")
+
+
+def resolve_trials(
+    plan: Plan, given: Mapping[str, Any], preset: str | None, file: str | None, trust: bool
+) -> dict[Path, Config]:
+    """Every run's config, by its folder: the grid's values go over what `train` would use."""
+    configs: dict[Path, Config] = {}
+    texts = set()
+    for point, seed in plan.trials:
+        values = {name: Typed(value) for name, value in point.items()}
+        env = {name[4:]: values.pop(name) for name in point if name.startswith("env.")}
+        own_preset = values.pop("preset", preset)
+        layer = {**given, **values, "seed": seed, "env": merge_options(given.get("env", {}), env)}
+        config = configs[run_folder(point, seed)] = resolve_config(layer, own_preset, file, trust)
+        if (text := config.to_toml()) in texts:
+            raise UsageError(f"the grid has {describe_options(point)} twice")
+        texts.add(text)
+    return configs
+
+
+def require_room(folder: Path) -> None:
+    if not (folder / PLAN).exists() and any(folder.glob("[!.]*")):
+        raise UsageError(f"{folder} is neither empty nor a sweep's folder")
+
+
+def lay_out(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
+    """Make the folders of the runs that are new. A sweep may grow, but not change what it has."""
+    if (folder / PLAN).exists():
+        earlier = read_plan(folder, trust=True)  # nothing that it names is run
+        if not {run_folder(*trial) for trial in earlier.trials} <= configs.keys():
+            raise UsageError(f"{folder} holds a sweep with runs that this one lacks")
+    new = {
+        run: config for run, config in configs.items() if not (folder / run / runs.CONFIG).exists()
+    }
+    for run in configs.keys() - new.keys():
+        if runs.read_config(folder / run, trust=True).to_toml() != configs[run].to_toml():
+            raise UsageError(f"{folder} holds a sweep with other settings: choose another folder")
+    write_json(folder / PLAN, asdict(plan))
+    for run, config in new.items():
+        with runs.holding(folder / run, new=config):
+            pass
+
+
+def read_plan(folder: Path, trust: bool) -> Plan:
+    if not (folder / PLAN).is_file():
+        raise UsageError(f"{folder} is not a sweep's folder: it has no {PLAN}")
+    table = read_json(folder / PLAN)
+    try:
+        grid = {name: list(map(str, [*values])) for name, values in table["grid"].items()}
+        env = {name: str(value) for name, value in table["eval_env"].items()}
+        if not all(grid.values()):
+            raise UsageError("a setting in the grid has no values")
+        plan = Plan(grid, table["seed"], table["seeds"], table["eval_episodes"], env)
+    except KeyError as error:
+        raise UsageError(f"{folder / PLAN} lacks {error}") from None
+    except (AttributeError, TypeError, UsageError) as error:
+        raise UsageError(f"{folder / PLAN} is damaged: {error}") from None
+    require_trust(env.get("opponent"), trust)
+    return plan
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    text = read_text_file(path)
+    try:
+        table = json.loads(text)
+        version = whole_number("format", table["format"], 1)
+    except (KeyError, RecursionError, TypeError, ValueError) as error:
+        raise UsageError(f"{path} is damaged: {type(error).__name__}: {error}") from None
+    if version > FORMAT_VERSION:
+        raise UsageError(f"{path} has format {version}, which needs a newer gridplay")
+    return table
+
+
+def write_json(path: Path, table: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT_VERSION, **table}, indent=2)
+    write_atomically(path, f"{text}\n".encode())

@@ -1,0 +1,160 @@
+"""Running a sweep: every unfinished run of its plan, and then the table."""
+
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+from ...envs.errors import UsageError
+from ...envs.files import user_path, write_atomically
+from ...envs.options import describe_options
+from ...envs.registry import GAMES, find_name
+from ...policies.policy import Policy
+from ..arena.reports import csv_bytes
+from ..environments import is_nobody, make_envs
+from ..evaluation import options_for, warm_up
+from ..ratings import students_interval
+from ..specs import resolve_policy
+from ..training import runs
+from ..training.config import Config
+from ..workers.pool import Pool
+from ..workers.processes import one_torch_thread
+from .curves import Style, plot_runs
+from .jobs import Report, Trials, read_files, write_files
+from .plans import Plan, Point, lay_out, read_json, read_plan, require_room, run_folder, write_json
+
+SCORE_FILE, CURVES = "score.json", "curves.png"
+_CHARTED = 12
+
+OnProgress = Callable[[float, int, int], None]  # the share done, runs finished, and runs in all
+
+
+@dataclass(frozen=True)
+class Row:
+    """One point of the grid. `scores` has each of the `runs`' mean evaluation."""
+
+    settings: Point
+    mean: float
+    ci95: tuple[float, float] | None  # over the seeds, if there are several
+    scores: list[float]
+    runs: list[str]
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    sweep: str
+    game: str
+    episodes: int
+    rows: list[Row]  # best first
+    failed: dict[str, str]  # why, for each run that has no score
+
+
+def start_sweep(out: str | None, plan: Plan, configs: Mapping[Path, Config]) -> Path:
+    """Lay the runs out in `out`, or in a new folder under `runs/`."""
+    _check_envs(plan, list(configs.values()))
+    named = replace(next(iter(configs.values())), algo="sweep")
+    folder = runs.new_folder(named) if out is None else user_path(out)
+    require_room(folder)
+    with runs.locked(folder, "sweeping"):
+        lay_out(folder, plan, configs)
+    return folder
+
+
+def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress) -> SweepResult:
+    plan = read_plan(folder, trust)
+    with runs.locked(folder, "sweeping"):
+        paths = [folder / run_folder(*trial) for trial in plan.trials]
+        configs = [runs.read_config(path, trust) for path in paths]
+        failed = _run_unscored(plan, dict(zip(paths, configs, strict=True)), pool, on_progress)
+        if not (rows := _rows(folder, plan)):
+            raise UsageError(f"every run failed: {next(iter(failed.values()))}")
+        result = SweepResult(str(folder), configs[0].game, plan.eval_episodes, rows, failed)
+        _save_reports(folder, result)
+    return result
+
+
+@one_torch_thread()
+def _check_envs(plan: Plan, configs: list[Config]) -> None:
+    """Find a mistake now and not after hours of training, and compile once for all workers."""
+    for config in {repr(config.env): config for config in configs}.values():
+        trained = Policy()
+        trained.env_options = config.env
+        for env in (config.env, options_for(config.game, trained, plan.scoring["env"], True)):
+            if find_name(config.game):
+                warm_up(config.game, env, [])
+            else:
+                make_envs(config.game, 1, env).close()
+
+
+def _run_unscored(
+    plan: Plan, configs: Mapping[Path, Config], pool: Pool, on_progress: OnProgress
+) -> dict[str, str]:
+    paths = [path for path in configs if _stored_score(path, plan) is None]
+    shares, failed = dict.fromkeys(configs, 1.0) | dict.fromkeys(paths, 0.0), {}
+    finished = len(configs) - len(paths)
+
+    def take(index: int, report: Report) -> None:
+        write_files(paths[index], report.files)
+        shares[paths[index]] = report.share_done
+        on_progress(fmean(shares.values()), finished, len(configs))
+
+    def job_at(index: int) -> object:
+        return paths[index] if pool.ray is None else read_files(paths[index])
+
+    opponents = {} if pool.ray is None else _opponents(plan, [configs[path] for path in paths])
+    games = {each.game: GAMES[each.game] for each in configs.values() if each.game in GAMES}
+    setup = partial(Trials, plan.scoring, opponents, games)
+    with closing(pool.run(setup, job_at, len(paths), take)) as reports:
+        for index, report in reports:
+            finished += 1
+            take(index, report)
+            if report.score is None:
+                failed[str(paths[index])] = report.error
+            else:
+                write_json(paths[index] / SCORE_FILE, plan.scoring | {"mean": report.score})
+    return dict(sorted(failed.items()))
+
+
+def _opponents(plan: Plan, configs: list[Config]) -> dict[str, Policy]:
+    """By their specs, which may name runs or modules that only this machine has."""
+    named = {
+        str(env.get("opponent")).strip(): game
+        for config in configs
+        if (game := find_name(config.game))
+        for env in (config.env, plan.eval_env)
+    }
+    return {s: resolve_policy(s, game) for s, game in named.items() if not is_nobody(s)}
+
+
+def _stored_score(run: Path, plan: Plan) -> float | None:
+    """`None` unless the run has been scored just as this plan asks."""
+    stored = read_json(run / SCORE_FILE) if (run / SCORE_FILE).exists() else {}
+    is_current = all(stored.get(name) == value for name, value in plan.scoring.items())
+    mean = stored.get("mean")
+    return mean if is_current and isinstance(mean, int | float) and abs(mean) < 1e100 else None
+
+
+def _rows(folder: Path, plan: Plan) -> list[Row]:
+    rows = []
+    for point in plan.points:
+        paths = [folder / run_folder(point, seed) for seed in plan.training_seeds]
+        scored = {str(p): score for p in paths if (score := _stored_score(p, plan)) is not None}
+        if scores := list(scored.values()):
+            rows.append(Row(point, fmean(scores), students_interval(scores), scores, list(scored)))
+    return sorted(rows, key=lambda row: -row.mean)
+
+
+def _save_reports(folder: Path, result: SweepResult) -> None:
+    write_json(folder / "results.json", asdict(result))
+    head = [*result.rows[0].settings, "seeds", "mean", "low", "high"]
+    table = [
+        [*row.settings.values(), len(row.scores), row.mean, *(row.ci95 or ("", ""))]
+        for row in result.rows
+    ]
+    write_atomically(folder / "results.csv", csv_bytes([head, *table]))
+    best = result.rows[:_CHARTED]
+    labels = [describe_options(row.settings) for row in best if row.settings]
+    with suppress(UsageError):  # runs too short to finish an episode have no curve
+        plot_runs([run for row in best for run in row.runs], folder / CURVES, Style(), labels)

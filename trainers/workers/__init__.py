@@ -1,0 +1,1 @@
+"""Sharing jobs among processes, here or on a Ray cluster."""
