@@ -69,7 +69,7 @@ class GameAECEnv(SingleGame, AECEnv):
         batch = self.batch.require_started()
         if agent not in AGENTS:
             raise unknown("agent", agent, AGENTS)
-        masks, kind = np.zeros((1, self.game.num_actions), np.int8), batch.options.observation
+        masks, kind = np.empty((1, self.game.num_actions), np.int8), batch.options.observation
         observations = batch.states.observe(kind, batch.everyone, self._observers[agent], masks)
         mask = masks[0] if agent == self.agent_selection else np.zeros_like(masks[0])
         return {"observation": observations[0], "action_mask": mask}

@@ -10,12 +10,13 @@ from gymnasium.error import ResetNeeded
 from . import kernels
 from .chance import make_rngs, split_rngs
 from .compiled import is_compiled
+from .crew import crew_of
 from .errors import UsageError
 from .game import FORFEIT, RUNNING, Game
 from .memory import require_memory
 from .options import Options, option, whole_number
-from .state import States, outside_action_space
-from .threads import MAX_THREADS, Threads
+from .state import NO_FACTS, States, outside_action_space
+from .threads import MAX_THREADS, thread_count
 
 MAX_BYTES = 4 * 2**30
 STEP_LIMIT = "step_limit"
@@ -77,13 +78,13 @@ class Batch:
         self.records = np.zeros(size, game.dtype)
         # Plain Python would gain nothing from threads, and need not be safe on them.
         all_compiled = all(map(is_compiled, (game.rules, *game.views.values())))
-        self._threads = Threads(options.num_threads if all_compiled else 1)
+        self._threads = thread_count(options.num_threads) if all_compiled else 1
         self.states = States(game, self.records, self._threads)  # live; `take` makes a snapshot
-        self.tallies = np.zeros(size, kernels.TALLY)
+        self.tallies, self._flags = kernels.new_ledger(size)
         self.tallies["step_limit"] = options.max_episode_steps or 0
         self.seats = np.full(size, kernels.MOVER)
-        self._end_names = np.full(2 * FORFEIT + 1, STEP_LIMIT, object)  # a negative code wraps
-        self._end_names[list(game.end_names)] = list(game.end_names.values())
+        self.names_of_ends = np.full(2 * FORFEIT + 1, STEP_LIMIT, object)  # a negative code wraps
+        self.names_of_ends[list(game.end_names)] = list(game.end_names.values())
         self.started = False
         # Told the games and actions of every move that is really made, an opponent's included.
         self.on_moves: Callable[[np.ndarray, np.ndarray], None] | None = None
@@ -94,7 +95,7 @@ class Batch:
     @property
     def over(self) -> np.ndarray:
         """Which games have finished."""
-        return self.tallies["over"]
+        return self._flags[kernels.OVER]
 
     def require_started(self) -> "Batch":
         if not self.started:
@@ -108,7 +109,7 @@ class Batch:
     def start(self, games: np.ndarray, position: np.ndarray | None = None) -> None:
         """Begin new games, from the start or from the records that `read_position` gave."""
         rngs = self.rngs[CHANCE_STREAM]
-        kernels.start_games(self.game.rules, self.records, self.tallies, rngs, games)
+        kernels.start_games(self.game.rules, self.records, self.tallies, self._flags, rngs, games)
         if position is not None:
             self.records[games] = position
         self.started = True
@@ -141,44 +142,39 @@ class Batch:
             rewards[~restarting] -= self._reply(self.opponent, games[~restarting])
             if restarting.any():
                 self._seat_opponent(self.opponent, games[restarting])
-        terminated, truncated = self.tallies["terminated"], self.tallies["truncated"]
-        return rewards, self._rows(terminated, games), self._rows(truncated, games)
+        flags = self._flags.copy() if games is self.everyone else self._flags.take(games, axis=1)
+        return rewards, flags[kernels.TERMINATED], flags[kernels.TRUNCATED]
 
     def end_names(self, games: np.ndarray) -> np.ndarray:
         """Why each of these finished games ended."""
-        return self._end_names.take(self.records["end"][games])
+        return self.names_of_ends.take(self.records["end"][games])
 
     def observers(self, games: np.ndarray) -> np.ndarray:
-        return self._rows(self.records["player"] if self.opponent is None else self.seats, games)
+        return (self.records["player"] if self.opponent is None else self.seats)[games]
 
-    def scores(self, games: np.ndarray) -> np.ndarray:
-        """Each game's own score, as its observer sees it."""
-        scores = self._rows(self.records["score"], games)
-        return scores if self.game.players == 1 else scores * (1 - 2 * self.observers(games))
-
-    def observe(self, games: np.ndarray, as_mover: bool = False) -> tuple[Any, np.ndarray]:
+    def observe(
+        self, games: np.ndarray, as_mover: bool = False, facts: np.ndarray = NO_FACTS
+    ) -> tuple[Any, np.ndarray]:
         """The environment's own observations, and the masks."""
-        masks = np.zeros((len(games), self.game.num_actions), np.int8)
+        masks = np.empty((len(games), self.game.num_actions), np.int8)
         observers = None if as_mover else self.seats
-        observations = self.states.observe(self.options.observation, games, observers, masks)
+        observations = self.states.observe(self.options.observation, games, observers, masks, facts)
         if self.options.mask_in_observation:
             return {"observation": observations, "action_mask": masks.copy()}, masks
         return observations, masks
 
-    def counters(self, games: np.ndarray) -> dict[str, np.ndarray]:
-        """The whole numbers that `info` holds."""
-        counters = {"score": self.scores(games)}
-        for name in self.game.info_fields:
-            counters[name] = self._rows(self.records[name], games).astype(np.int64, copy=False)
+    def report(self, games: np.ndarray) -> tuple[Any, dict[str, np.ndarray], np.ndarray]:
+        """The observations, the arrays that every `info` holds, and the games' codes of ending."""
+        facts = np.empty((kernels.INFO_FIELDS + len(self.game.info_fields), len(games)), np.int64)
+        observations, masks = self.observe(games, facts=facts)
+        infos = {"action_mask": masks, "score": facts[kernels.SCORE]}
+        for place, name in enumerate(self.game.info_fields, kernels.INFO_FIELDS):
+            infos[name] = facts[place]
         if self.game.players > 1:
-            counters["player"] = self.observers(games)
+            infos["player"] = facts[kernels.OBSERVER]
         if self.options.illegal == "random":
-            counters["illegal_moves"] = self.tallies["illegal_moves"][games]
-        return counters
-
-    def _rows(self, column: np.ndarray, games: np.ndarray) -> np.ndarray:
-        """`column[games]`. For a whole batch, copying is quicker than indexing."""
-        return column.copy() if games is self.everyone else column[games]
+            infos["illegal_moves"] = self.tallies["illegal_moves"][games]
+        return observations, infos, facts[kernels.END]
 
     def _bytes_a_game(self) -> int:
         """In a vector env: the last observation and the next, and a batched Box's bounds."""
@@ -215,22 +211,19 @@ class Batch:
             return self._move(games, actions, is_step)
         rewards[illegal] = game.forfeit_reward
         rewards[~illegal] = self._move(games[~illegal], actions[~illegal], is_step)
-        kernels.forfeit_games(self.records, self.tallies, games[illegal], game.players, is_step)
+        kernels.forfeit_games(
+            self.records, self.tallies, self._flags, games[illegal], game.players, is_step
+        )
         return rewards
 
     def _play_if_legal(
         self, games: np.ndarray, actions: np.ndarray, is_step: bool, rewards: np.ndarray
     ) -> bool:
         """Play every action or none."""
-        game, threads, play = self.game, self._threads, kernels.play_actions
-        arrays = (self.records, self.tallies, self.rngs[CHANCE_STREAM])
-        shared = (game.rules, game.num_actions, *arrays, is_step)
-        if threads.count == 1:
-            return not play(*shared, kernels.CHECK | kernels.PLAY, games, actions, rewards)
-        for one_pass in (kernels.CHECK, kernels.PLAY):
-            if any(threads.over_rows(one_pass, play, (*shared, one_pass), games, actions, rewards)):
-                return False
-        return True
+        game, crew = self.game, crew_of(self._threads)
+        arrays = (self.records, self.tallies, self._flags, self.rngs[CHANCE_STREAM])
+        moves = (is_step, games, actions, rewards)
+        return not kernels.play_actions(crew, game.rules, game.num_actions, *arrays, *moves)
 
     def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
         if self.options.seat == "random":

@@ -103,7 +103,7 @@ class Game(Options):
     repeated_turns: ClassVar[bool] = False  # one of two players may move twice in a row
     symmetric: ClassVar[bool] = False  # turning or mirroring the board changes nothing
     ends: ClassVar[Mapping[int, str]]
-    info_fields: ClassVar[tuple[str, ...]] = ()  # whole-number fields that `info` repeats
+    info_fields: ClassVar[tuple[str, ...]] = ()  # fields that `info` repeats; they are int64
     score_name: ClassVar[str] = "score"
     evaluation_cap: ClassVar[int | None] = 500_000  # steps, for games that can go on for ever
 
@@ -189,7 +189,13 @@ class Game(Options):
         for name in self.fields:
             if name in common or hasattr(np.record, name):
                 raise UsageError(f"{self.name} cannot have a field named {name!r}: it is taken")
-        return record_dtype({**common, **self.fields})
+        return record_dtype({**common, **self.fields, **dict.fromkeys(self.info_fields, np.int64)})
+
+    @cached_property
+    def info_offsets(self) -> np.ndarray:
+        """Where each of `info_fields` lies in a record."""
+        fields: Any = self.dtype.fields
+        return np.array([fields[name][1] for name in self.info_fields], np.int64)
 
     @cached_property
     def end_names(self) -> dict[int, str]:

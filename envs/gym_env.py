@@ -37,12 +37,11 @@ class GameEnv(SingleGame, gym.Env[Any, Any]):
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def _report(self) -> tuple[Any, dict[str, Any]]:
-        batch, games = self.batch, self.batch.everyone
-        observations, masks = batch.observe(games)
-        info = {name: values.item() for name, values in batch.counters(games).items()}
-        info["action_mask"] = masks[0]
+        batch = self.batch
+        observations, infos, ends = batch.report(batch.everyone)
+        info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos.items()}
         if batch.over[0]:
-            info["end"] = batch.end_names(games)[0]
+            info["end"] = batch.names_of_ends[ends[0]]
         if self.render_mode == "human":
             self.render()
         return row_of(observations, 0), info

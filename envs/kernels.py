@@ -1,53 +1,66 @@
 """The compiled loops over a batch of positions. `games` lists the rows to work on.
 
-The arguments from `games` on have a row for each game, so that threads can take a range each.
+The arguments from `games` on have a row for each game. A `crew` shares those rows among threads.
 """
+
+from typing import Any
 
 import numpy as np
 
 from .chance import Rng, random_choice
-from .compiled import inline, kernel
-from .game import FORFEIT, RUNNING, Record, Rules, View
-from .primitives import prefetch, record_dtype
+from .compiled import inline, jitable, kernel
+from .crew import Crew, over_rows
+from .game import FORFEIT, RUNNING, Record, Rules, View, utility
+from .primitives import clear, load_field, prefetch, record_dtype
 
 MOVER = -1  # as an observer: whoever is to move
-CHECK, PLAY = 1, 2  # the passes of `play_actions`, as bits
+# The rows of `facts`, which go with the observations. The game's `info_fields` follow.
+SCORE, OBSERVER, END, INFO_FIELDS = range(4)
 _READ_AHEAD = 6  # games; large records lie too far apart for the processor to guess the next
 
+# What is kept about a game beside its position. The flags have an array of their own, `[FLAGS,
+# games]`, since every step copies them.
+TALLY = record_dtype(dict.fromkeys(("episodes", "steps", "step_limit", "illegal_moves"), np.int64))
+TERMINATED, TRUNCATED, OVER = FLAGS = range(3)
 
-# What is kept about a game beside its position.
-TALLY = record_dtype(
-    dict.fromkeys(("episodes", "steps", "step_limit", "illegal_moves"), np.int64)
-    | dict.fromkeys(("terminated", "truncated", "over"), np.bool_)
-)
+
+def new_ledger(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tallies and the flags of that many games."""
+    return np.zeros(size, TALLY), np.zeros((len(FLAGS), size), bool)
 
 
 @kernel
 def start_games(
-    rules: Rules, states: np.ndarray, tallies: np.ndarray, rngs: np.ndarray, games: np.ndarray
+    rules: Rules,
+    states: np.ndarray,
+    tallies: np.ndarray,
+    flags: np.ndarray,
+    rngs: np.ndarray,
+    games: np.ndarray,
 ) -> None:
     for game in games:
-        _start(rules, states[game], tallies[game], rngs[game])
+        _start(rules, states[game], tallies[game], flags[:, game], rngs[game])
 
 
 @inline
-def _start(rules: Rules, state: Record, tally: Record, rng: Rng) -> None:
+def _start(rules: Rules, state: Record, tally: Record, flags: np.ndarray, rng: Rng) -> None:
     state.player = state.end = state.score = 0
     rules.start(state, rng)
     tally.episodes += 1
     tally.steps = tally.illegal_moves = 0
-    tally.terminated = tally.truncated = tally.over = False
+    flags[TERMINATED] = flags[TRUNCATED] = flags[OVER] = False
 
 
 @kernel
 def play_actions(
+    crew: Crew,
     rules: Rules,
     num_actions: int,
     states: np.ndarray,
     tallies: np.ndarray,
+    flags: np.ndarray,
     rngs: np.ndarray,
     is_step: bool,
-    passes: int,
     games: np.ndarray,
     actions: np.ndarray,
     rewards: np.ndarray,
@@ -55,27 +68,41 @@ def play_actions(
     """Play every action or none. Returns how many are illegal, and marks their rewards NaN.
 
     A step is counted, and restarts a finished game instead; an opponent's reply is no step.
-    Threads must all have checked before any plays, so they make the two `passes` one at a time.
     """
+    moves = (rules, states, flags, is_step, games, actions, rewards)
+    illegal = over_rows(crew, len(games), _check_rows, (moves, num_actions))
+    return illegal if illegal else over_rows(crew, len(games), _play_rows, (moves, tallies, rngs))
+
+
+@jitable
+def _check_rows(moves: tuple[Any, ...], num_actions: int, first: int, end: int) -> int:
+    rules, states, flags, is_step, games, actions, rewards = moves
     illegal = 0
-    for row in range(len(games) if passes & CHECK else 0):
+    for row in range(first, end):
         _read_ahead(states, games, row)
         game, action = games[row], actions[row]
         allowed = 0 <= action < num_actions and (
-            (is_step and tallies[game].over) or rules.allows(states[game], action)
+            (is_step and flags[OVER, game]) or rules.allows(states[game], action)
         )
         rewards[row] = 0.0 if allowed else np.nan
         illegal += int(not allowed)
-    if illegal or not passes & PLAY:
-        return illegal
-    for row, game in enumerate(games):
+    return illegal
+
+
+@jitable
+def _play_rows(
+    moves: tuple[Any, ...], tallies: np.ndarray, rngs: np.ndarray, first: int, end: int
+) -> int:
+    rules, states, flags, is_step, games, actions, rewards = moves
+    for row in range(first, end):
         _read_ahead(states, games, row)
+        game = games[row]
         state, tally = states[game], tallies[game]
-        if is_step and tally.over:
-            _start(rules, state, tally, rngs[game])
+        if is_step and flags[OVER, game]:
+            _start(rules, state, tally, flags[:, game], rngs[game])
         else:
             rewards[row] = rules.play(state, actions[row], rngs[game])
-            _count_move(state, tally, is_step)
+            _count_move(state, tally, flags[:, game], is_step)
     return 0
 
 
@@ -87,7 +114,12 @@ def _read_ahead(states: np.ndarray, games: np.ndarray, row: int) -> None:
 
 @kernel
 def forfeit_games(
-    states: np.ndarray, tallies: np.ndarray, games: np.ndarray, players: int, is_step: bool
+    states: np.ndarray,
+    tallies: np.ndarray,
+    flags: np.ndarray,
+    games: np.ndarray,
+    players: int,
+    is_step: bool,
 ) -> None:
     """End these games against the player to move."""
     for game in games:
@@ -95,22 +127,33 @@ def forfeit_games(
         state.end = FORFEIT
         if players > 1:
             state.score = 2 * state.player - 1
-        _count_move(state, tallies[game], is_step)
+        _count_move(state, tallies[game], flags[:, game], is_step)
 
 
 @inline
-def _count_move(state: Record, tally: Record, is_step: bool) -> None:
+def _count_move(state: Record, tally: Record, flags: np.ndarray, is_step: bool) -> None:
     """Both flags hold for a death on the limit's own step, as under Gymnasium's TimeLimit."""
     tally.steps += int(is_step)
-    tally.terminated = state.end > RUNNING
-    tally.truncated = state.end < RUNNING or 0 < tally.step_limit == tally.steps
-    tally.over = tally.terminated or tally.truncated
+    flags[TERMINATED] = state.end > RUNNING
+    flags[TRUNCATED] = state.end < RUNNING or 0 < tally.step_limit == tally.steps
+    flags[OVER] = flags[TERMINATED] or flags[TRUNCATED]
 
 
 @kernel
-def write_masks(rules: Rules, states: np.ndarray, games: np.ndarray, masks: np.ndarray) -> None:
-    for row in range(len(games)):
+def write_masks(
+    crew: Crew, rules: Rules, states: np.ndarray, games: np.ndarray, masks: np.ndarray
+) -> None:
+    over_rows(crew, len(games), _mask_rows, (rules, states, games, masks))
+
+
+@jitable
+def _mask_rows(
+    rules: Rules, states: np.ndarray, games: np.ndarray, masks: np.ndarray, first: int, end: int
+) -> int:
+    clear(masks[first:end])
+    for row in range(first, end):
         _write_mask(rules, states[games[row]], masks[row])
+    return 0
 
 
 @inline
@@ -122,23 +165,49 @@ def _write_mask(rules: Rules, state: Record, mask: np.ndarray) -> None:
 
 @kernel
 def write_observations(
+    crew: Crew,
     rules: Rules,
     view: View,
     states: np.ndarray,
     observers: np.ndarray,
     games: np.ndarray,
     out: np.ndarray,
-    flat_out: np.ndarray,
     masks: np.ndarray,
+    facts: np.ndarray,
+    info_offsets: np.ndarray,
 ) -> None:
-    """Also writes `masks`, unless it has no rows."""
-    for row in range(len(games)):
+    """Also writes `masks` and `facts`, `[fact, game]`, unless they have no rows."""
+    outputs = (out, masks, facts, info_offsets)
+    over_rows(crew, len(games), _observe_rows, (rules, view, states, observers, games, outputs))
+
+
+@jitable
+def _observe_rows(
+    rules: Rules,
+    view: View,
+    states: np.ndarray,
+    observers: np.ndarray,
+    games: np.ndarray,
+    outputs: tuple[np.ndarray, ...],
+    first: int,
+    end: int,
+) -> int:
+    out, masks, facts, info_offsets = outputs
+    clear(masks[first:end])
+    for row in range(first, end):
         _read_ahead(states, games, row)
-        flat_out[row][:] = 0  # here, and not all at once, so that `write` finds it in the cache
         state, observer = states[games[row]], observers[games[row]]
-        view.write(rules, state, state.player if observer == MOVER else observer, out[row])
+        player = state.player if observer == MOVER else observer
+        if len(facts):
+            facts[SCORE, row], facts[OBSERVER, row] = utility(state, player), player
+            facts[END, row] = state.end
+            for place in range(len(info_offsets)):
+                facts[INFO_FIELDS + place, row] = load_field(state, info_offsets[place])
+        clear(out[row])  # here, and not all at once, so that `write` finds it in the cache
+        view.write(rules, state, player, out[row])
         if len(masks):
             _write_mask(rules, state, masks[row])
+    return 0
 
 
 @kernel

@@ -11,6 +11,8 @@ from numba.extending import lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
 
 LOW_BITS = 0x0101010101010101  # the lowest of each byte in a word
+# For each byte, the word whose bytes are its bits.
+BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<i8")
 _CACHE_LINE, _PREFETCHED_BYTES = 64, 320
 
 
@@ -44,6 +46,16 @@ def copy_record(target: Any, source: Any) -> None:
     """Overwrite one record with another. Numba's own assignment copies byte by byte."""
     for name in source.dtype.names:
         target[name] = source[name]
+
+
+def load_field(record: Any, offset: int) -> int:
+    """The int64 field that begins at this byte of a record."""
+    return int(np.frombuffer(record.tobytes(), np.int64, 1, offset)[0])
+
+
+def clear(array: np.ndarray) -> None:
+    """Zero a contiguous array of any shape, in one go."""
+    array[...] = 0
 
 
 def prefetch(record: Any) -> None:
@@ -117,6 +129,29 @@ def _type_copy_record(context: Any) -> Any:
 def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = context.get_constant(types.intp, signature.args[0].size)
     cgutils.raw_memcpy(builder, args[0], args[1], size, 1)
+    return context.get_dummy_value()
+
+
+@type_callable(load_field)
+def _type_load_field(context: Any) -> Any:
+    return lambda record, offset: types.int64(record, types.intp)
+
+
+@lower_builtin(load_field, types.Record, types.intp)
+def _lower_load_field(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    word = context.get_value_type(types.int64)
+    return builder.load(cgutils.pointer_add(builder, *args, word.as_pointer()))
+
+
+@type_callable(clear)
+def _type_clear(context: Any) -> Any:
+    return lambda array: types.none if array.layout == "C" else None
+
+
+@lower_builtin(clear, types.Array)
+def _lower_clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
     return context.get_dummy_value()
 
 

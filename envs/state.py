@@ -9,21 +9,21 @@ import numpy as np
 
 from . import kernels
 from .chance import make_rngs
+from .crew import crew_of
 from .errors import UsageError
 from .game import RUNNING, Game, Record, utility
 from .positions import write_text
-from .threads import ONE_THREAD, Threads
 
 _FIRST = np.zeros(1, np.int64)
 _NO_MASKS = np.zeros((0, 0), np.int8)
+NO_FACTS = np.zeros((0, 0), np.int64)
 _UNUSED_RNG = make_rngs([0])
-_UNUSED_TALLY = np.zeros(1, kernels.TALLY)
 
 
 class States:
     """A batch of positions. Kernels take its `records`; indexing gives a `State`."""
 
-    def __init__(self, game: Game, records: np.ndarray, threads: Threads = ONE_THREAD) -> None:
+    def __init__(self, game: Game, records: np.ndarray, threads: int = 1) -> None:
         self.game, self.records, self._threads = game, records, threads
 
     def __len__(self) -> int:
@@ -42,9 +42,9 @@ class States:
     def after(self, actions: np.ndarray, rngs: np.ndarray) -> "States":
         """A copy in which each running game has played its int64 action."""
         game, games, rewards = self.game, np.arange(len(self)), np.zeros(len(self))
-        arrays = (self.records.take(games), np.zeros(len(self), kernels.TALLY), rngs)
-        shared = (game.rules, game.num_actions, *arrays, False, kernels.CHECK | kernels.PLAY)
-        if kernels.play_actions(*shared, games, actions, rewards):
+        arrays = (self.records.take(games), *kernels.new_ledger(len(self)), rngs)
+        moves = (games, actions, rewards)
+        if kernels.play_actions(None, game.rules, game.num_actions, *arrays, False, *moves):
             action = actions[np.isnan(rewards).argmax()]
             raise UsageError(f"action {action} is illegal in this position")
         return States(game, arrays[0])
@@ -52,9 +52,8 @@ class States:
     def masks(self, games: np.ndarray | None = None) -> np.ndarray:
         """The legal actions, `[games, actions]`, int8."""
         games = np.arange(len(self)) if games is None else games
-        masks = np.zeros((len(games), self.game.num_actions), np.int8)
-        shared = (self.game.rules, self.records)
-        self._threads.over_rows("masks", kernels.write_masks, shared, games, masks)
+        masks = np.empty((len(games), self.game.num_actions), np.int8)
+        kernels.write_masks(crew_of(self._threads), self.game.rules, self.records, games, masks)
         return masks
 
     def observe(
@@ -63,18 +62,19 @@ class States:
         games: np.ndarray | None = None,
         observers: np.ndarray | None = None,
         masks: np.ndarray = _NO_MASKS,
+        facts: np.ndarray = NO_FACTS,
     ) -> np.ndarray:
         """Observations, `[games, ...]`. `observers` names a player for every row of the batch.
 
-        Zeroed `masks` are filled in the same pass, which is quicker than asking for them.
+        `masks` and `facts` are filled in the same pass, which is quicker than asking for them.
         """
         games = np.arange(len(self)) if games is None else games
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
-        view, shape, size, dtype = self.game.layout(kind)
-        flat = np.empty((len(games), size), dtype)
-        out = flat.reshape(len(games), *shape)
-        shared = (self.game.rules, view, self.records, observers)
-        self._threads.over_rows(kind, kernels.write_observations, shared, games, out, flat, masks)
+        game, crew = self.game, crew_of(self._threads)
+        view, shape, _, dtype = game.layout(kind)
+        out = np.empty((len(games), *shape), dtype)
+        inputs = (game.rules, view, self.records, observers, games)
+        kernels.write_observations(crew, *inputs, out, masks, facts, game.info_offsets)
         return out
 
 
@@ -88,7 +88,7 @@ class State:
     @classmethod
     def start(cls, game: Game, seed: int) -> Self:
         records = np.zeros(1, game.dtype)
-        kernels.start_games(game.rules, records, _UNUSED_TALLY, make_rngs([seed]), _FIRST)
+        kernels.start_games(game.rules, records, *kernels.new_ledger(1), make_rngs([seed]), _FIRST)
         return cls(game, records)
 
     @property

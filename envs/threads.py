@@ -1,4 +1,4 @@
-"""Sharing work among threads, which overlap because kernels release the GIL.
+"""Sharing Python calls among threads, which overlap because kernels release the GIL.
 
 The helpers belong to the process, so nothing that uses them has anything to close or to leave
 out of a pickle. They sleep while idle, and a forked child starts its own. The caller works too,
@@ -8,66 +8,29 @@ and takes whatever no helper has woken up for, so a busy core costs little.
 import os
 import sys
 import threading
-import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from queue import SimpleQueue
 from typing import Any, Literal, TypeVar
 
-import numpy as np
-
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
-MIN_PART_SECONDS = 150e-6  # a smaller part would not repay waking a thread
 
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class Threads:
-    """Up to `count` threads, the caller's among them."""
-
-    def __init__(self, count: int | Literal["all"] = 1) -> None:
-        self.count = available_cores() if count == "all" else count
-        self._seconds_a_row: dict[Hashable, float] = {}
-
-    def map(self, work: Callable[[int], Result], jobs: int) -> list[Result]:
-        """`[work(job) for job in range(jobs)]`. Nothing is still running when it raises."""
-        if self.count == 1 or jobs <= 1:
-            return [work(job) for job in range(jobs)]
-        return _Task(work, jobs).run(helpers=min(self.count, jobs) - 1)
-
-    def over_rows(
-        self,
-        kind: Hashable,
-        kernel: Callable[..., Any],
-        shared: tuple[Any, ...],
-        *arrays: np.ndarray,
-    ) -> list[Any]:
-        """Call `kernel(*shared, *arrays)` on ranges of the arrays' rows; returns each result.
-
-        The last call of this `kind` tells into how many ranges it is worth cutting them.
-        """
-        if self.count == 1:
-            return [kernel(*shared, *arrays)]
-        rows = len(arrays[0])
-        worthwhile = int(rows * self._seconds_a_row.get(kind, 0) / MIN_PART_SECONDS)
-        parts = max(1, min(self.count, rows, worthwhile))
-
-        def work(part: int) -> Any:
-            first, end = rows * part // parts, rows * (part + 1) // parts
-            started = time.perf_counter()
-            result = kernel(*shared, *[array[first:end] for array in arrays])
-            if part == 0 and end:
-                self._seconds_a_row[kind] = (time.perf_counter() - started) / end
-            return result
-
-        return self.map(work, parts)
+def thread_count(asked: int | Literal["all"]) -> int:
+    return available_cores() if asked == "all" else asked
 
 
-ONE_THREAD = Threads()
+def map_on_threads(work: Callable[[int], Result], jobs: int, threads: int) -> list[Result]:
+    """`[work(job) for job in range(jobs)]`. Nothing is still running when it raises."""
+    if threads == 1 or jobs <= 1:
+        return [work(job) for job in range(jobs)]
+    return _Task(work, jobs).run(helpers=min(threads, jobs) - 1)
 
 
 def stop_if_abandoned() -> None:

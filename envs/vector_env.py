@@ -97,16 +97,16 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
     def _report(self, games: np.ndarray) -> tuple[Any, dict[str, Any]]:
         """The observations of `games`, and infos as long as the whole batch."""
         batch = self.batch
-        observations, masks = batch.observe(games)
-        infos = {"action_mask": masks, **batch.counters(games)}
+        observations, infos, ends = batch.report(games)
         present, over = self._all_present, batch.over.copy()
         if games is not batch.everyone:
             infos = {name: self._spread(values, games) for name, values in infos.items()}
             present, over = self._spread(present[games], games), self._spread(over[games], games)
+            ends = self._spread(ends, games)
         infos |= {f"_{name}": present.copy() for name in infos}
         if len(finished := over.nonzero()[0]):
             infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # filled with None
-            infos["end"][finished] = batch.end_names(finished)
+            infos["end"][finished] = batch.names_of_ends.take(ends.take(finished))
         if self.render_mode == "human":
             self.render()
         return observations, infos

@@ -1,12 +1,16 @@
 """Small versions of `make stress`, which share its code."""
 
+import signal
 import sys
+import time
 from functools import partial
 
 import pytest
+from numba.core.dispatcher import Dispatcher
 
 import gridplay
 from gridplay.envs.chance import make_rngs
+from gridplay.envs.compiled import kernel
 from gridplay.policies.search.base import Budget
 from gridplay.trainers.specs import prepared_policy
 from helpers import BUILT_IN
@@ -46,6 +50,26 @@ def test_of_two_runs_aimed_at_one_folder_one_trains():
 
 def test_ctrl_c_ends_the_command_and_its_workers():
     interrupts.interrupt_the_command()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_ctrl_c_that_lands_in_a_finaliser_while_compiling_is_not_lost(monkeypatch):
+    class Finalised:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def compile_for_a_while(*_):
+        Finalised()
+        for _ in range(6000):
+            time.sleep(0.01)
+
+    monkeypatch.setattr(Dispatcher, "compile", compile_for_a_while)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kernel(lambda: None)()
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def test_a_leaf_of_many_playouts_is_searched_in_slices_and_gives_the_same_value(monkeypatch):

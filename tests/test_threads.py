@@ -14,18 +14,17 @@ from gymnasium.vector import AutoresetMode
 import gridplay
 from gridplay import UsageError
 from gridplay.envs import threads
-from gridplay.envs.threads import Threads
+from gridplay.envs.closures import add_atomically
+from gridplay.envs.compiled import jitable, kernel
+from gridplay.envs.crew import MIN_ROWS, crew_of, over_rows
+from gridplay.envs.threads import map_on_threads
 from gridplay.policies.search.base import Budget
 from gridplay.trainers.specs import prepared_policy
 from helpers import every_game, legal_action
 
 TETRIS = "gridplay/Tetris-v0"
+GAMES = 3 * MIN_ROWS + 5  # enough for three threads, in unequal parts
 PATIENCE = 60  # seconds, after which a missing thread fails a test
-
-
-@pytest.fixture(autouse=True)
-def share_even_the_smallest_work(monkeypatch):
-    monkeypatch.setattr(threads, "MIN_PART_SECONDS", 1e-12)
 
 
 def play(envs, steps=25):
@@ -40,7 +39,7 @@ def play(envs, steps=25):
 def meet_on_two_threads():
     """Returns only if two jobs run at once."""
     both = threading.Barrier(2, timeout=PATIENCE)
-    return sorted(Threads(2).map(lambda job: both.wait(), 2))
+    return sorted(map_on_threads(lambda job: both.wait(), 2, 2))
 
 
 @every_game
@@ -49,12 +48,12 @@ def meet_on_two_threads():
 )
 def test_a_batch_plays_the_same_on_any_number_of_threads(env_id, mode, illegal):
     options = {"autoreset_mode": mode, "illegal": illegal, "max_episode_steps": 9}
-    alone, shared = (play(gym.make_vec(env_id, 17, num_threads=n, **options)) for n in (1, 3))
+    alone, shared = (play(gym.make_vec(env_id, GAMES, num_threads=n, **options)) for n in (1, 3))
     assert data_equivalence(alone, shared, exact=True)
 
 
 def test_one_bad_action_stops_every_threads_games():
-    envs = gym.make_vec(TETRIS, 16, num_threads=4, illegal="raise")
+    envs = gym.make_vec(TETRIS, GAMES, num_threads=4, illegal="raise")
     masks = envs.reset(seed=0)[1]["action_mask"]
     masks = envs.step(masks.argmax(1))[-1]["action_mask"]
     before, actions = list(envs.snapshot()), masks.argmax(1)
@@ -77,12 +76,60 @@ def test_a_search_plays_and_counts_the_same_on_any_number_of_threads(spec):
     assert outcome(1) == outcome(3)
 
 
-def test_only_work_that_repays_a_thread_is_shared(monkeypatch):
-    pool, rows = Threads(3), np.arange(10)
-    assert pool.over_rows("kind", len, (), rows) == [10]
-    assert pool.over_rows("kind", len, (), rows) == [3, 3, 4]
-    monkeypatch.setattr(threads, "MIN_PART_SECONDS", PATIENCE)
-    assert pool.over_rows("kind", len, (), rows) == [10]
+@jitable
+def _visit(visits, bad_row, first, end):
+    for row in range(first, end):
+        if row == bad_row:
+            raise IndexError
+        visits[row] += 1
+    return end - first
+
+
+@kernel
+def visit_all(crew, visits, bad_row):
+    return over_rows(crew, len(visits), _visit, (visits, bad_row))
+
+
+@jitable
+def _meet(arrivals, first, end):
+    """The first chunk waits for a second to begin, and says whether one did."""
+    if add_atomically(arrivals, 0, 1) == 0:
+        for _ in range(10**9):
+            if add_atomically(arrivals, 0, 0) > 1:
+                return 1
+    return 0
+
+
+@kernel
+def meet_in_a_kernel(crew, arrivals):
+    return over_rows(crew, 2 * MIN_ROWS, _meet, (arrivals,))
+
+
+def crew_works_together():
+    return meet_in_a_kernel(crew_of(2), np.zeros(1, np.int64)) == 1
+
+
+def test_a_crew_works_together_whether_it_was_awake_or_asleep():
+    for pause in (0, 0, 0.05):
+        time.sleep(pause)
+        assert crew_works_together()
+
+
+def test_a_crew_visits_every_row_once_though_several_callers_want_it():
+    def call(seed):
+        for rows in np.random.default_rng(seed).integers(0, 6 * MIN_ROWS, 500):
+            visits = np.zeros(rows, np.int64)
+            assert visit_all(crew_of(4), visits, -1) == rows
+            assert (visits == 1).all()
+
+    map_on_threads(call, 3, 3)
+
+
+def test_an_error_in_a_shared_kernel_reaches_the_caller_and_the_crew_goes_on():
+    for bad_row in (0, GAMES - 1):
+        with pytest.raises(RuntimeError, match="num_threads=1 shows"):
+            visit_all(crew_of(2), np.zeros(GAMES, np.int64), bad_row)
+    assert crew_works_together()
 
 
 def test_ctrl_c_stops_the_searches_on_other_threads():
@@ -95,7 +142,7 @@ def test_ctrl_c_stops_the_searches_on_other_threads():
         ended.append(Budget(None, PATIENCE).spend(lambda nodes: time.sleep(0.005), lambda: 0))
 
     with pytest.raises(KeyboardInterrupt):
-        Threads(2).map(work, 2)
+        map_on_threads(work, 2, 2)
     assert not ended
     assert meet_on_two_threads() == [0, 1]
 
@@ -109,19 +156,20 @@ def test_an_error_on_another_thread_reaches_the_caller():
             raise UsageError("from a helper")
 
     with pytest.raises(UsageError, match="from a helper"):
-        Threads(2).map(work, 2)
+        map_on_threads(work, 2, 2)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork here")
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_a_copy_and_a_forked_child_go_on_with_threads_of_their_own():
-    envs = gym.make_vec(TETRIS, 16, num_threads=2)
+    envs = gym.make_vec(TETRIS, GAMES, num_threads=2)
     expected = play(envs)
+    assert crew_works_together()
     assert data_equivalence(play(pickle.loads(pickle.dumps(envs))), expected, exact=True)
     if (child := os.fork()) == 0:
         status = 1
         try:
-            meet_on_two_threads()
+            assert meet_on_two_threads() == [0, 1] and crew_works_together()
             status = int(not data_equivalence(play(envs), expected, exact=True))
         finally:
             os._exit(status)
@@ -130,7 +178,7 @@ def test_a_copy_and_a_forked_child_go_on_with_threads_of_their_own():
 
 def test_the_count_is_checked_and_may_be_all():
     assert gym.make_vec(TETRIS, 2, num_threads="ALL").reset(seed=0)
-    assert Threads("all").count == threads.available_cores()
+    assert threads.thread_count("all") == threads.available_cores()
     for count in (0, 257, 1.5, "many", None):
         with pytest.raises(UsageError, match="num_threads"):
             gym.make_vec(TETRIS, 2, num_threads=count)

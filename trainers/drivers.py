@@ -116,8 +116,8 @@ class NativeDriver(Driver):
 
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
         batch = self.batch
-        scores = batch.records["score"][games] if self.both_seats else batch.scores(games)
-        return scores, batch.end_names(games).tolist()
+        side = 1 if batch.opponent is None else 1 - 2 * batch.seats[games]
+        return batch.records["score"][games] * side, batch.end_names(games).tolist()
 
 
 class GymDriver(Driver):

@@ -15,8 +15,9 @@ from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
+from numba.core.compiler_lock import global_compiler_lock
+
 import gridplay
-from gridplay.trainers.evaluation import warm_up
 from gridplay.trainers.specs import resolve_policy
 
 from .sizes import SIZES
@@ -52,10 +53,13 @@ def act(observation, info):
 
 
 def longest_deafness(work: Callable[[], object], seconds: float) -> float:
-    """In seconds of this process's CPU time. `work` is interrupted after `seconds` of it."""
+    """In seconds of this process's CPU time, compiling apart. `work` is interrupted once it has
+    compiled nothing for `seconds`."""
     heard = [time.process_time()]
 
     def hear(*_: object) -> None:
+        if global_compiler_lock.is_locked():
+            heard.clear()
         heard.append(time.process_time())
         if heard[-1] - heard[0] > seconds:
             signal.setitimer(signal.ITIMER_PROF, 0)
@@ -75,7 +79,6 @@ def longest_deafness(work: Callable[[], object], seconds: float) -> float:
 
 def deafness_of(game: str, spec: str, seconds: float) -> float:
     options, policy = SIZES[game]["largest"], resolve_policy(spec, game)
-    warm_up(game, options, [resolve_policy(spec.replace("playouts=10000", "playouts=2"), game)])
     return longest_deafness(partial(gridplay.evaluate, game, policy, 10_000, env=options), seconds)
 
 
@@ -100,7 +103,7 @@ def run() -> Iterator[str]:
     worst = 0.0
     for game, specs in HEAVY.items():
         for spec in specs:
-            deafness = deafness_of(game, spec, seconds=1.0)
+            deafness = deafness_of(game, spec, seconds=3.0)
             yield f"{game} {spec}: deaf for at most {deafness:.2f} s"
             worst = max(worst, deafness)
     interrupt_the_command()

@@ -101,6 +101,11 @@ class SnakeRules(Rules):
         return action != state.to_neck
 
     @inline
+    def write_mask(self, state: Record, mask: np.ndarray) -> None:
+        for action in range(DIRECTIONS):  # a constant, so that the loop is unrolled
+            mask[action] = self.allows(state, action)
+
+    @inline
     def survives(self, state: Record, action: int) -> bool:
         return self.allows(state, action) and self.is_open(state, self.beside(state.head, action))
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..compiled import compiled
+from ..compiled import compiled, inline
 from ..game import RUNNING, Record, View
+from ..primitives import BITS_AS_BYTES, store_word
 from .board import FOREST_COVER, army, cover, has, slot_at
 from .combat import combat
 from .prospects import best_attack, danger, nearest
@@ -17,6 +18,23 @@ _ATTACKING, _SECOND, _AHEAD, _BEHIND, _LATE, _LAST_TURN, _TYPES = range(7, 14)
 
 _DEALT, _TAKEN, _KILLS, _DIES, _GAIN, _DANGER, _COVER, _IN_TOWN = range(8)
 _TO_TOWN, _TO_ENEMY, _FEATURES = range(8, 11)
+
+
+@inline
+def _write_ground(
+    rules: WargameRules, cells: np.ndarray, flipped: int, plane: int, out: np.ndarray
+) -> None:
+    """Eight cells at a time. Those past the width are zeros, on what is written after them."""
+    for row in range(rules.height):
+        first, bits = (plane * rules.height + row) * rules.width, cells[row] ^ flipped
+        for column in range(0, rules.width, 8):
+            store_word(out, first + column, BITS_AS_BYTES[bits >> column & 0xFF])
+
+
+@inline
+def _fill_if(condition: bool, plane: np.ndarray) -> None:
+    if condition:
+        plane[:] = 1
 
 
 @compiled
@@ -31,23 +49,22 @@ class WargameBoard(View):
         return spaces.MultiBinary((planes, game.height, game.width))
 
     def write(self, rules: WargameRules, state: Record, player: int, out: np.ndarray) -> None:
-        for row in range(rules.height):
-            for column in range(rules.width):
-                out[_FOREST, row, column] = has(state.forest, row, column)
-                out[_WATER, row, column] = 1 - has(state.land, row, column)
-                out[_TOWN, row, column] = has(state.towns, row, column)
+        _write_ground(rules, state.forest, 0, _FOREST, out)
+        _write_ground(rules, state.land, (1 << rules.width) - 1, _WATER, out)
+        _write_ground(rules, state.towns, 0, _TOWN, out)
         for side in range(2):
             for slot in army(state, side):
                 if state.units[slot].health > 0:
                     self.write_unit(state, slot, side, player, out)
         planes = out.reshape(len(out), rules.height * rules.width)
-        planes[_ATTACKING][:] = state.attacking != 0 and state.end == RUNNING
-        planes[_SECOND][:] = player
-        planes[_AHEAD][:] = lead(state, player) > 0
-        planes[_BEHIND][:] = lead(state, player) < 0
-        planes[_LATE][:] = 2 * state.turn > rules.turns
-        planes[_LAST_TURN][:] = state.turn == rules.turns
+        _fill_if(state.attacking != 0 and state.end == RUNNING, planes[_ATTACKING])
+        _fill_if(player == 1, planes[_SECOND])
+        _fill_if(lead(state, player) > 0, planes[_AHEAD])
+        _fill_if(lead(state, player) < 0, planes[_BEHIND])
+        _fill_if(2 * state.turn > rules.turns, planes[_LATE])
+        _fill_if(state.turn == rules.turns, planes[_LAST_TURN])
 
+    @inline
     def write_unit(self, state: Record, slot: int, side: int, player: int, out: np.ndarray) -> None:
         unit = state.units[slot]
         planes = out[:, unit.row, unit.column]

@@ -11,11 +11,12 @@ import numpy as np
 from ...envs.game import Game
 from ...envs.options import Options, option
 from ...envs.state import State
-from ...envs.threads import ONE_THREAD, Threads, stop_if_abandoned
+from ...envs.threads import map_on_threads, stop_if_abandoned
 from ..policy import STATE, Policy, Turn
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
+_RNG_SPACING = 16  # or threads that draw from neighbours would fight over one cache line
 
 
 @dataclass
@@ -41,9 +42,7 @@ class Effort:
 class Candidate:
     action: int
     value: float
-    notes: dict[str, float | str] = field(
-        default_factory=dict
-    )  # such as visits, or a value's terms
+    notes: dict[str, float | str] = field(default_factory=dict)  # such as visits
 
 
 @dataclass
@@ -125,17 +124,17 @@ class Search(Policy, Options):
         """`analyze`, with any further notes that are too slow to work out at every move."""
         return self.analyze(state, rngs)
 
-    def threads_for(self, game: Game) -> Threads:
-        return ONE_THREAD
+    def threads_for(self, game: Game) -> int:
+        return 1
 
     def act(self, turn: Turn) -> np.ndarray:
-        states, rngs = turn.inputs, turn.rngs.reshape(-1, 1)
+        states, rngs = turn.inputs, turn.rngs.repeat(_RNG_SPACING).reshape(-1, _RNG_SPACING)[:, :1]
 
         def decide(row: int) -> tuple[int, Effort]:
             analysis = self._timed_search(states[row], rngs[row])
             return analysis.action, analysis.effort
 
-        decisions = self.threads_for(states.game).map(decide, len(states))
+        decisions = map_on_threads(decide, len(states), self.threads_for(states.game))
         for _, effort in decisions:
             self.effort.add(effort)
         return np.array([action for action, _ in decisions])

@@ -10,7 +10,7 @@ from ...envs.compiled import is_compiled
 from ...envs.errors import UsageError
 from ...envs.game import Game
 from ...envs.options import option
-from ...envs.threads import MAX_THREADS, Threads
+from ...envs.threads import MAX_THREADS, thread_count
 from .base import Budget, Search
 
 Memory = TypeVar("Memory")
@@ -42,5 +42,5 @@ class ThreadedSearch(GenericSearch):
 
     num_threads: int | Literal["all"] = option(1, "threads that share a batch", 1, MAX_THREADS)
 
-    def threads_for(self, game: Game) -> Threads:
-        return Threads(self.num_threads if is_compiled(game.rules) else 1)
+    def threads_for(self, game: Game) -> int:
+        return thread_count(self.num_threads) if is_compiled(game.rules) else 1

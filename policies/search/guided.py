@@ -107,7 +107,7 @@ class GuidedSearch(GenericSearch):
         if len(trees) == 0:
             return
         places = trees * forest.states.shape[1] + leaves[trees]
-        masks = np.zeros((len(trees), game.num_actions), np.int8)
+        masks = np.empty((len(trees), game.num_actions), np.int8)
         states = States(game, forest.states.reshape(-1))
         priors, values = self.network.assess(
             states.observe(self.network.reads, places, masks=masks), masks

@@ -67,7 +67,7 @@ class Lookahead(Wrapping, Options):
         return np.bincount(origins, self._scores(rows, masks).max(axis=1)) / np.bincount(origins)
 
     def _observe(self, states: States) -> tuple[np.ndarray, np.ndarray]:
-        masks = np.zeros((len(states), states.game.num_actions), np.int8)
+        masks = np.empty((len(states), states.game.num_actions), np.int8)
         return states.observe(self.inner.reads, masks=masks), masks
 
     def _scores(self, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
