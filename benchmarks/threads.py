@@ -1,32 +1,37 @@
 """Two threads against one, for batched steps and searches. The goal is 1.6 times as fast.
 
 A batch is timed inside `step`, since choosing actions is the caller's work. Needs two idle cores.
+What those give varies on a virtual machine, so each row is beside that of plain arithmetic.
 """
 
 import argparse
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import torch
 
 import gridplay
 from gridplay.envs.batch import random_actions
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.chance import make_rngs, random_bits
+from gridplay.envs.compiled import jitable, kernel
+from gridplay.envs.crew import Crew, crew_of, over_rows
 from gridplay.envs.registry import GAMES
+from gridplay.policies.choice import best_actions
 from gridplay.policies.policy import Turn
 from gridplay.trainers.specs import prepared_policy
 
 Work = Callable[[], float]  # does a fixed amount, and returns the seconds that count
 
-SIZES = (1024, 8192)
+SIZES = (1024, 8192, 32768)
 OTHER_OBSERVATIONS = {"tetris": ["afterstates"], "snake": ["moves"]}
-SEARCHES = ("mcts:simulations=1000", "alphabeta:depth=2", "alphabeta:depth=3")
+SEARCHES = ("mcts:simulations=1000", "alphabeta:depth=2", "alphabeta:depth=3", "expert")
 POSITIONS = 16
-ROUNDS = 5
+ROUNDS = 25
 
 
 def batch(game: str, size: int, observation: str, threads: int) -> Work:
@@ -47,12 +52,57 @@ def batch(game: str, size: int, observation: str, threads: int) -> Work:
 def search(spec: str, threads: int) -> Work:
     envs = gym.make_vec("gridplay/Gomoku-v0", POSITIONS, opponent=None)
     gridplay.rollout(envs, "random", steps=6, seed=0)
-    policy, states = prepared_policy(f"{spec},num_threads={threads}", envs.game), envs.snapshot()
+    policy, states = (
+        prepared_policy(f"{spec}{',' if ':' in spec else ':'}num_threads={threads}", envs.game),
+        envs.snapshot(),
+    )
 
     def work() -> float:
         turn = Turn(states, states.masks(), np.arange(POSITIONS), make_rngs(range(POSITIONS)))
         started = time.perf_counter()
         policy.act(turn)
+        return time.perf_counter() - started
+
+    return work
+
+
+def beside_torch(threads: int) -> Work:
+    """A whole loop, with a network on two of torch's threads: ours must not slow it."""
+    envs = gym.make_vec("gridplay/Tetris-v0", 1024, observation="afterstates", num_threads=threads)
+    network = torch.nn.Sequential(torch.nn.Linear(9, 32), torch.nn.ReLU(), torch.nn.Linear(32, 1))
+    torch.set_num_threads(2)
+    seen, info = envs.reset(seed=0)
+
+    @torch.no_grad()
+    def work() -> float:
+        nonlocal seen, info
+        started = time.perf_counter()
+        scores = network(torch.from_numpy(seen)).numpy()[..., 0]
+        seen, *_, info = envs.step(best_actions(scores, info["action_mask"]))
+        return time.perf_counter() - started
+
+    return work
+
+
+@jitable
+def _draw_rows(rngs: np.ndarray, first: int, end: int) -> int:
+    odd = 0
+    for _ in range(500 * (end - first)):
+        odd += np.int64(random_bits(rngs[first])) & 1
+    return odd
+
+
+@kernel
+def _draw(crew: Crew, rngs: np.ndarray) -> int:
+    return over_rows(crew, len(rngs), _draw_rows, (rngs,))
+
+
+def arithmetic(threads: int) -> Work:
+    rngs = make_rngs(range(2048))
+
+    def work() -> float:
+        started = time.perf_counter()
+        _draw(crew_of(threads), rngs)
         return time.perf_counter() - started
 
     return work
@@ -65,29 +115,40 @@ def workloads() -> Iterator[tuple[str, int, Callable[[int], Work]]]:
                 yield f"{game}, `{observation}`", size, partial(batch, game, size, observation)
     for spec in SEARCHES:
         yield f"gomoku, `{spec}`", POSITIONS, partial(search, spec)
+    yield "tetris, `afterstates`, with torch", 1024, beside_torch
 
 
-def rates(make: Callable[[int], Work], seconds: float) -> tuple[float, float]:
-    """Calls a second on one thread and on two. They take turns, so that drift affects both."""
-    one, two, calls, spent = make(1), make(2), 0, 0.0
-    one(), two()
-    while spent < seconds / (2 * ROUNDS):  # warms up, and sizes a round
-        calls, spent = calls + 1, spent + (one() + two()) / 2
-    rounds = [[sum(work() for _ in range(calls)) for work in (one, two)] for _ in range(ROUNDS)]
-    alone, shared = (calls / median(times) for times in zip(*rounds, strict=True))
-    return alone, shared
+def gains(make: Callable[[int], Work], seconds: float) -> tuple[float, float, float]:
+    """Calls a second on one thread; what a second gains; and what it gains at arithmetic.
+
+    The four take turns, so that drift affects all alike.
+    """
+    works = [make(1), make(2), arithmetic(1), arithmetic(2)]
+
+    def mean_seconds(work: Work) -> float:
+        times = [work(), work()]  # the first refills the caches
+        while sum(times) < seconds / ROUNDS / len(works):
+            times.append(work())
+        return fmean(times[1:])
+
+    one, two, plain_one, plain_two = np.transpose(
+        [list(map(mean_seconds, works)) for _ in range(ROUNDS)]
+    )
+    return 1 / median(one), median(one / two), median(plain_one / plain_two)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the rows whose name holds this")
-    parser.add_argument("--seconds", type=float, default=1.0, help="about how long to time a row")
+    parser.add_argument("--seconds", type=float, default=2.0, help="about how long to time a row")
     args = parser.parse_args()
-    print("| Workload | Games | Moves a second, one thread | Two | Ratio |\n|---|--:|--:|--:|--:|")
+    print("| Workload | Games | Moves a second, one thread | Gain from two | Arithmetic's |")
+    print("|---|--:|--:|--:|--:|")
     for name, games, make in workloads():
         if args.only.lower() in name:
-            one, two = (games * rate for rate in rates(make, args.seconds))
-            print(f"| {name} | {games:,} | {one:,.0f} | {two:,.0f} | {two / one:.2f} |", flush=True)
+            rate, gain, plain = gains(make, args.seconds)
+            cells = (name, f"{games:,}", f"{games * rate:,.0f}", f"{gain:.2f}", f"{plain:.2f}")
+            print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

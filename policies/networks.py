@@ -20,6 +20,7 @@ class NetworkPolicy(Scoring):
 
     def __init__(self, agent: Agent, greedy: bool = True) -> None:
         self.agent, self.greedy = agent, greedy
+        self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
 
     def prepare(self, game: Game | None) -> None:
         if game is None:
@@ -47,17 +48,24 @@ class NetworkPolicy(Scoring):
         return sample_actions(self.scores(turn.inputs, turn.masks), turn.masks, turn.rngs)
 
     def _tensors(self, observations: Any, masks: np.ndarray) -> tuple[Tensor, Tensor]:
-        observations, trained = np.asarray(observations), self.agent.architecture
-        if not self.agent.fits(observations.shape[1:], masks.shape[1]):
-            raise UsageError(
-                f"this network reads observations of shape {trained.shape} and has "
-                f"{trained.num_actions} actions, but here they are {observations.shape[1:]} and "
-                f"{masks.shape[1]}: use the board it was trained on"
-            )
-        require_memory_for_pass(self.agent, observations.shape[1:], len(masks))
+        observations = np.asarray(observations)
+        shapes = (observations.shape[1:], masks.shape[1])
+        if len(masks) > self._rows_checked.get(shapes, -1):
+            self._check(*shapes, len(masks))
+            self._rows_checked[shapes] = len(masks)
         device = self.agent.device
         inputs = torch.as_tensor(observations, dtype=torch.float32, device=device)
-        return inputs, torch.as_tensor(masks, dtype=torch.bool, device=device)
+        return inputs, torch.as_tensor(masks != 0, device=device)
+
+    def _check(self, shape: tuple[int, ...], num_actions: int, rows: int) -> None:
+        trained = self.agent.architecture
+        if not self.agent.fits(shape, num_actions):
+            raise UsageError(
+                f"this network reads observations of shape {trained.shape} and has "
+                f"{trained.num_actions} actions, but here they are {shape} and "
+                f"{num_actions}: use the board it was trained on"
+            )
+        require_memory_for_pass(self.agent, shape, rows)
 
 
 def require_memory_for_pass(

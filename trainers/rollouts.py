@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -149,7 +148,8 @@ def rollout(
         if steps is None:  # how long episodes last is known only as they are played
             footprint.require(time + 1, "use fewer envs, or cut episodes sooner", moves)
         seen.add(step.observations, len(step.games))
-        played.append(replace(step, observations=None))
+        step.observations = None
+        played.append(step)
         goes_on = ~step.terminated if time + 1 == steps else step.truncated & ~step.terminated
         if goes_on.any():
             cuts.append(_Cut(driver, time, step.games[goes_on]))

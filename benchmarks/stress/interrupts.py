@@ -37,6 +37,7 @@ HEAVY = {
     "jiaqi": ["alphabeta:evaluation=random,playouts=10000"],
     "wargame": [
         "alphabeta:evaluation=random,playouts=10000",
+        "alphabeta:depth=30,evaluation=tactical",
         "mcts:simulations=1e9,rollout=tactical",
         "expectimax:depth=4,prune=none",
     ],

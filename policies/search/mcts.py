@@ -46,22 +46,24 @@ class Mcts(ThreadedSearch):
         goal = min(self.simulations or default, budget.nodes)
 
         def advance(allowance: int) -> bool:
-            count = min(allowance, goal - int(progress.simulations))
+            count = min(allowance, goal - int(progress["simulations"]))
             uct.simulate(
                 game.rules, heuristics.guide, evaluation, selection, tree, scratch, rngs, count
             )
-            return progress.simulations == goal
+            return progress["simulations"] == goal
 
-        budget.spend(advance, lambda: progress.simulations)
-        count = int(progress.simulations)
-        return self._read(tree, Effort(nodes=count, simulations=count, depth=int(progress.depth)))
+        budget.spend(advance, lambda: progress["simulations"])
+        count = int(progress["simulations"])
+        return self._read(
+            tree, Effort(nodes=count, simulations=count, depth=int(progress["depth"]))
+        )
 
     def _read(self, tree: Tree, effort: Effort) -> Analysis:
         ranked = self._ranked(tree.children(tree.nodes[0]))
         value, later = _values(ranked[:1])[0], partial(_candidates, ranked)
         line = []
         while len(ranked):
-            line.append(int(ranked[0].action))
+            line.append(int(ranked[0]["action"]))
             ranked = self._ranked(tree.children(ranked[0]))
         return Analysis(line[0], value, effort, line=line, list_candidates=later)
 

@@ -18,6 +18,7 @@ from .negamax import MAX_PLY, PROVEN, Method, Walk
 from .playouts import count_wins
 
 DEFAULT_DEPTH = 2
+_PLIES_A_DEPTH = 48  # generous: a unit of depth may be a whole turn of many moves
 
 
 class DepthLimited(ThreadedSearch):
@@ -40,25 +41,31 @@ class DepthLimited(ThreadedSearch):
         walk, scratch = self.memory(game, Walk.of), self.memory(game, Scratch.of)
         hooks = (game.rules, heuristics_for(game).guide)
         evaluation, progress = self.leaf_evaluation(game), walk.progress[0]
-        walk.states[0], progress.nodes, progress.cutoffs = state.record, 0, 0
+        walk.states[0], progress["nodes"], progress["cutoffs"] = state.record, 0, 0
 
         def advance(allowance: int) -> bool:
-            limit = min(int(progress.nodes) + allowance, budget.nodes)
+            # A slice reaches a leaf, or its time would say nothing of what the next one costs.
+            limit = min(
+                int(progress["nodes"]) + max(allowance, _PLIES_A_DEPTH * depth), budget.nodes
+            )
             amounts = (self.playouts, limit, allowance)
             return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, *amounts)
 
         analysis = Analysis(-1, 0.0, Effort())
         for depth in range(1 if budget.is_limited else deepest, deepest + 1):
             negamax.begin(*hooks, method, walk, depth, analysis.action)
-            finished = budget.spend(advance, lambda: progress.nodes)
+            finished = budget.spend(advance, lambda: progress["nodes"])
             # The last pass's best move is tried first, so even part of a pass improves on it.
-            if walk.frames[0].tried or depth == 1:
+            if walk.frames[0]["tried"] or depth == 1:
                 analysis = _read_root(walk, analysis.effort)
             analysis.effort.depth = depth if finished else depth - 1
-            if not finished or progress.guesses == 0 or abs(analysis.value) == 1:
+            if not finished or progress["guesses"] == 0 or abs(analysis.value) == 1:
                 break
-        analysis.effort.nodes, analysis.effort.cutoffs = int(progress.nodes), int(progress.cutoffs)
-        if deepest == MAX_PLY and finished and progress.guesses == 0:
+        analysis.effort.nodes, analysis.effort.cutoffs = (
+            int(progress["nodes"]),
+            int(progress["cutoffs"]),
+        )
+        if deepest == MAX_PLY and finished and progress["guesses"] == 0:
             analysis.effort.depth = len(analysis.line)
         return analysis
 
@@ -119,11 +126,14 @@ class Greedy(DepthLimited):
 
 def _read_root(walk: Walk, effort: Effort) -> Analysis:
     root = walk.frames[0]
-    if root.tried == 0:
+    if root["tried"] == 0:
         return Analysis(int(walk.moves[0, 0]), 0.0, effort)
-    moves, values = walk.moves[0, : root.tried].tolist(), walk.root_values[: root.tried].tolist()
-    line = walk.lines[0, : root.line_length].tolist()
-    later = partial(_candidates, moves, values, was_pruned=walk.progress[0].cutoffs > 0)
+    moves, values = (
+        walk.moves[0, : root["tried"]].tolist(),
+        walk.root_values[: root["tried"]].tolist(),
+    )
+    line = walk.lines[0, : root["line_length"]].tolist()
+    later = partial(_candidates, moves, values, was_pruned=walk.progress[0]["cutoffs"] > 0)
     return Analysis(line[0], _reported(max(values)), effort, line=line, list_candidates=later)
 
 

@@ -47,11 +47,13 @@ class Expectimax(ThreadedSearch):
         branches, progress = desk.begin(state.record), desk.exchange.progress[0]
 
         def advance(allowance: int) -> bool:
-            limit = min(int(progress.nodes) + allowance, budget.nodes)
+            limit = min(int(progress["nodes"]) + allowance, budget.nodes)
             return planner.advance(desk, branches, outlook, _PRUNING[self.prune], limit)
 
-        finished, tally = budget.spend(advance, lambda: progress.nodes), desk.tally[0]
-        settled = branches[: max(int(tally.current), 1)]  # the first is played, if none is complete
+        finished, tally = budget.spend(advance, lambda: progress["nodes"]), desk.tally[0]
+        settled = branches[
+            : max(int(tally["current"]), 1)
+        ]  # the first is played, if none is complete
         totals = np.where(settled["status"] == DROPPED, settled["bound"], settled["partial"])
         verdicts = [
             Verdict(Plan(*plan), rho, total, is_complete)
@@ -63,10 +65,12 @@ class Expectimax(ThreadedSearch):
                 strict=True,
             )
         ]
-        chosen = verdicts.pop(tally.chosen)
+        chosen = verdicts.pop(tally["chosen"])
         verdicts.sort(key=lambda verdict: (not verdict.is_complete, -verdict.total))
         depth = self.depth if finished else 0
-        return [chosen, *verdicts], Effort(0, int(progress.nodes), int(tally.cutoffs), depth=depth)
+        return [chosen, *verdicts], Effort(
+            0, int(progress["nodes"]), int(tally["cutoffs"]), depth=depth
+        )
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         (chosen, *_), effort = self.weigh(state, budget)

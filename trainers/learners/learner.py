@@ -16,6 +16,7 @@ from ...policies.policy import Policy
 from ..drivers import Envs
 from ..loop import Episode
 from ..rollouts import Rollout
+from .adam import Adam
 from .checkpoints import checked, under
 from .settings import Settings
 
@@ -44,12 +45,9 @@ class Learner(Generic[Played]):
         self.agent, self.settings, self.device = agent, settings, agent.device
         self.policy: Policy = NetworkPolicy(agent, greedy=False)
         self.is_self_play, self._max_norm = False, max_norm
-        fused = self.keeps_games and self.device.type in ("cpu", "cuda")  # many small steps
         self.optimisers = {
-            "actor": torch.optim.Adam(
-                agent.actor.parameters(), settings.learning_rate, fused=fused
-            ),
-            "critic": torch.optim.Adam(agent.critic.parameters(), critic_rate, fused=fused),
+            "actor": Adam(agent.actor, settings.learning_rate),
+            "critic": Adam(agent.critic, critic_rate),
         }
         self.memory: dict[str, np.ndarray] = {}  # whatever else must outlast an update
 
@@ -71,18 +69,16 @@ class Learner(Generic[Played]):
     def anneal(self, share_done: float) -> dict[str, float]:
         """Lower whatever falls as the run goes on; returns the figures to log."""
         rate = self.settings.learning_rate * self.rate_share(share_done)
-        self.optimisers["actor"].param_groups[0]["lr"] = rate
+        self.optimisers["actor"].rate = rate
         return {"train/learning_rate": rate}
 
     def step(self, part: str) -> Tensor:
         """Apply and clear the gradients of `"actor"` or `"critic"`; returns their norm."""
         optimiser = self.optimisers[part]
-        parameters = optimiser.param_groups[0]["params"]
         norm = nn.utils.clip_grad_norm_(
-            parameters, self._max_norm, foreach=self.device.type == "cpu" or None
+            optimiser.parameters, self._max_norm, foreach=self.device.type == "cpu" or None
         )
         optimiser.step()
-        optimiser.zero_grad()
         return norm
 
     def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
@@ -110,8 +106,7 @@ class Learner(Generic[Played]):
         tensors = {f"agent.{name}": value for name, value in self.agent.state_dict().items()}
         tensors |= {f"memory.{name}": torch.tensor(value) for name, value in self.memory.items()}
         for part, optimiser in self.optimisers.items():
-            for index, state in optimiser.state_dict()["state"].items():
-                tensors |= {f"adam.{part}.{index}.{name}": value for name, value in state.items()}
+            tensors |= {f"adam.{part}.{name}": value for name, value in optimiser.tensors().items()}
         return tensors
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
@@ -122,21 +117,7 @@ class Learner(Generic[Played]):
             saved = checked(tensors, f"memory.{name}", shape, torch.float32, torch.float64)
             self.memory[name] = saved.numpy()
         for part, optimiser in self.optimisers.items():
-            state = {
-                index: _adam_state(tensors, f"adam.{part}.{index}.", parameter)
-                for index, parameter in enumerate(optimiser.param_groups[0]["params"])
-                if under(f"adam.{part}.{index}.", tensors)  # else it has had no gradient yet
-            }
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
-
-
-def _adam_state(tensors: dict[str, Tensor], prefix: str, parameter: Tensor) -> dict[str, Tensor]:
-    state = {"step": checked(tensors, f"{prefix}step", (), torch.float32, torch.float64)}
-    for name in ("exp_avg", "exp_avg_sq"):
-        state[name] = checked(tensors, prefix + name, parameter.shape, parameter.dtype)
-    if state["step"] < 0 or (state["exp_avg_sq"] < 0).any():
-        raise UsageError(f"the checkpoint is damaged: {prefix}* is negative")
-    return state
+            optimiser.restore(tensors, f"adam.{part}.")
 
 
 def load_weights(agent: Agent, tensors: dict[str, Tensor]) -> None:

@@ -31,7 +31,7 @@ class SegmentLearner(Learner[Rollout]):
 
     def anneal(self, share_done: float) -> dict[str, float]:
         rate = self.settings.value_learning_rate * self.rate_share(share_done)
-        self.optimisers["critic"].param_groups[0]["lr"] = rate
+        self.optimisers["critic"].rate = rate
         return super().anneal(share_done)
 
     def fit(self, played: Rollout, loss: Loss, epochs: int, minibatch: int) -> dict[str, Tensor]:
