@@ -3,10 +3,10 @@
 import random
 from typing import Any
 
-from timing import rate
+from timing import Meter, meter
 
 
-def aec_steps(env: Any) -> float:
+def aec_steps(env: Any) -> Meter:
     """Moves a second of random legal play, each with its observation."""
     rng = random.Random(0)
 
@@ -20,4 +20,4 @@ def aec_steps(env: Any) -> float:
             moves += running
         return moves
 
-    return rate(work)
+    return meter(work)

@@ -10,7 +10,7 @@ from gridplay.envs.compiled import kernel
 from gridplay.envs.game import RUNNING
 from gridplay.envs.primitives import copy_record
 from gridplay.envs.registry import GAMES
-from timing import rate
+from timing import Meter, meter, steady
 
 
 @kernel
@@ -26,13 +26,16 @@ def _play_out(
     return moves
 
 
-def playout_moves(game: gridplay.Game) -> float:
+def playout_moves(game: gridplay.Game) -> Meter:
     states = np.array([game.new_state().record] * 2, game.dtype)
     rngs, mask = make_rngs([0]), np.zeros(game.num_actions, np.int8)
-    return rate(lambda: _play_out(game.rules, states, rngs, mask, 200))
+    return meter(lambda: _play_out(game.rules, states, rngs, mask, 200))
 
 
 if __name__ == "__main__":
     for name, entry in GAMES.items():
         if entry.players == 2:
-            print(f"{name}: {playout_moves(gridplay.make_game(name)):,.0f} moves/s", flush=True)
+            print(
+                f"{name}: {steady(playout_moves(gridplay.make_game(name))):,.0f} moves/s",
+                flush=True,
+            )

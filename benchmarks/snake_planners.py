@@ -12,7 +12,7 @@ from gridplay.envs.snake.rules import RIGHT
 from gridplay.envs.state import State
 from gridplay.policies.snake.paths import PATHS, shortest_path
 from gridplay.policies.snake.planner import new_records
-from timing import BATCH
+from timing import BATCH, Meter, steady
 
 STEPS = 60
 RECORD_BOARD = {"size": 30, "start_length": 1, "solid_tail": True}
@@ -45,8 +45,8 @@ def report_cells_expanded() -> None:
         print(f"| {low} to {high} | {len(chosen):,} | {means[0]:.0f} | {means[1]:.0f} |")
 
 
-def step_seconds(length: int) -> float:
-    """One step of the rules and no more, for a snake that winds from the top of a 64x64 board."""
+def rule_steps(length: int) -> Meter:
+    """Steps of the rules and no more, for a snake that winds from the top of a 64x64 board."""
     game = gridplay.make_game("snake", size=64)
     arrows = np.tile(np.array([*">" * 63, *"v", *"<" * 63, *"v"]), 32)
     arrows[length - 1], arrows[length:], arrows[-1] = "@", ".", "*"
@@ -63,14 +63,14 @@ def step_seconds(length: int) -> float:
             batch.step(batch.everyone, moves)
         seconds = time.perf_counter() - started
         assert not batch.over.any()
-        return seconds / (STEPS * BATCH)
+        return STEPS * BATCH / seconds
 
-    return median(run() for _ in range(51))
+    return lambda: median(run() for _ in range(9))
 
 
 def report_step_cost() -> None:
     for length in (1, 513, 3969):
-        print(f"a step at length {length:,}: {step_seconds(length) * 1e9:.0f} ns")
+        print(f"a step at length {length:,}: {1e9 / steady(rule_steps(length)):.0f} ns")
 
 
 def report_seconds_a_game() -> None:

@@ -1,24 +1,48 @@
-"""Every speed as a ratio to a peer's, measured in the same run on one core: `make bench`."""
+"""Every speed as a ratio to a peer's, measured in the same run on one core: `make bench`.
+
+The two take turns, since a machine's speed drifts. A ratio is the median of those turns' ratios.
+"""
 
 import argparse
 import os
-import subprocess
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from statistics import median
+from subprocess import PIPE, Popen
+from typing import Any
+
+import numpy as np
+
+from timing import READINGS, Meter
 
 MODULES = ("tetris", "snake", "gomoku", "random_playouts", "ppo")  # of comparisons/
 
 
 @cache
-def measured(measure: str | Callable[[], float], python: str) -> float:
-    if callable(measure):
-        return measure()
-    script = Path(__file__).parent / "peers" / f"{measure}.py"
+def meter_of(source: str | Callable[[], Meter], python: str) -> Meter:
+    if callable(source):
+        return source()
+    script = Path(__file__).parent / "peers" / f"{source}.py"
     env = os.environ | {"PYTHONPATH": str(script.parent.parent)}
-    done = subprocess.run([python, script], env=env, check=True, stdout=subprocess.PIPE, text=True)
-    return float(done.stdout.split()[-1])
+    # It ends when this process does, which closes its input.
+    peer: Any = Popen([python, script], env=env, stdin=PIPE, stdout=PIPE, text=True)
+
+    def read() -> float:
+        print(file=peer.stdin, flush=True)
+        for line in peer.stdout:
+            if line.startswith("reading "):
+                return float(line.split()[1])
+        raise SystemExit(f"{script.name} failed")
+
+    return read
+
+
+def compare(ours: Meter, theirs: Meter) -> tuple[float, float, float]:
+    """Our rate, theirs, and the ratio."""
+    own, other = np.transpose([(ours(), theirs()) for _ in range(READINGS)])
+    return median(own), median(other), median(own / other)
 
 
 def main() -> None:
@@ -30,10 +54,11 @@ def main() -> None:
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print("| Workload | Ours, a second | Peer | Theirs | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
     for module in MODULES:
-        for name, measure, peer, goal in import_module(f"comparisons.{module}").COMPARISONS:
+        for name, make_meter, peer, goal in import_module(f"comparisons.{module}").COMPARISONS:
             if args.only.lower() in name.lower():
-                theirs, ours = (measured(each, args.peers) for each in (peer.measure, measure))
-                ratio = f"{ours / theirs:,.{1 if ours >= theirs else 2}f}"
+                meters = (meter_of(each, args.peers) for each in (make_meter, peer.make_meter))
+                ours, theirs, times = compare(*meters)
+                ratio = f"{times:,.{1 if times >= 1 else 2}f}"
                 cells = (name, f"{ours:,.0f}", peer.name, f"{theirs:,.0f}", ratio, str(goal))
                 print("|", " | ".join(cells), "|", flush=True)
 

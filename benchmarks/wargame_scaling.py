@@ -13,6 +13,7 @@ from gridplay.policies.search.base import Search
 from gridplay.policies.wargame.expectimax import Expectimax
 from gridplay.policies.wargame.expert import Expert
 from playouts import playout_moves
+from timing import steady
 
 POSITIONS = 200
 
@@ -48,7 +49,7 @@ def milliseconds(policy: Search, states: list[gridplay.State]) -> str:
 
 
 def main() -> None:
-    print(f"Gomoku: {playout_moves(gridplay.make_game('gomoku')):,.0f} moves/s\n")
+    print(f"Gomoku: {steady(playout_moves(gridplay.make_game('gomoku'))):,.0f} moves/s\n")
     print("| Scenario | Map | Units a side | Playout decisions/s | `expectimax` | `expert` |")
     print("|---|---|--:|--:|--:|--:|")
     scenarios = {f"`{name}`": name for name in ("duel", "skirmish", "battle")}
@@ -58,7 +59,7 @@ def main() -> None:
         states = states[:: len(states) // POSITIONS]
         size = f"{game.width}x{game.height} | {len(game.setting.armies[0])}"
         times = " | ".join(milliseconds(policy, states) for policy in (Expectimax(), Expert()))
-        print(f"| {name} | {size} | {playout_moves(game):,.0f} | {times} |", flush=True)
+        print(f"| {name} | {size} | {steady(playout_moves(game)):,.0f} | {times} |", flush=True)
 
 
 if __name__ == "__main__":

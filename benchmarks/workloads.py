@@ -1,4 +1,4 @@
-"""Our side of the speed comparisons. Each returns units a second, choosing its actions included."""
+"""Our side of the speed comparisons. Choosing the actions is timed too."""
 
 import random
 from typing import Any
@@ -8,10 +8,10 @@ import gymnasium as gym
 import gridplay
 from gridplay.envs.batch import random_actions
 from gridplay.envs.chance import make_rngs
-from timing import BATCH, rate
+from timing import BATCH, Meter, meter
 
 
-def single_steps(env_id: str, **options: Any) -> float:
+def single_steps(env_id: str, **options: Any) -> Meter:
     """Random legal play through `gym.make`."""
     env = gym.make(env_id, **options)
     rng, (_, info) = random.Random(0), env.reset(seed=0)
@@ -24,10 +24,10 @@ def single_steps(env_id: str, **options: Any) -> float:
                 _, info = env.reset()
         return 100
 
-    return rate(work)
+    return meter(work)
 
 
-def batch_steps(env_id: str, **options: Any) -> float:
+def batch_steps(env_id: str, **options: Any) -> Meter:
     """Random legal play through `gym.make_vec`. Steps spent on an autoreset are not counted."""
     envs = gym.make_vec(env_id, BATCH, **options)
     rngs, (_, info) = make_rngs(range(BATCH)), envs.reset(seed=0)
@@ -38,11 +38,11 @@ def batch_steps(env_id: str, **options: Any) -> float:
         info = envs.step(random_actions(info["action_mask"], rngs))[-1]
         return BATCH - resetting
 
-    return rate(work)
+    return meter(work)
 
 
-def rollout_steps(env_id: str, **options: Any) -> float:
+def rollout_steps(env_id: str, **options: Any) -> Meter:
     """The same batch filling a rollout buffer of 32 steps, as a trainer does."""
     envs = gym.make_vec(env_id, BATCH, **options)
     envs.reset(seed=0)
-    return rate(lambda: gridplay.rollout(envs, "random", steps=32).valid.sum())
+    return meter(lambda: gridplay.rollout(envs, "random", steps=32).valid.sum())

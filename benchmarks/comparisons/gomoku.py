@@ -8,7 +8,7 @@ import gridplay
 from gomoku_aec import aec_steps
 from gridplay.envs.chance import make_rngs
 from gridplay.policies.search.mcts import Mcts
-from timing import Comparison, Peer, rate
+from timing import Comparison, Meter, Peer, meter
 from workloads import batch_steps
 
 GOMOKU = "gridplay/Gomoku-v0"
@@ -19,13 +19,13 @@ CONNECT_FOUR = Peer("PettingZoo's Connect Four", "pettingzoo_connect_four")
 MCTS_BOT = Peer("OpenSpiel's C++ `MCTSBot`", "open_spiel_gomoku_mcts")
 
 
-def simulations() -> float:
+def simulations() -> Meter:
     game, rngs = gridplay.make_game("gomoku"), make_rngs([0])
     search = Mcts(simulations=SIMULATIONS, rollout="random")
-    return rate(lambda: search.analyze(game.new_state(), rngs).effort.simulations)
+    return meter(lambda: search.analyze(game.new_state(), rngs).effort.simulations)
 
 
-def aec() -> float:
+def aec() -> Meter:
     return aec_steps(pettingzoo.make("aec", GOMOKU))
 
 

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from timing import Comparison, Peer
+from timing import Comparison, Meter, Peer
 
-UPDATES = 11
+UPDATES = 3  # in one reading
 
 
-def speed(trainer: str) -> float:
+def speed(trainer: str) -> Meter:
     import ppo_speed  # only now, since it imports torch
 
-    return getattr(ppo_speed, trainer)(UPDATES).steps_a_second
+    return lambda: getattr(ppo_speed, trainer)(UPDATES).steps_a_second
 
 
 ours = partial(speed, "ours")

@@ -4,10 +4,10 @@ from functools import partial
 
 import gridplay
 from playouts import playout_moves
-from timing import Comparison, Peer
+from timing import Comparison, Meter, Peer
 
 
-def moves(game: str) -> float:
+def moves(game: str) -> Meter:
     return playout_moves(gridplay.make_game(game))
 
 

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jumanji.wrappers import AutoResetWrapper
 
-from timing import BATCH, rate
+from timing import BATCH, Meter, meter
 
 
-def jumanji_steps(env: Any, steps: int = 50) -> float:
+def jumanji_steps(env: Any, steps: int = 50) -> Meter:
     """Random legal play with autoreset: jitted, vmapped and scanned, with observations kept."""
     env = AutoResetWrapper(env)
 
@@ -33,4 +33,4 @@ def jumanji_steps(env: Any, steps: int = 50) -> float:
         carry = jax.block_until_ready(run(carry, own))
         return steps * BATCH
 
-    return rate(work)
+    return meter(work)

@@ -3,4 +3,6 @@
 from jumanji.environments import Snake
 from jumanji_loop import jumanji_steps
 
-print(jumanji_steps(Snake(num_rows=15, num_cols=15)))
+from timing import serve
+
+serve(jumanji_steps(Snake(num_rows=15, num_cols=15)))

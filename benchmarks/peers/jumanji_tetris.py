@@ -3,4 +3,6 @@
 from jumanji.environments import Tetris
 from jumanji_loop import jumanji_steps
 
-print(jumanji_steps(Tetris(num_rows=20, num_cols=10)))
+from timing import serve
+
+serve(jumanji_steps(Tetris(num_rows=20, num_cols=10)))

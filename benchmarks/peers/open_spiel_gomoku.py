@@ -3,4 +3,6 @@
 import numpy as np
 from open_spiel_loop import steps
 
-print(steps(lambda state: np.fromiter(state.observation_tensor(), np.float32)))
+from timing import serve
+
+serve(steps(lambda state: np.fromiter(state.observation_tensor(), np.float32)))

@@ -3,5 +3,7 @@
 from open_spiel.python.observation import make_observation
 from open_spiel_loop import GAME, steps
 
+from timing import serve
+
 observer = make_observation(GAME)
-print(steps(lambda state: observer.set_from(state, state.current_player())))
+serve(steps(lambda state: observer.set_from(state, state.current_player())))

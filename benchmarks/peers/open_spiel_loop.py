@@ -6,12 +6,12 @@ from typing import Any
 
 import pyspiel
 
-from timing import rate
+from timing import Meter, meter
 
 GAME = pyspiel.load_game("gomoku")
 
 
-def steps(observe: Callable[[Any], object]) -> float:
+def steps(observe: Callable[[Any], object]) -> Meter:
     rng = random.Random(0)
 
     def work() -> int:
@@ -21,4 +21,4 @@ def steps(observe: Callable[[Any], object]) -> float:
             state.apply_action(rng.choice(state.legal_actions()))
         return state.move_number()
 
-    return rate(work)
+    return meter(work)

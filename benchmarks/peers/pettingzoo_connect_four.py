@@ -3,5 +3,6 @@
 from pettingzoo.classic import connect_four_v3
 
 from gomoku_aec import aec_steps
+from timing import serve
 
-print(aec_steps(connect_four_v3.env()))
+serve(aec_steps(connect_four_v3.env()))

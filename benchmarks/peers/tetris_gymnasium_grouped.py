@@ -6,10 +6,10 @@ import tetris_gymnasium.envs  # noqa: F401 (registers the id)
 from tetris_gymnasium.wrappers.grouped import GroupedActionsObservations
 from tetris_gymnasium.wrappers.observation import FeatureVectorObservation
 
-from timing import rate
+from timing import Meter, meter, serve
 
 
-def placements() -> float:
+def placements() -> Meter:
     inner = gym.make("tetris_gymnasium/Tetris", gravity=False)
     env = GroupedActionsObservations(inner, observation_wrappers=[FeatureVectorObservation(inner)])
     rng, (_, info) = np.random.default_rng(0), env.reset(seed=0)
@@ -21,7 +21,7 @@ def placements() -> float:
             _, info = env.reset()
         return 1
 
-    return rate(work)
+    return meter(work)
 
 
-print(placements())
+serve(placements())
