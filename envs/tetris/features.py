@@ -115,13 +115,18 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
     counts_before = stack_array(PADDED_WIDTH, np.int64)  # [i]: over the columns left of i
     marks_before = stack_array(PADDED_WIDTH, np.int64)
     marks_from = stack_array(PADDED_WIDTH, np.int64)  # [i]: over column i and those right of it
+    filled_before = stack_array(PADDED_WIDTH, np.int64)  # the rows that are filled in all of them
+    filled_from = stack_array(PADDED_WIDTH, np.int64)
     counts_before[0] = marks_before[0] = marks_from[width] = 0
+    filled_before[0] = filled_from[width] = -1
     for column in range(width):
         counts, marks_from[column] = span_share(rules, columns, column, column + 1)
         counts_before[column + 1] = counts_before[column] + counts
         marks_before[column + 1] = marks_before[column] | marks_from[column]
+        filled_before[column + 1] = filled_before[column] & columns[column]
     for column in range(width - 1, -1, -1):
         marks_from[column] |= marks_from[column + 1]
+        filled_from[column] = filled_from[column + 1] & columns[column]
 
     after = stack_array(PADDED_WIDTH, np.int64)
     _restore(after, columns, 0, PADDED_WIDTH)
@@ -132,7 +137,8 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
             if not rests_inside(rules, shape, row):
                 continue
             stamp(after, shape, left, row)
-            full = full_rows(after, width)
+            beside = filled_before[np.uint64(left)] & filled_from[np.uint64(left + WIDTHS[shape])]
+            full = full_rows(after, width) if beside >> row else 0
             first, stop = max(left - 1, 0), min(left + WIDTHS[shape] + 1, width)
             if full:
                 clear_rows(after, width, full)
