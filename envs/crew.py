@@ -22,7 +22,9 @@ from .compiled import inline, jitable, kernel
 
 MIN_ROWS = 64  # for each thread; fewer would not repay waking it
 _CHUNKS = 32  # in one thread's share
-_TRIES = 8000  # at a lock before sleeping on it: about 0.5 ms, which spans the gap between steps
+# Tries at a lock before sleeping on it. A helper's last about 0.5 ms, from step to step.
+_HELPER_TRIES, _CALLER_TRIES = 8000, 1000
+_MISSES, _RETRY_EVERY = 3, 32
 
 # A crew has a row for each thread, the caller's first, far enough apart to share no cache line.
 _ROW = 16
@@ -59,7 +61,7 @@ def _lead(crew: np.ndarray, rows: int, threads: int) -> int:
     total = failures = 0
     for seat in range(threads):
         if seat and not _acquire(crew[seat, GO], 0):
-            _wait_for(crew[seat, DONE])
+            _wait_for(crew[seat, DONE], _CALLER_TRIES)
         total, failures = total + crew[seat, TOTAL], failures + crew[seat, FAILURES]
     _release(crew[0, BUSY])
     if failures:
@@ -84,17 +86,23 @@ def _work(crew: np.ndarray, seat: int) -> None:
 
 
 @inline
-def _wait_for(lock: int) -> None:
-    for _ in range(_TRIES):
+def _wait_for(lock: int, tries: int) -> bool:
+    """Returns whether it had to sleep."""
+    for _ in range(tries):
         if _acquire(lock, 0):
-            return
+            return False
     _acquire(lock, 1)
+    return True
 
 
 @kernel
 def _serve(crew: np.ndarray, seat: int) -> None:
+    misses = 0
     while seat:
-        _wait_for(crew[seat, GO])
+        # Trying in vain again and again suggests that it is keeping the caller off a shared core.
+        is_eager = misses < _MISSES or misses % _RETRY_EVERY == 0
+        slept = _wait_for(crew[seat, GO], _HELPER_TRIES if is_eager else 0)
+        misses = misses + 1 if slept else 0
         _work(crew, seat)
         _release(crew[seat, DONE])
 

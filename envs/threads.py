@@ -23,7 +23,8 @@ def available_cores() -> int:
 
 
 def thread_count(asked: int | Literal["all"]) -> int:
-    return available_cores() if asked == "all" else asked
+    """More threads than cores would only wait for each other."""
+    return available_cores() if asked == "all" else min(asked, available_cores())
 
 
 def map_on_threads(work: Callable[[int], Result], jobs: int, threads: int) -> list[Result]:

@@ -27,6 +27,11 @@ GAMES = 3 * MIN_ROWS + 5  # enough for three threads, in unequal parts
 PATIENCE = 60  # seconds, after which a missing thread fails a test
 
 
+@pytest.fixture(autouse=True)
+def four_cores(monkeypatch):
+    monkeypatch.setattr(threads, "available_cores", lambda: 4)
+
+
 def play(envs, steps=25):
     rng, seen = np.random.default_rng(0), [envs.reset(seed=3)]
     for _ in range(steps):
@@ -178,7 +183,7 @@ def test_a_copy_and_a_forked_child_go_on_with_threads_of_their_own():
 
 def test_the_count_is_checked_and_may_be_all():
     assert gym.make_vec(TETRIS, 2, num_threads="ALL").reset(seed=0)
-    assert threads.thread_count("all") == threads.available_cores()
+    assert [threads.thread_count(asked) for asked in (3, 9, "all")] == [3, 4, 4]
     for count in (0, 257, 1.5, "many", None):
         with pytest.raises(UsageError, match="num_threads"):
             gym.make_vec(TETRIS, 2, num_threads=count)
