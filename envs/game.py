@@ -189,6 +189,8 @@ class Game(Options):
         for name in self.fields:
             if name in common or hasattr(np.record, name):
                 raise UsageError(f"{self.name} cannot have a field named {name!r}: it is taken")
+        for name in set(self.info_fields) - {*common, *self.fields}:
+            raise unknown(f"{self.name} field", name, self.fields)
         return record_dtype({**common, **self.fields, **dict.fromkeys(self.info_fields, np.int64)})
 
     @cached_property

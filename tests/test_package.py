@@ -11,6 +11,7 @@ import gymnasium as gym
 import pytest
 
 import gridplay
+from gridplay.envs.batch import Batch, EnvOptions
 from gridplay.envs.kernel_cache import UNUSED_DAYS, with_imports
 from gridplay.envs.registry import GAMES
 from helpers import BUILT_IN, ROOT, run_python
@@ -60,6 +61,20 @@ def test_a_users_game_cannot_take_another_games_id_or_a_malformed_one(env_id):
         gridplay.register_game(Snake, env_id)
     assert "my_snake" not in GAMES
     assert gym.spec("gridplay/Snake-v0").kwargs == {"game": "snake"}
+
+
+def test_a_users_info_fields_may_be_of_any_width_but_must_exist():
+    class Counted(Nim):
+        name, info_fields = "counted", ("spare",)
+        fields = property(lambda self: {**Nim().fields, "spare": "i1", "beside": "i1"})
+
+    batch = Batch(Counted(), EnvOptions(), 2)
+    batch.start(batch.everyone)
+    batch.records["spare"], batch.records["beside"] = (-3, 5), 7
+    assert batch.report(batch.everyone)[1]["spare"].tolist() == [-3, 5]
+    Counted.info_fields = ("spar",)
+    with pytest.raises(gridplay.UsageError, match="spar"):
+        Counted().new_state()
 
 
 def test_stepping_an_env_imports_neither_torch_nor_a_drawing_library():
