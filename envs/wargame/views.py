@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ..compiled import compiled, inline
+from ..compiled import compiled, jitable
 from ..game import RUNNING, Record, View
 from ..primitives import BITS_AS_BYTES, store_word
 from .board import FOREST_COVER, army, cover, has, slot_at
@@ -20,7 +20,7 @@ _DEALT, _TAKEN, _KILLS, _DIES, _GAIN, _DANGER, _COVER, _IN_TOWN = range(8)
 _TO_TOWN, _TO_ENEMY, _FEATURES = range(8, 11)
 
 
-@inline
+@jitable
 def _write_ground(
     rules: WargameRules, cells: np.ndarray, flipped: int, plane: int, out: np.ndarray
 ) -> None:
@@ -31,10 +31,10 @@ def _write_ground(
             store_word(out, first + column, BITS_AS_BYTES[bits >> column & 0xFF])
 
 
-@inline
+@jitable
 def _fill_if(condition: bool, plane: np.ndarray) -> None:
-    if condition:
-        plane[:] = 1
+    for cell in range(len(plane) if condition else 0):
+        plane[cell] = 1
 
 
 @compiled
@@ -64,7 +64,6 @@ class WargameBoard(View):
         _fill_if(2 * state.turn > rules.turns, planes[_LATE])
         _fill_if(state.turn == rules.turns, planes[_LAST_TURN])
 
-    @inline
     def write_unit(self, state: Record, slot: int, side: int, player: int, out: np.ndarray) -> None:
         unit = state.units[slot]
         planes = out[:, unit.row, unit.column]
