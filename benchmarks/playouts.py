@@ -35,7 +35,5 @@ def playout_moves(game: gridplay.Game) -> Meter:
 if __name__ == "__main__":
     for name, entry in GAMES.items():
         if entry.players == 2:
-            print(
-                f"{name}: {steady(playout_moves(gridplay.make_game(name))):,.0f} moves/s",
-                flush=True,
-            )
+            moves = steady(playout_moves(gridplay.make_game(name)))
+            print(f"{name}: {moves:,.0f} moves/s", flush=True)

@@ -52,10 +52,8 @@ def batch(game: str, size: int, observation: str, threads: int) -> Work:
 def search(spec: str, threads: int) -> Work:
     envs = gym.make_vec("gridplay/Gomoku-v0", POSITIONS, opponent=None)
     gridplay.rollout(envs, "random", steps=6, seed=0)
-    policy, states = (
-        prepared_policy(f"{spec}{',' if ':' in spec else ':'}num_threads={threads}", envs.game),
-        envs.snapshot(),
-    )
+    spec += f"{',' if ':' in spec else ':'}num_threads={threads}"
+    policy, states = prepared_policy(spec, envs.game), envs.snapshot()
 
     def work() -> float:
         turn = Turn(states, states.masks(), np.arange(POSITIONS), make_rngs(range(POSITIONS)))

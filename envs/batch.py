@@ -1,5 +1,6 @@
 """Games in progress: the one engine behind the Gymnasium, vector and PettingZoo adapters."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -179,9 +180,10 @@ class Batch:
     def _bytes_a_game(self) -> int:
         """In a vector env: the last observation and the next, and a batched Box's bounds."""
         game, kind = self.game, self.options.observation
-        _, _, values, dtype = game.layout(kind)
+        _, shape, dtype = game.layout(kind)
         copies = 5 if isinstance(game.observation_spaces[kind], spaces.Box) else 2
-        return game.dtype.itemsize + copies * values * dtype.itemsize + 4 * game.num_actions + 300
+        observed = copies * math.prod(shape) * dtype.itemsize
+        return game.dtype.itemsize + observed + 4 * game.num_actions + 300
 
     def _observation_space(self) -> spaces.Space[Any]:
         space = self.game.view(self.options.observation).space(self.game)

@@ -22,7 +22,7 @@ from .compiled import inline, jitable, kernel
 
 MIN_ROWS = 64  # for each thread; fewer would not repay waking it
 _CHUNKS = 32  # in one thread's share
-# Tries at a lock before sleeping on it. A helper's last about 0.5 ms, from step to step.
+# Tries at a lock before sleeping on it. A helper tries for about 0.5 ms: from step to step.
 _HELPER_TRIES, _CALLER_TRIES = 8000, 1000
 _MISSES, _RETRY_EVERY = 3, 32
 
@@ -30,7 +30,7 @@ _MISSES, _RETRY_EVERY = 3, 32
 _ROW = 16
 GO, DONE, CHUNKS_LEFT, TOTAL, FAILURES = range(5)
 BUSY, CODE, DATA, ROWS, THREADS = range(8, 13)  # of row 0: a lock on the crew, then its job
-Crew = np.ndarray | None  # for one thread, nothing here is even compiled
+Crew = np.ndarray | None  # None for one thread, which compiles none of the sharing
 
 # CPython's own locks, which need no GIL and are the same on every system.
 _acquire = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))

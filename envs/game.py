@@ -213,15 +213,15 @@ class Game(Options):
             raise unknown(f"{self.name} observation", kind, views)
         return views[kind]
 
-    def layout(self, kind: str) -> tuple[View, tuple[int, ...], int, Any]:
-        """The view, shape, size and dtype of one observation. Every step asks, so they are kept."""
+    def layout(self, kind: str) -> tuple[View, tuple[int, ...], Any]:
+        """The view, shape and dtype of one observation. Every step asks, so they are kept."""
         if kind not in self._layouts:
             view, space = self.view(kind), self.observation_spaces[kind]
-            self._layouts[kind] = view, space.shape or (), spaces.flatdim(space), space.dtype
+            self._layouts[kind] = view, space.shape or (), space.dtype
         return self._layouts[kind]
 
     @cached_property
-    def _layouts(self) -> dict[str, tuple[View, tuple[int, ...], int, Any]]:
+    def _layouts(self) -> dict[str, tuple[View, tuple[int, ...], Any]]:
         return {}
 
     def new_state(self, seed: int = 0) -> "State":

@@ -71,7 +71,7 @@ class States:
         games = np.arange(len(self)) if games is None else games
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
         game, crew = self.game, crew_of(self._threads)
-        view, shape, _, dtype = game.layout(kind)
+        view, shape, dtype = game.layout(kind)
         out = np.empty((len(games), *shape), dtype)
         inputs = (game.rules, view, self.records, observers, games)
         kernels.write_observations(crew, *inputs, out, masks, facts, game.info_offsets)

@@ -53,10 +53,8 @@ class Mcts(ThreadedSearch):
             return progress["simulations"] == goal
 
         budget.spend(advance, lambda: progress["simulations"])
-        count = int(progress["simulations"])
-        return self._read(
-            tree, Effort(nodes=count, simulations=count, depth=int(progress["depth"]))
-        )
+        count, depth = int(progress["simulations"]), int(progress["depth"])
+        return self._read(tree, Effort(nodes=count, simulations=count, depth=depth))
 
     def _read(self, tree: Tree, effort: Effort) -> Analysis:
         ranked = self._ranked(tree.children(tree.nodes[0]))

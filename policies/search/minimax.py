@@ -45,9 +45,8 @@ class DepthLimited(ThreadedSearch):
 
         def advance(allowance: int) -> bool:
             # A slice reaches a leaf, or its time would say nothing of what the next one costs.
-            limit = min(
-                int(progress["nodes"]) + max(allowance, _PLIES_A_DEPTH * depth), budget.nodes
-            )
+            nodes = max(allowance, _PLIES_A_DEPTH * depth)
+            limit = min(int(progress["nodes"]) + nodes, budget.nodes)
             amounts = (self.playouts, limit, allowance)
             return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, *amounts)
 
@@ -61,10 +60,8 @@ class DepthLimited(ThreadedSearch):
             analysis.effort.depth = depth if finished else depth - 1
             if not finished or progress["guesses"] == 0 or abs(analysis.value) == 1:
                 break
-        analysis.effort.nodes, analysis.effort.cutoffs = (
-            int(progress["nodes"]),
-            int(progress["cutoffs"]),
-        )
+        analysis.effort.nodes = int(progress["nodes"])
+        analysis.effort.cutoffs = int(progress["cutoffs"])
         if deepest == MAX_PLY and finished and progress["guesses"] == 0:
             analysis.effort.depth = len(analysis.line)
         return analysis
@@ -126,12 +123,9 @@ class Greedy(DepthLimited):
 
 def _read_root(walk: Walk, effort: Effort) -> Analysis:
     root = walk.frames[0]
-    if root["tried"] == 0:
+    if (tried := root["tried"]) == 0:
         return Analysis(int(walk.moves[0, 0]), 0.0, effort)
-    moves, values = (
-        walk.moves[0, : root["tried"]].tolist(),
-        walk.root_values[: root["tried"]].tolist(),
-    )
+    moves, values = walk.moves[0, :tried].tolist(), walk.root_values[:tried].tolist()
     line = walk.lines[0, : root["line_length"]].tolist()
     later = partial(_candidates, moves, values, was_pruned=walk.progress[0]["cutoffs"] > 0)
     return Analysis(line[0], _reported(max(values)), effort, line=line, list_candidates=later)

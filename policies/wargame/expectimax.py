@@ -51,9 +51,8 @@ class Expectimax(ThreadedSearch):
             return planner.advance(desk, branches, outlook, _PRUNING[self.prune], limit)
 
         finished, tally = budget.spend(advance, lambda: progress["nodes"]), desk.tally[0]
-        settled = branches[
-            : max(int(tally["current"]), 1)
-        ]  # the first is played, if none is complete
+        reached = max(int(tally["current"]), 1)  # the first is played, if none is complete
+        settled = branches[:reached]
         totals = np.where(settled["status"] == DROPPED, settled["bound"], settled["partial"])
         verdicts = [
             Verdict(Plan(*plan), rho, total, is_complete)
@@ -68,9 +67,8 @@ class Expectimax(ThreadedSearch):
         chosen = verdicts.pop(tally["chosen"])
         verdicts.sort(key=lambda verdict: (not verdict.is_complete, -verdict.total))
         depth = self.depth if finished else 0
-        return [chosen, *verdicts], Effort(
-            0, int(progress["nodes"]), int(tally["cutoffs"]), depth=depth
-        )
+        effort = Effort(0, int(progress["nodes"]), int(tally["cutoffs"]), depth=depth)
+        return [chosen, *verdicts], effort
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         (chosen, *_), effort = self.weigh(state, budget)
