@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 from ._registration import register_game
 from ._registration import register_ids as _register_ids
-from .envs.errors import UsageError
+from .common.errors import UsageError
 from .envs.registry import GAMES as _GAMES
 from .envs.registry import make_game
 
 if TYPE_CHECKING:
-    from .envs.chance import random_below
-    from .envs.compiled import compiled
-    from .envs.game import Game, Rules, View
-    from .envs.options import option
-    from .envs.state import State
+    from .common.options import option
+    from .envs.core.game import Game, Rules, View
+    from .envs.core.rng import random_below
+    from .envs.core.state import State
+    from .envs.jit.compiled import compiled
+    from .evaluation.arena.tournament import arena
+    from .evaluation.evaluate import evaluate
     from .policies.policy import Policy, Turn
-    from .trainers.arena.tournament import arena
-    from .trainers.evaluation import evaluate
-    from .trainers.rollouts import rollout
-    from .trainers.standalone import make_policy
-    from .trainers.training.runs import load
-    from .trainers.training.train import train
+    from .rollouts.rollout import rollout
+    from .rollouts.standalone import make_policy
+    from .trainers.folders import load
+    from .trainers.train import train
 
 __version__ = "0.1.0"
 
@@ -48,21 +48,21 @@ __all__ = [
 
 # Imported on first use, so that `import gridplay` loads neither Numba nor torch.
 _MODULES = {
-    "Game": "envs.game",
+    "Game": "envs.core.game",
     "Policy": "policies.policy",
-    "Rules": "envs.game",
-    "State": "envs.state",
+    "Rules": "envs.core.game",
+    "State": "envs.core.state",
     "Turn": "policies.policy",
-    "View": "envs.game",
-    "arena": "trainers.arena.tournament",
-    "compiled": "envs.compiled",
-    "evaluate": "trainers.evaluation",
-    "load": "trainers.training.runs",
-    "make_policy": "trainers.standalone",
-    "option": "envs.options",
-    "random_below": "envs.chance",
-    "rollout": "trainers.rollouts",
-    "train": "trainers.training.train",
+    "View": "envs.core.game",
+    "arena": "evaluation.arena.tournament",
+    "compiled": "envs.jit.compiled",
+    "evaluate": "evaluation.evaluate",
+    "load": "trainers.folders",
+    "make_policy": "rollouts.standalone",
+    "option": "common.options",
+    "random_below": "envs.core.rng",
+    "rollout": "rollouts.rollout",
+    "train": "trainers.train",
 }
 
 

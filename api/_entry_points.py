@@ -4,14 +4,14 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from .envs.aec_env import GameAECEnv
-from .envs.errors import UsageError
-from .envs.gym_env import GameEnv
-from .envs.options import whole_number
+from .common.errors import UsageError
+from .common.options import whole_number
+from .envs.adapters.aec_env import GameAECEnv
+from .envs.adapters.gym_env import GameEnv
+from .envs.adapters.vector_env import GameVectorEnv
 from .envs.registry import game_class
-from .envs.rendering import METADATA
-from .envs.vector_env import GameVectorEnv
-from .trainers.environments import make_batch
+from .envs.rendering.renderer import METADATA
+from .rollouts.environments import make_batch
 
 
 def make_env(game: str, **options: Any) -> GameEnv:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import gymnasium as gym
 import pettingzoo
 
-from .envs.errors import UsageError
+from .common.errors import UsageError
 from .envs.registry import GAMES, Entry, find_name
 
 if TYPE_CHECKING:
-    from .envs.game import Game
+    from .envs.core.game import Game
 
 _ENTRY_POINTS = f"{__package__}._entry_points"
 
@@ -32,7 +32,7 @@ def register_ids(name: str) -> None:
 
 def register_game(game: "type[Game]", env_id: str | None = None) -> str:
     """Give a `Game` subclass the adapters, searches and trainers. Returns its env id."""
-    from .envs.game import Game
+    from .envs.core.game import Game
 
     if not isinstance(game, type) or not issubclass(game, Game):
         raise UsageError(f"register_game takes a subclass of Game, not {game!r:.80}")

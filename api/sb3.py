@@ -7,7 +7,7 @@ from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from ._entry_points import make_vector_env
-from .envs.errors import UsageError
+from .common.errors import UsageError
 
 __all__ = ["NativeVecEnv"]
 

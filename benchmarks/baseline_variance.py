@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 import gridplay
-from gridplay.policies.networks import NetworkPolicy
-from gridplay.trainers.learners.reinforce import Reinforce
-from gridplay.trainers.learners.settings import ReinforceSettings
-from gridplay.trainers.training.runs import read_config
+from gridplay.policies.networks.policy import NetworkPolicy
+from gridplay.trainers.algorithms.reinforce import Reinforce
+from gridplay.trainers.algorithms.settings import ReinforceSettings
+from gridplay.trainers.folders import read_config
 
 EPISODES, WARM_UP, BATCHES = 16, 60, 400
 BASELINES = ("none", "episode", "recent", "value")

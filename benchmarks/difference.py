@@ -5,7 +5,7 @@ python benchmarks/difference.py tetris pretrained dt10 --episodes 5000 --env hei
 
 import argparse
 
-from gridplay.trainers.evaluation import interval
+from gridplay.evaluation.evaluate import interval
 from learning import gridplay
 
 

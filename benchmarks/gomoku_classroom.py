@@ -4,11 +4,11 @@ import argparse
 from statistics import median
 
 import gridplay
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
+from gridplay.evaluation.arena.reports import as_json
+from gridplay.evaluation.ratings import score_interval
+from gridplay.policies.specs import prepared_policy
 from gridplay.scripts import arena
-from gridplay.trainers.arena.reports import as_json
-from gridplay.trainers.ratings import score_interval
-from gridplay.trainers.specs import prepared_policy
 
 PLAYERS = ("random", "greedy", "minimax", "alphabeta", "mcts")
 

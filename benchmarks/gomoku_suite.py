@@ -1,4 +1,4 @@
-"""Write policies/gomoku/suite.toml: `python benchmarks/gomoku_suite.py`.
+"""Write policies/games/gomoku/suite.toml: `python benchmarks/gomoku_suite.py`.
 
 Problems come from the last moves of quick, seeded games. Every legal move of a problem is put to
 the expert's threat search, in which the defender tries each move that does not lose at once:
@@ -21,13 +21,13 @@ from typing import Any
 import numpy as np
 
 import gridplay
-from gridplay.envs.state import State
-from gridplay.policies.gomoku.nodes import DECIDED
-from gridplay.policies.gomoku.searcher import Searcher
-from gridplay.policies.gomoku.shapes import MAKES_FIVE
-from gridplay.policies.gomoku.weights import LOGIT, WEIGHTS_FILE, shipped_weights
+from gridplay.envs.core.state import State
+from gridplay.evaluation.suite import FORMAT_VERSION
+from gridplay.policies.games.gomoku.nodes import DECIDED
+from gridplay.policies.games.gomoku.searcher import Searcher
+from gridplay.policies.games.gomoku.shapes import MAKES_FIVE
+from gridplay.policies.games.gomoku.weights import LOGIT, WEIGHTS_FILE, shipped_weights
 from gridplay.policies.search.base import Budget
-from gridplay.trainers.arena.suite import FORMAT_VERSION
 
 VERSION = 1
 ENV = {"size": 15, "connect": 5, "rule": "freestyle", "skills": False}

@@ -4,7 +4,7 @@
     python benchmarks/gomoku_weights.py fit games.json
 
 A position's worth learns the TD(lambda) return of the search's values, and a move's promise learns
-which move the search chose. `fit` overwrites policies/gomoku/weights.toml.
+which move the search chose. `fit` overwrites policies/games/gomoku/weights.toml.
 """
 
 import argparse
@@ -17,11 +17,11 @@ from typing import Any
 import numpy as np
 
 import gridplay
-from gridplay.envs.state import State
-from gridplay.policies.gomoku.nodes import DECIDED
-from gridplay.policies.gomoku.searcher import Searcher
-from gridplay.policies.gomoku.shapes import MAKES_FIVE, NUM_CODES, NUM_SHAPES, TWO, shapes_of
-from gridplay.policies.gomoku.weights import (
+from gridplay.envs.core.state import State
+from gridplay.policies.games.gomoku.nodes import DECIDED
+from gridplay.policies.games.gomoku.searcher import Searcher
+from gridplay.policies.games.gomoku.shapes import MAKES_FIVE, NUM_CODES, NUM_SHAPES, TWO, shapes_of
+from gridplay.policies.games.gomoku.weights import (
     FOLLOW_REACH,
     LOGIT,
     TABLES,

@@ -12,13 +12,13 @@ from functools import reduce
 import torch
 
 import gridplay
-from gridplay.trainers.arena.matches import random_openings
-from gridplay.trainers.drivers import driver_of
-from gridplay.trainers.environments import make_envs
-from gridplay.trainers.loop import play
-from gridplay.trainers.ratings import score_interval
-from gridplay.trainers.seeds import Stream, game_seeds
-from gridplay.trainers.specs import prepared_policy, resolve_policy
+from gridplay.common.seeds import Stream, game_seeds
+from gridplay.evaluation.arena.matches import random_openings
+from gridplay.evaluation.ratings import score_interval
+from gridplay.policies.specs import prepared_policy, resolve_policy
+from gridplay.rollouts.drivers import driver_of
+from gridplay.rollouts.environments import make_envs
+from gridplay.rollouts.loop import play
 
 
 def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 import gridplay
-from gridplay.envs.chance import make_rngs
-from gridplay.envs.compiled import kernel
-from gridplay.envs.game import RUNNING
-from gridplay.envs.primitives import copy_record
+from gridplay.envs.core.game import RUNNING
+from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.jit.compiled import kernel
+from gridplay.envs.jit.primitives import copy_record
 from gridplay.envs.registry import GAMES
 from timing import Meter, meter, steady
 

@@ -6,9 +6,9 @@ gridplay train snake --preset pretrained --out runs/snake && python benchmarks/s
 import sys
 from pathlib import Path
 
+from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.registry import pretrained_folder
-from gridplay.trainers.learners.checkpoints import Checkpoint
-from gridplay.trainers.training.runs import CHECKPOINT, CONFIG, read_config
+from gridplay.trainers.folders import CHECKPOINT, CONFIG, read_config
 
 for run in map(Path, sys.argv[1:]):
     config, checkpoint = read_config(run, trust=False), Checkpoint.load(run / CHECKPOINT)

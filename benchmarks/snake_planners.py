@@ -7,11 +7,11 @@ import gymnasium as gym
 import numpy as np
 
 import gridplay
-from gridplay.envs.batch import Batch, EnvOptions
-from gridplay.envs.snake.rules import RIGHT
-from gridplay.envs.state import State
-from gridplay.policies.snake.paths import PATHS, shortest_path
-from gridplay.policies.snake.planner import new_records
+from gridplay.envs.core.batch import Batch, EnvOptions
+from gridplay.envs.core.state import State
+from gridplay.envs.games.snake.rules import RIGHT
+from gridplay.policies.games.snake.paths import PATHS, shortest_path
+from gridplay.policies.games.snake.planner import new_records
 from timing import BATCH, Meter, steady
 
 STEPS = 60

@@ -16,14 +16,14 @@ import numpy as np
 import torch
 
 import gridplay
-from gridplay.envs.batch import random_actions
-from gridplay.envs.chance import make_rngs, random_bits
-from gridplay.envs.compiled import jitable, kernel
-from gridplay.envs.crew import Crew, crew_of, over_rows
+from gridplay.envs.core.batch import random_actions
+from gridplay.envs.core.rng import make_rngs, random_bits
+from gridplay.envs.jit.compiled import jitable, kernel
+from gridplay.envs.jit.pool import Crew, crew_of, over_rows
 from gridplay.envs.registry import GAMES
 from gridplay.policies.choice import best_actions
 from gridplay.policies.policy import Turn
-from gridplay.trainers.specs import prepared_policy
+from gridplay.policies.specs import prepared_policy
 
 Work = Callable[[], float]  # does a fixed amount, and returns the seconds that count
 

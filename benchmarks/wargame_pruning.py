@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 import gridplay
-from gridplay.envs.chance import make_rngs
-from gridplay.envs.wargame.board import army
-from gridplay.envs.wargame.combat import may_reach
+from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.games.wargame.board import army
+from gridplay.envs.games.wargame.combat import may_reach
+from gridplay.policies.games.wargame.expectimax import Expectimax
+from gridplay.policies.games.wargame.planner import TOLERANCE
+from gridplay.policies.games.wargame.plans import count_walks, move
 from gridplay.policies.search.base import Budget
-from gridplay.policies.wargame.expectimax import Expectimax
-from gridplay.policies.wargame.planner import TOLERANCE
-from gridplay.policies.wargame.plans import count_walks, move
 
 RANDOM_SHARE = 0.2
 PRUNINGS = ("none", "bound", "worst")
@@ -48,16 +48,16 @@ def in_contact(state: gridplay.State) -> bool:
 
 def measure(state: gridplay.State, planners: dict[str, Expectimax]) -> Counter[str]:
     found = {name: each.weigh(state, Budget(None, None)) for name, each in planners.items()}
-    verdicts, is_close = found["none"][0], in_contact(state)
-    true_total = {verdict.plan: verdict.total for verdict in verdicts}
+    results, is_close = found["none"][0], in_contact(state)
+    true_total = {verdict.plan: verdict.total for verdict in results}
     counts = Counter(positions=1, contact=int(is_close))
     for name, ((chosen, *_), effort) in found.items():
         counts[f"{name} nodes"] = effort.nodes * is_close
-        counts[f"{name} changed"] = int(chosen.plan != verdicts[0].plan)
-        counts[f"{name} worse"] = int(true_total[chosen.plan] < verdicts[0].total - TOLERANCE)
+        counts[f"{name} changed"] = int(chosen.plan != results[0].plan)
+        counts[f"{name} worse"] = int(true_total[chosen.plan] < results[0].total - TOLERANCE)
     if not state.record.attacking:
         walks = count_walks(state.record, state.record.actor)
-        counts["plans"] = len(verdicts)
+        counts["plans"] = len(results)
         counts["words"] = sum(walks[move(plan.down, plan.right)] for plan in true_total)
     return counts
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 import gridplay
-from gridplay.envs.chance import make_rngs
-from gridplay.envs.positions import cell_name
-from gridplay.envs.wargame.board import MAX_SIDE
-from gridplay.envs.wargame.scenario import STANDARD_TYPES
+from gridplay.envs.core.positions import cell_name
+from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.games.wargame.board import MAX_SIDE
+from gridplay.envs.games.wargame.scenario import STANDARD_TYPES
+from gridplay.policies.games.wargame.expectimax import Expectimax
+from gridplay.policies.games.wargame.expert import Expert
 from gridplay.policies.search.base import Search
-from gridplay.policies.wargame.expectimax import Expectimax
-from gridplay.policies.wargame.expert import Expert
 from playouts import playout_moves
 from timing import steady
 

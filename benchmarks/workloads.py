@@ -6,8 +6,8 @@ from typing import Any
 import gymnasium as gym
 
 import gridplay
-from gridplay.envs.batch import random_actions
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.batch import random_actions
+from gridplay.envs.core.rng import make_rngs
 from timing import BATCH, Meter, meter
 
 

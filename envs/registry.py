@@ -3,10 +3,10 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .errors import unknown
+from ..common.errors import unknown
 
 if TYPE_CHECKING:
-    from .game import Game
+    from .core.game import Game
 
 
 class Entry(NamedTuple):
@@ -19,11 +19,11 @@ class Entry(NamedTuple):
 
 
 GAMES = {
-    "tetris": Entry("gridplay/Tetris-v0", 1, "gridplay.envs.tetris.game:Tetris"),
-    "gomoku": Entry("gridplay/Gomoku-v0", 2, "gridplay.envs.gomoku.game:Gomoku"),
-    "snake": Entry("gridplay/Snake-v0", 1, "gridplay.envs.snake.game:Snake"),
-    "jiaqi": Entry("gridplay/Jiaqi-v0", 2, "gridplay.envs.jiaqi.game:Jiaqi"),
-    "wargame": Entry("gridplay/Wargame-v0", 2, "gridplay.envs.wargame.game:Wargame"),
+    "tetris": Entry("gridplay/Tetris-v0", 1, "gridplay.envs.games.tetris.game:Tetris"),
+    "gomoku": Entry("gridplay/Gomoku-v0", 2, "gridplay.envs.games.gomoku.game:Gomoku"),
+    "snake": Entry("gridplay/Snake-v0", 1, "gridplay.envs.games.snake.game:Snake"),
+    "jiaqi": Entry("gridplay/Jiaqi-v0", 2, "gridplay.envs.games.jiaqi.game:Jiaqi"),
+    "wargame": Entry("gridplay/Wargame-v0", 2, "gridplay.envs.games.wargame.game:Wargame"),
 }
 
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..envs.chance import random_fraction
-from ..envs.compiled import inline, kernel
+from ..envs.core.rng import random_fraction
+from ..envs.jit.compiled import inline, kernel
 
 
 def best_actions(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..envs.batch import Batch
+from ..envs.core.batch import Batch
 from .policy import OBSERVATION, Policy, Turn, inputs_for
 
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..envs.errors import UsageError
-from ..envs.game import Game
-from ..envs.state import State, States
-from ..envs.trees import row_of
+from ..common.arrays import row_of
+from ..common.errors import UsageError
+from ..envs.core.game import Game
+from ..envs.core.state import State, States
 from .choice import best_actions
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..envs.batch import random_actions
-from ..envs.options import Options
+from ..common.options import Options
+from ..envs.core.batch import random_actions
 from .policy import NOTHING, Policy, Turn
 
 

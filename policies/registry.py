@@ -1,6 +1,6 @@
 """The policies by name. Each is a `Policy` and an `Options` class, imported when first used.
 
-`policies/<game>/` lists a game's own in its `POLICIES`, as `search/` does for two-player games.
+`policies/games/<game>/` lists its own in `POLICIES`, as `search/` does for two-player games.
 """
 
 from importlib import import_module
@@ -9,8 +9,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from ..envs.errors import UsageError, unknown
-from ..envs.options import parse_pairs
+from ..common.errors import UsageError, unknown
+from ..common.options import parse_pairs
 from ..envs.registry import GAMES
 from .policy import Policy
 
@@ -18,18 +18,18 @@ PRETRAINED = "pretrained"
 
 
 def pretrained_folder(game: str) -> Path:
-    return Path(__file__).parent / game / PRETRAINED
+    return Path(__file__).parent / "games" / game / PRETRAINED
 
 
 def policy_sources(game: str | None) -> dict[str, str]:
     """Where the policies that play a game live; `None` stands for an outside env."""
     sources = {"random": "random:RandomPolicy"}
     if game in GAMES:
-        for package in ("search", game) if GAMES[game].players == 2 else (game,):
+        for package in ("search", f"games.{game}")[GAMES[game].players == 1 :]:
             own = declared_in(package, "POLICIES") or {}
             sources |= {name: f"{package}.{source}" for name, source in own.items()}
         if pretrained_folder(game).is_dir():
-            sources[PRETRAINED] = "pretrained:RunOptions"
+            sources[PRETRAINED] = "runs:RunOptions"
     return sources
 
 
@@ -48,8 +48,8 @@ def policy_class(name: str, game: str | None) -> Any:
 
 
 def outside_engine(path: str, game: str | None) -> Policy:
-    """A program that speaks the game's own protocol, if `policies/<game>/engine.py` knows one."""
-    module = f"{__package__}.{game}"
+    """A program that speaks the protocol in `policies/games/<game>/engine.py`."""
+    module = f"{__package__}.games.{game}"
     if not (game and find_spec(module) and find_spec(f"{module}.engine")):
         raise UsageError(f"there is no engine protocol for {game or 'this env'}")
     return import_module(f"{module}.engine").Engine(path)

@@ -6,8 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .console import print_table
 from .sources import Source, add_source_arguments
+from .ui.console import print_table
 
 _SHOWN_CANDIDATES = 10
 
@@ -24,15 +24,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.watching.explanations import explain, heat_map, play_moves, save_heat_map
+    from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
 
     moves = [move for move in args.moves.split(",") if move.strip()]
     with Source(args) as source:
         policy, replay = source.policy(args.policy), source.replay
-        table = source.table(args.seed or 0, at=replay.last_decision if replay else 0)
-        played = replay.actions[table.moves :][:1] if replay and not moves else []
-        play_moves(table, moves)
-        state, analysis = table.state, explain(table, policy, args.seed or 0)
+        live = source.start(args.seed or 0, at=replay.last_decision if replay else 0)
+        played = replay.actions[live.moves :][:1] if replay and not moves else []
+        play_moves(live, moves)
+        state, analysis = live.state, explain(live, policy, args.seed or 0)
     name, heat = state.game.action_name, heat_map(state, analysis)
     if args.heatmap is not None:
         save_heat_map(
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "action": analysis.action,
         "action_name": name(analysis.action),
         "value": _known(analysis.value),
-        "moves": table.moves,
+        "moves": live.moves,
         "played": played[0] if played else None,
         "played_name": name(played[0]) if played else None,
         **{key: value for key, value in asdict(analysis.effort).items() if key != "decisions"},

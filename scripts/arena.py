@@ -4,8 +4,7 @@ import argparse
 from collections import Counter
 from typing import Any
 
-from ..envs.options import Typed, describe_options, parse_pairs
-from .console import print_saved, print_table, progress_display
+from ..common.options import Typed, describe_options, parse_pairs
 from .flags import (
     add_env_argument,
     add_game_argument,
@@ -13,6 +12,7 @@ from .flags import (
     add_replays_argument,
     flags_given,
 )
+from .ui.console import print_saved, print_table, progress_display
 
 _SETTINGS = {
     "games": "games a pair, half in each seat (default 20)",
@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.arena.reports import as_json
-    from ..trainers.arena.tournament import ArenaInterrupted, arena
+    from ..evaluation.arena.reports import as_json
+    from ..evaluation.arena.tournament import ArenaInterrupted, arena
 
     with progress_display("arena") as show_progress:
         try:

@@ -6,8 +6,7 @@ from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
 
-from ..envs.options import describe_options, parse_pairs
-from .console import print_saved, print_table, progress_display, score_format
+from ..common.options import describe_options, parse_pairs
 from .flags import (
     add_env_argument,
     add_game_argument,
@@ -15,6 +14,7 @@ from .flags import (
     add_replays_argument,
     add_trust_argument,
 )
+from .ui.console import print_saved, print_table, progress_display, score_format
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.environments import game_name
-    from ..trainers.specs import check_specs
+    from ..policies.specs import check_specs
+    from ..rollouts.environments import game_name
 
     check_specs(args.policies[1:], game_name(args.game))
     results = [_evaluate(args, spec) for spec in args.policies]
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
-    from ..trainers.evaluation import evaluate
+    from ..evaluation.evaluate import evaluate
 
     finished = 0
     with progress_display(spec) as show_progress:

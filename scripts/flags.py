@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..envs.errors import UsageError
-from ..envs.options import Options, Typed
+from ..common.errors import UsageError
+from ..common.options import Options, Typed
 
 _Flags = TypeVar("_Flags", bound=Options)
 
@@ -27,7 +27,7 @@ def import_module_of(args: argparse.Namespace) -> None:
     """Carry out `--import`, if the command has it and it was given."""
     if (module := getattr(args, "module", None)) is None:
         return
-    from ..trainers.specs import import_users
+    from ..policies.specs import import_users
 
     if module.endswith(".py"):
         path = Path(module).expanduser()

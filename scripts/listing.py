@@ -3,11 +3,11 @@
 import argparse
 from typing import Any
 
-from ..envs.options import Options
+from ..common.options import Options
 from ..envs.registry import GAMES, game_class
-from ..trainers.learners.settings import ALGORITHMS
-from .console import print_table
+from ..trainers.algorithms.settings import ALGORITHMS
 from .flags import add_game_argument
+from .ui.console import print_table
 
 # It may also be an object, so `EnvOptions` does not declare it.
 _OPPONENT = {"default": "random", "accepts": "a policy or none", "help": "who plays the other seat"}
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..envs.batch import EnvOptions
+    from ..envs.core.batch import EnvOptions
 
     names = [game_class(args.game).name] if args.game else list(GAMES)
     return {
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _describe_game(name: str) -> dict[str, Any]:
     from ..policies.registry import policy_class, policy_sources
-    from ..trainers.training.config import preset_files
+    from ..trainers.config import preset_files
 
     kind = game_class(name)
     return _describe(kind) | {

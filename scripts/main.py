@@ -10,9 +10,9 @@ from importlib import import_module
 from typing import NoReturn
 
 from .. import __version__
-from ..envs.errors import UsageError
-from ..envs.interrupts import repeating_lost_interrupts
-from ..trainers.faults import as_usage_error
+from ..common.errors import UsageError
+from ..common.faults import as_usage_error
+from ..common.interrupts import repeating_lost_interrupts
 
 # Only the chosen command's module is imported. Each has `add_arguments`, `run`, which returns
 # the JSON object, and `show`, which prints that object for people.
@@ -70,8 +70,8 @@ def _run(argv: list[str]) -> None:
     own.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     args = own.parse_intermixed_args(argv[1:])
 
-    from .console import announce_compiling
     from .flags import import_module_of
+    from .ui.console import announce_compiling
 
     # Whatever a user's own policy or env prints must not get into the JSON.
     with redirect_stdout(sys.stderr if args.json else sys.stdout):

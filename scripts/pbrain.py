@@ -9,12 +9,12 @@ from contextlib import suppress
 import numpy as np
 
 from .. import __version__
-from ..envs.errors import UsageError
-from ..envs.gomoku.game import Gomoku
-from ..envs.gomoku.rules import MAX_CELLS
-from ..envs.state import State
-from ..policies.gomoku.expert import Expert
-from ..policies.gomoku.protocol import (
+from ..common.errors import UsageError
+from ..envs.core.state import State
+from ..envs.games.gomoku.game import Gomoku
+from ..envs.games.gomoku.rules import MAX_CELLS
+from ..policies.games.gomoku.expert import Expert
+from ..policies.games.gomoku.protocol import (
     LINE_END,
     OTHER,
     OWN,

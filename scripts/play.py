@@ -4,8 +4,8 @@ import argparse
 import secrets
 from typing import Any
 
-from ..envs.errors import UsageError
-from ..envs.options import Options, option
+from ..common.errors import UsageError
+from ..common.options import Options, option
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
 
@@ -35,9 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.watching.replays import ReplayFolder
-    from ..trainers.watching.sitting import PERSON, Sitting, adviser_spec
-    from . import terminal, windows
+    from ..evaluation.replays.format import ReplayFolder
+    from .ui import terminal, windows
+    from .ui.session import PERSON, PlaySession, hint_policy_spec
 
     choices = read_flags(args, _Choices)
     with Source(args) as source:
@@ -46,31 +46,31 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         if source.replay and args.seed is not None:
             raise UsageError("a replay has its own seed: drop --seed")
         window = source.enter_context(windows.open_window(source.name)) if args.window else None
-        usual = adviser_spec(source.name)
+        usual = hint_policy_spec(source.name)
         rival = (args.opponent or usual if source.players > 1 else None) or PERSON
         opponent = None if rival.strip().lower() == PERSON else source.policy(rival)
-        adviser = source.policy(spec) if (spec := args.hint or usual) else None
+        hint_policy = source.policy(spec) if (spec := args.hint or usual) else None
         seed = secrets.randbelow(_FRESH_SEEDS) if args.seed is None else args.seed
-        table = source.table(seed, at=source.replay.last_decision if source.replay else 0)
+        live = source.start(seed, at=source.replay.last_decision if source.replay else 0)
         if opponent is not None:
-            opponent.prepare(table.game)
-        own = table.state.player if choices.seat is None else choices.seat
+            opponent.prepare(live.game)
+        own = live.state.player if choices.seat is None else choices.seat
         names = [PERSON if seat == own else rival for seat in range(source.players)]
         seats = [None if seat == own else opponent for seat in range(source.players)]
         folder = None if args.replays is None else ReplayFolder(args.replays, source.name)
-        sitting = Sitting(table, names, seats, adviser, folder)
+        session = PlaySession(live, names, seats, hint_policy, folder)
         try:
             if window is None:
-                terminal.TypedPlay(sitting).run()
+                terminal.TypedPlay(session).run()
             else:
-                windows.WindowPlay(window, sitting, choices.speed).run()
+                windows.WindowPlay(window, session, choices.speed).run()
         except KeyboardInterrupt:
-            sitting.put_away()
-            lines = (f"\n{describe_game(source.name, game)}" for game in sitting.games)
+            session.put_away()
+            lines = (f"\n{describe_game(source.name, game)}" for game in session.games)
             raise KeyboardInterrupt(*lines) from None
         finally:
-            sitting.put_away()
-    return {"game": source.name, "players": names, "games": sitting.games}
+            session.put_away()
+    return {"game": source.name, "players": names, "games": session.games}
 
 
 def show(result: dict[str, Any]) -> None:

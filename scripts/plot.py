@@ -4,10 +4,10 @@ import argparse
 from dataclasses import asdict
 from typing import Any
 
-from ..envs.errors import UsageError
-from ..envs.files import user_path
-from .console import print_table
+from ..common.errors import UsageError
+from ..common.files import user_path
 from .flags import read_flags
+from .ui.console import print_table
 
 _STYLE = {
     "tag": ("TAG", "any logged figure (default: episode/score, or in self-play the strength)"),

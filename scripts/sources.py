@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
-from ..envs.errors import UsageError, unknown
-from ..envs.files import read_text_file, user_path
-from ..envs.options import parse_pairs, whole_number
+from ..common.errors import UsageError, unknown
+from ..common.files import read_text_file, user_path
+from ..common.options import parse_pairs, whole_number
 from ..envs.registry import GAMES, find_name, game_class
 from .flags import add_env_argument, add_game_argument
 
 if TYPE_CHECKING:
+    from ..evaluation.replays.format import Replay
+    from ..evaluation.replays.live_game import LiveGame
     from ..policies.policy import Policy
-    from ..trainers.watching.replays import Replay
-    from ..trainers.watching.table import Table
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> None:
@@ -31,7 +31,7 @@ def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> N
 
 def describe_game(name: str, game: Mapping[str, Any]) -> str:
     """One line on how a game that was watched or played came out."""
-    from ..envs.drawing import PLAYER_NAMES
+    from ..envs.rendering.drawing import PLAYER_NAMES
 
     kind, score, parts = game_class(name), game["score"], [game["end"].replace("_", " ")]
     if kind.players == 1:
@@ -59,31 +59,31 @@ class Source(ExitStack):
             raise UsageError("--at is a place in a replay: give one in place of the game")
 
     def policy(self, spec: str) -> "Policy":
-        from ..trainers.specs import resolve_policy
+        from ..policies.specs import resolve_policy
 
         self._policies.append(self.enter_context(closing(resolve_policy(spec, self.name))))
         return self._policies[-1]
 
-    def table(self, seed: int, at: int = 0) -> "Table":
+    def start(self, seed: int, at: int = 0) -> "LiveGame":
         """`seed` is for a new game, and `at` for a replay if the user has named no place."""
-        from ..trainers.evaluation import shared_options
-        from ..trainers.watching.table import Table
+        from ..evaluation.evaluate import shared_options
+        from ..evaluation.replays.live_game import LiveGame
 
         args, replay = self._args, self.replay
         env = replay.game.as_dict() if replay else parse_pairs(args.env)
         options = shared_options(self.name, self._policies, env)
         if replay is None:
             position = None if args.position is None else read_text_file(args.position)
-            return Table(self.name, seed, position, options)
-        table, length = Table.before(replay), len(replay.actions)
+            return LiveGame(self.name, seed, position, options)
+        live, length = LiveGame.before(replay), len(replay.actions)
         at = at if args.at is None else whole_number("--at", args.at, -length, length)
-        table.skip(replay.actions[:at])
-        return table
+        live.skip(replay.actions[:at])
+        return live
 
 
 def _checked_replay(path: str) -> "Replay":
-    from ..trainers.watching.replays import read_replay
-    from ..trainers.watching.table import check_replay
+    from ..evaluation.replays.format import read_replay
+    from ..evaluation.replays.live_game import check_replay
 
     if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])

@@ -4,9 +4,9 @@ import argparse
 from dataclasses import asdict
 from typing import Any
 
-from ..envs.options import describe_options
-from .console import print_table, progress_display
+from ..common.options import describe_options
 from .flags import add_game_argument
+from .ui.console import print_table, progress_display
 
 _MISSES_SHOWN = 4
 
@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.arena.suite import load_suite, score_policy
-    from ..trainers.specs import check_specs
+    from ..evaluation.suite import load_suite, score_policy
+    from ..policies.specs import check_specs
 
     suite = load_suite(args.game)
     scores: list[dict[str, Any]] = []

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..envs.errors import UsageError
-from ..envs.files import user_path
-from ..envs.options import parse_pairs
-from .console import print_table, progress_display, score_format
+from ..common.errors import UsageError
+from ..common.files import user_path
+from ..common.options import parse_pairs
 from .flags import add_pool_arguments, import_flag
 from .train import add_training_arguments, settings_given
+from .ui.console import print_table, progress_display, score_format
 
 _SEEDS, _EVAL_EPISODES = 3, 100
 _FREE_ON_RESUME = ("resume", "module", "trust", "workers", "ray", "json")
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.workers.pool import Pool
+    from ..common.workers.pool import Pool
 
     pool = Pool(workers=args.workers, ray=args.ray)
     folder = _start(args) if args.resume is None else _resumed(args)

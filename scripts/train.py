@@ -4,13 +4,13 @@ import argparse
 import shlex
 from typing import TYPE_CHECKING, Any
 
-from ..envs.options import Option, Typed, parse_pairs
-from ..trainers.learners.settings import ALGORITHMS
-from .console import progress_display
+from ..common.options import Option, Typed, parse_pairs
+from ..trainers.algorithms.settings import ALGORITHMS
 from .flags import add_env_argument, add_game_argument, add_trust_argument, flags_given, import_flag
+from .ui.console import progress_display
 
 if TYPE_CHECKING:
-    from ..trainers.training.trainer import Update
+    from ..trainers.trainer import Update
 
 
 def _settings() -> dict[str, Option]:
@@ -48,7 +48,7 @@ def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.training.train import train
+    from ..trainers.train import train
 
     given = settings_given(
         args, "game", "algo", "seed", "preset", "config", "out", "resume", "trust"
@@ -82,8 +82,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _describe_progress(steps: int, figures: dict[str, float]) -> str:
     """In self-play the score says nothing, so the strength against the last rival is shown."""
-    from ..trainers.training.events import SCORE
-    from ..trainers.training.strength import TAG as STRENGTH
+    from ..trainers.events import SCORE
+    from ..trainers.strength import TAG as STRENGTH
 
     parts = [f"score {figures[SCORE]:,.1f}"] if SCORE in figures else []
     for tag, share in figures.items():

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from ..envs.errors import UsageError
-from ..envs.files import user_path
-from ..envs.options import Options, option
-from .console import progress_display
+from ..common.errors import UsageError
+from ..common.files import user_path
+from ..common.options import Options, option
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
+from .ui.console import progress_display
 
 if TYPE_CHECKING:
-    from ..envs.picture import Scene
+    from ..envs.rendering.picture import Scene
 
 _USUAL_FRAMES, _MAX_GIF_FRAMES = 1000, 5000
 _FPS = {1: 8.0, 2: 3.0}  # by the number of players
@@ -43,31 +43,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.watching.replays import ReplayFolder
+    from ..evaluation.replays.format import ReplayFolder
 
     pace = read_flags(args, _Pace)
     with Source(args) as source:
         _check(args, source, pace)
         policies, replay = list(map(source.policy, args.policies)), source.replay
-        table = source.table(args.seed or 0)
+        live = source.start(args.seed or 0)
         for policy in policies:
-            policy.prepare(table.game)
+            policy.prepare(live.game)
         names = replay.players if replay else (args.policies * source.players)[: source.players]
         folder = None if args.replays is None else ReplayFolder(args.replays, source.name)
-        scenes = table.follow(replay) if replay else table.play_out(policies)
+        scenes = live.follow(replay) if replay else live.play_out(policies)
         try:
-            _present(args, pace, scenes, table.game, names)
+            _present(args, pace, scenes, live.game, names)
         finally:
-            saved = folder.save(table.replay(names)) if folder and table.moves else None
-    is_whole = replay is not None and table.moves == len(replay.actions)
-    result = replay.result if replay and is_whole else table.result
+            saved = folder.save(live.replay(names)) if folder and live.moves else None
+    is_whole = replay is not None and live.moves == len(replay.actions)
+    result = replay.result if replay and is_whole else live.result
     return {
         "game": source.name,
         "players": names,
-        "seed": table.seed,
+        "seed": live.seed,
         **result._asdict(),
-        "moves": table.moves,
-        "complete": is_whole or table.over,
+        "moves": live.moves,
+        "complete": is_whole or live.over,
         "gif": args.gif,
         "replay": saved,
     }
@@ -93,10 +93,10 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
 def _present(
     args: argparse.Namespace, pace: _Pace, scenes: Iterator["Scene"], game: Any, names: Any
 ) -> None:
-    from ..envs.picture import picture_of
-    from ..trainers.watching.recording import save_gif
-    from ..trainers.watching.sitting import name_players
-    from . import terminal, windows
+    from ..envs.rendering.picture import picture_of
+    from ..evaluation.replays.recording import save_gif
+    from .ui import terminal, windows
+    from .ui.session import name_players
 
     is_live = args.window or (args.gif is None and sys.stdout.isatty())
     frames = pace.frames or (None if is_live else _USUAL_FRAMES)

@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
-from gridplay.trainers.training.events import read_figures
+from gridplay.trainers.events import read_metrics
 
 RIVALRY = (
     "sweep gomoku --env size=4 connect=3 opponent=py:rival.act --grid gamma=0.5,1 --seeds 1 "
@@ -40,7 +40,7 @@ def assert_same_but_resumed(hurt, whole):
         assert (runs[0] / "play.gif").exists()
         np.testing.assert_equal(*(load_file(run / "checkpoint.safetensors") for run in runs))
         np.testing.assert_equal(*((run / "config.toml").read_text() for run in runs))
-        np.testing.assert_equal(*(read_figures(run)["episode/score"] for run in runs))
+        np.testing.assert_equal(*(read_metrics(run)["episode/score"] for run in runs))
     starts = [
         event.step
         for path in Path(hurt["sweep"]).rglob("events.*")

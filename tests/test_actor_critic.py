@@ -6,11 +6,11 @@ import pytest
 import torch
 
 import gridplay
-from gridplay.policies.agents import Architecture, make_agent
-from gridplay.trainers.learners.a2c import A2c
-from gridplay.trainers.learners.ppo import Ppo
-from gridplay.trainers.learners.returns import discounted_returns, lambda_returns
-from gridplay.trainers.learners.settings import A2cSettings, PpoSettings
+from gridplay.policies.networks.agent import Architecture, make_agent
+from gridplay.trainers.algorithms.a2c import A2c
+from gridplay.trainers.algorithms.ppo import Ppo
+from gridplay.trainers.algorithms.returns import discounted_returns, lambda_returns
+from gridplay.trainers.algorithms.settings import A2cSettings, PpoSettings
 from toys import LADDER, NIM
 
 DEVICES = [
@@ -107,7 +107,7 @@ def test_a_minibatch_too_large_for_one_pass_gives_the_same_step(monkeypatch):
         return learner.agent.actor[0].weight
 
     whole = weights()
-    monkeypatch.setattr("gridplay.trainers.learners.learner._CHUNK_VALUES", 20)
+    monkeypatch.setattr("gridplay.trainers.algorithms.learner._CHUNK_VALUES", 20)
     assert torch.allclose(weights(), whole, atol=1e-5)
 
 

@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import torch
 
-from gridplay.trainers.learners.adam import Adam
+from gridplay.trainers.algorithms.adam import Adam
 
 
 def descend(network, step, updates):

@@ -10,8 +10,8 @@ from PIL import Image
 
 import gridplay
 from gridplay import UsageError, arena
-from gridplay.trainers.arena.suite import load_suite
-from gridplay.trainers.ratings import elo_ratings, score_interval
+from gridplay.evaluation.ratings import elo_ratings, score_interval
+from gridplay.evaluation.suite import load_suite
 
 SMALL = {"size": 6, "connect": 4}
 

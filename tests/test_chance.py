@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from gridplay.envs.batch import random_actions
-from gridplay.envs.chance import RNG_DTYPE, make_rngs, random_below, random_bits, random_choice
+from gridplay.envs.core.batch import random_actions
+from gridplay.envs.core.rng import RNG_DTYPE, make_rngs, random_below, random_bits, random_choice
 
 
 def test_the_generator_is_splitmix64():

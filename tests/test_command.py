@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from gridplay.scripts import train
-from gridplay.scripts.console import announce_compiling
 from gridplay.scripts.main import COMMANDS, main
+from gridplay.scripts.ui.console import announce_compiling
 from helpers import BUILT_IN, ROOT, run_json, run_python
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gridplay import UsageError, evaluate, make_game
-from gridplay.trainers.seeds import Stream, game_seeds
+from gridplay.common.seeds import Stream, game_seeds
 from toys import Ladder
 
 

@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from stable_baselines3.common.env_checker import check_env as check_sb3
 
 from gridplay import UsageError
-from gridplay.envs.rendering import METADATA
+from gridplay.envs.rendering.renderer import METADATA
 from helpers import every_game, every_variant, legal_action, transcript
 
 

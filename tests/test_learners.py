@@ -11,9 +11,9 @@ from safetensors.torch import load_file
 import gridplay
 from gridplay import UsageError
 from gridplay.envs.registry import GAMES
-from gridplay.trainers.training import trainer
-from gridplay.trainers.training.config import preset_files, resolve_config
-from gridplay.trainers.training.figures import read_figure
+from gridplay.trainers import trainer
+from gridplay.trainers.config import preset_files, resolve_config
+from gridplay.trainers.metrics import read_metric
 from helpers import BUILT_IN, FIXTURES, interrupt_after, same_checkpoints
 from toys import Nim
 
@@ -64,7 +64,7 @@ def test_games_under_way_keep_their_seats_maps_and_step_counts(opponent):
         train_briefly("wargame", "ppo", out="broken", env=env, episode_steps=17, on_update=stop)
     assert gridplay.train(resume="broken").episodes == 12
     assert same_checkpoints("unbroken", "broken")
-    assert read_figure(Path("broken"), "episode/length")[1].tolist() == [17] * 3
+    assert read_metric(Path("broken"), "episode/length")[1].tolist() == [17] * 3
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
@@ -91,9 +91,9 @@ def test_self_play_solves_nim_and_logs_its_strength(algo):
     # Only taking three and then two wins against the best defence.
     env = {"opponent": "minimax:depth=9"}
     assert gridplay.evaluate("nim", f"{run.path}:simulations=0", 3, env=env).mean == 1
-    against_random = read_figure(run.path, "strength/random")[1]
+    against_random = read_metric(run.path, "strength/random")[1]
     assert against_random[-1] > 0.8  # perfect play still loses some games from the second seat
-    assert len(read_figure(run.path, "strength/greedy")[1]) == len(against_random) > 5
+    assert len(read_metric(run.path, "strength/greedy")[1]) == len(against_random) > 5
 
 
 def test_cem_learns_tetris():

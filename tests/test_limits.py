@@ -14,15 +14,16 @@ import torch
 from gymnasium.error import ResetNeeded
 
 import gridplay
-from gridplay.envs import kernels, memory
-from gridplay.envs.chance import make_rngs
-from gridplay.envs.compiled import kernel
-from gridplay.envs.errors import UsageError
-from gridplay.envs.files import parse_toml, read_text_file
-from gridplay.policies.gomoku.protocol import MAX_LINE, read_lines
-from gridplay.trainers.learners import checkpoints
-from gridplay.trainers.learners.learner import Learner
-from gridplay.trainers.learners.reinforce import Reinforce
+from gridplay.common import memory
+from gridplay.common.errors import UsageError
+from gridplay.common.files import parse_toml, read_text_file
+from gridplay.envs.core import kernels
+from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.jit.compiled import kernel
+from gridplay.policies.games.gomoku.protocol import MAX_LINE, read_lines
+from gridplay.policies.networks import checkpoint as checkpoints
+from gridplay.trainers.algorithms.learner import Learner
+from gridplay.trainers.algorithms.reinforce import Reinforce
 from helpers import FIXTURES, run_json, same_checkpoints
 
 TETRIS, GOMOKU = "gridplay/Tetris-v0", "gridplay/Gomoku-v0"

@@ -11,13 +11,13 @@ import gymnasium as gym
 import pytest
 
 import gridplay
-from gridplay.envs.batch import Batch, EnvOptions
-from gridplay.envs.kernel_cache import UNUSED_DAYS, with_imports
+from gridplay.envs.core.batch import Batch, EnvOptions
+from gridplay.envs.jit.kernel_cache import UNUSED_DAYS, with_imports
 from gridplay.envs.registry import GAMES
 from helpers import BUILT_IN, ROOT, run_python
 from toys import Nim
 
-LAYERS = ["envs", "policies", "trainers", "scripts"]
+LAYERS = ["common", "envs", "policies", "rollouts", "evaluation", "trainers", "scripts"]
 
 PLAY = """
 import logging, sys, gymnasium as gym
@@ -102,7 +102,7 @@ def test_a_second_process_compiles_nothing_until_a_source_changes(tmp_path):
     for name, days in ((stale, UNUSED_DAYS + 1), (recent, UNUSED_DAYS - 1), (foreign, 999)):
         Path("cache/gridplay", name).mkdir()
         os.utime(Path("cache/gridplay", name), (time.time() - days * 86_400,) * 2)
-    rules = copy / "envs/tetris/rules.py"
+    rules = copy / "envs/games/tetris/rules.py"
     rules.write_text(rules.read_text().replace("return reward", "return reward + 6"))
     assert run_python("-c", PLAY, env=env).endswith("paid 7.0\n")
     assert {stale, recent, foreign} - {path.name for path in Path("cache").glob("*/*")} == {stale}
@@ -115,7 +115,12 @@ def test_play_goes_on_where_no_cache_can_be_written():
 
 
 def test_a_kernels_cache_depends_on_all_that_it_can_call_and_on_no_other_game():
-    reached = with_imports(["gridplay.policies.search.mcts", "gridplay.envs.tetris.views"])
-    callees = ["policies.search.uct", "envs.primitives", "envs.tetris.pieces", "envs.chance"]
+    reached = with_imports(["gridplay.policies.search.mcts", "gridplay.envs.games.tetris.views"])
+    callees = [
+        "policies.search.uct",
+        "envs.jit.primitives",
+        "envs.games.tetris.pieces",
+        "envs.core.rng",
+    ]
     assert {f"gridplay.{name}" for name in callees} <= reached
     assert not any("snake" in name or "networks" in name for name in reached)

@@ -12,12 +12,12 @@ import pygame
 import pytest
 
 import gridplay
-from gridplay.envs.picture import Scene, picture_of
-from gridplay.envs.window import Window
-from gridplay.scripts import windows
+from gridplay.envs.rendering.picture import Scene, picture_of
+from gridplay.envs.rendering.window import Window
+from gridplay.evaluation.replays.format import read_replay
+from gridplay.evaluation.replays.live_game import check_replay
 from gridplay.scripts.main import main
-from gridplay.trainers.watching.replays import read_replay
-from gridplay.trainers.watching.table import check_replay
+from gridplay.scripts.ui import windows
 from helpers import CONTRACT_GAMES, FIXTURES
 
 NOUGHTS = "--env size=3 connect=3"

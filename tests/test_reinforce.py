@@ -5,12 +5,12 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import gridplay
-from gridplay.envs.chance import make_rngs
-from gridplay.policies.agents import Architecture, make_agent
+from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.choice import sample_actions
-from gridplay.trainers.learners.reinforce import Reinforce
-from gridplay.trainers.learners.returns import discounted_returns
-from gridplay.trainers.learners.settings import ReinforceSettings
+from gridplay.policies.networks.agent import Architecture, make_agent
+from gridplay.trainers.algorithms.reinforce import Reinforce
+from gridplay.trainers.algorithms.returns import discounted_returns
+from gridplay.trainers.algorithms.settings import ReinforceSettings
 from toys import LADDER
 
 BASELINES = ["none", "episode", "recent", "value"]

@@ -6,10 +6,10 @@ import gymnasium as gym
 import pytest
 
 import gridplay
+from gridplay.evaluation.replays import format as replays
+from gridplay.evaluation.replays.format import read_replay
+from gridplay.evaluation.replays.live_game import LiveGame, check_replay
 from gridplay.scripts.main import main
-from gridplay.trainers.watching import replays
-from gridplay.trainers.watching.replays import read_replay
-from gridplay.trainers.watching.table import Table, check_replay
 from helpers import CONTRACT_GAMES, FIXTURES
 
 FIXTURE = FIXTURES / "replay-1.json"
@@ -104,7 +104,7 @@ def test_a_replay_needs_neither_its_scenario_file_nor_its_position_file(capsys):
     scenario.unlink()
     position.unlink()
     replay = checked(played["replay"])
-    assert Table.before(replay).state.to_text() == text
+    assert LiveGame.before(replay).state.to_text() == text
     assert (replay.result.end, len(replay.actions)) == (played["end"], played["moves"])
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import gridplay
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.search import uct
-from gridplay.trainers.specs import prepared_policy
+from gridplay.policies.specs import prepared_policy
 from helpers import TWO_PLAYER_GAMES
 
 TIC_TAC_TOE = gridplay.make_game("gomoku", size=3, connect=3)

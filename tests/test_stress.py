@@ -9,10 +9,10 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 
 import gridplay
-from gridplay.envs.chance import make_rngs
-from gridplay.envs.compiled import kernel
+from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.jit.compiled import kernel
 from gridplay.policies.search.base import Budget
-from gridplay.trainers.specs import prepared_policy
+from gridplay.policies.specs import prepared_policy
 from helpers import BUILT_IN
 
 if sys.platform != "linux":

@@ -13,10 +13,10 @@ from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
 from werkzeug.test import Client
 
 import gridplay
+from gridplay.common.workers.processes import LocalWorker
+from gridplay.evaluation.ratings import students_interval
 from gridplay.scripts.main import main
-from gridplay.trainers.ratings import students_interval
 from gridplay.trainers.sweeps.plans import parse_grid, run_folder
-from gridplay.trainers.workers.processes import LocalWorker
 from helpers import FIXTURES, run_json
 from sweeping import MID_TRAINING, RIVALRY, assert_same_but_resumed, mortal_policy
 

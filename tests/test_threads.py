@@ -13,13 +13,13 @@ from gymnasium.vector import AutoresetMode
 
 import gridplay
 from gridplay import UsageError
-from gridplay.envs import threads
-from gridplay.envs.closures import add_atomically
-from gridplay.envs.compiled import jitable, kernel
-from gridplay.envs.crew import MIN_ROWS, crew_of, over_rows
-from gridplay.envs.threads import map_on_threads
+from gridplay.envs.jit import threads
+from gridplay.envs.jit.closures import add_atomically
+from gridplay.envs.jit.compiled import jitable, kernel
+from gridplay.envs.jit.pool import MIN_ROWS, crew_of, over_rows
+from gridplay.envs.jit.threads import map_on_threads
 from gridplay.policies.search.base import Budget
-from gridplay.trainers.specs import prepared_policy
+from gridplay.policies.specs import prepared_policy
 from helpers import every_game, legal_action
 
 TETRIS = "gridplay/Tetris-v0"

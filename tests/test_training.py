@@ -16,9 +16,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import gridplay
 from gridplay import UsageError
-from gridplay.trainers.training import trainer
-from gridplay.trainers.training.config import resolve_config
-from gridplay.trainers.training.figures import read_figure
+from gridplay.trainers import trainer
+from gridplay.trainers.config import resolve_config
+from gridplay.trainers.metrics import read_metric
 from helpers import FIXTURES, interrupt_after, same_checkpoints
 
 SMALL = {"steps": 3000, "num_envs": 8, "checkpoint_seconds": 0}
@@ -39,10 +39,10 @@ def test_a_run_folder_holds_its_figures_and_pictures():
     assert len(events.Images("play")) >= 3
     assert b"learning_rate" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     score, total, length = (
-        read_figure(run.path, f"episode/{n}")[1] for n in ("score", "return", "length")
+        read_metric(run.path, f"episode/{n}")[1] for n in ("score", "return", "length")
     )
     assert total == pytest.approx(length + 10 * score - 10)
-    steps, rates = read_figure(run.path, "train/learning_rate")
+    steps, rates = read_metric(run.path, "train/learning_rate")
     assert steps[-1] == run.steps >= 3000
     assert rates[1:] == pytest.approx(rates[0] * (1 - 0.9 * steps[:-1] / 3000))
     assert Image.open(run.path / "play.gif").n_frames > 1
@@ -66,7 +66,7 @@ def test_updates_after_the_last_checkpoint_are_logged_once():
     with pytest.raises(KeyboardInterrupt):
         gridplay.train("tetris", out="broken", on_update=interrupt_after(0.5), **settings)
     resumed = gridplay.train(resume="broken")
-    assert read_figure(resumed.path)[1].tolist() == read_figure(unbroken.path)[1].tolist()
+    assert read_metric(resumed.path)[1].tolist() == read_metric(unbroken.path)[1].tolist()
 
 
 def test_a_killed_run_resumes_exactly():
@@ -83,7 +83,7 @@ def test_a_killed_run_resumes_exactly():
     ]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not (
-            Path("killed").exists() and len(read_figure("killed")[0]) > 2
+            Path("killed").exists() and len(read_metric("killed")[0]) > 2
         ):
             time.sleep(0.02)
         process.kill()

@@ -10,12 +10,12 @@ import pytest
 from PIL import Image, ImageColor
 
 import gridplay
-from gridplay.envs import drawing
-from gridplay.envs.picture import Move, Scene, TextPicture, picture_of
+from gridplay.envs.rendering import drawing
+from gridplay.envs.rendering.picture import Move, Scene, TextPicture, picture_of
+from gridplay.evaluation.replays.recording import draw, record
+from gridplay.policies.specs import resolve_policy
 from gridplay.scripts.main import main
-from gridplay.scripts.terminal import as_text
-from gridplay.trainers.specs import resolve_policy
-from gridplay.trainers.watching.recording import draw, record
+from gridplay.scripts.ui.terminal import as_text
 from helpers import CONTRACT_GAMES, FIXTURES
 from toys import Nim
 

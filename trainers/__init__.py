@@ -1,1 +1,1 @@
-"""The rollout loop and its clients: learners, evaluation and recording."""
+"""Training runs: configs, learners, the trainer, metrics and sweeps."""

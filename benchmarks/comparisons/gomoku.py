@@ -6,7 +6,7 @@ import pettingzoo
 
 import gridplay
 from gomoku_aec import aec_steps
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.search.mcts import Mcts
 from timing import Comparison, Meter, Peer, meter
 from workloads import batch_steps

@@ -13,10 +13,10 @@ from pathlib import Path
 import gymnasium as gym
 
 import gridplay
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.registry import GAMES
 from gridplay.policies.policy import Policy
-from gridplay.trainers.specs import prepared_policy
+from gridplay.policies.specs import prepared_policy
 
 from .sizes import SIZES
 

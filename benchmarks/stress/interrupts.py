@@ -18,7 +18,7 @@ from pathlib import Path
 from numba.core.compiler_lock import global_compiler_lock
 
 import gridplay
-from gridplay.trainers.specs import resolve_policy
+from gridplay.policies.specs import resolve_policy
 
 from .sizes import SIZES
 

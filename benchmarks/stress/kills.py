@@ -12,9 +12,9 @@ import numpy as np
 from safetensors.numpy import load_file
 
 import gridplay
-from gridplay.envs.errors import UsageError
-from gridplay.trainers.training.events import read_figures
-from gridplay.trainers.training.runs import CHECKPOINT, CONFIG
+from gridplay.common.errors import UsageError
+from gridplay.trainers.events import read_metrics
+from gridplay.trainers.folders import CHECKPOINT, CONFIG
 
 _ENVS, _SEGMENT = 8, 8
 _FORK = multiprocessing.get_context("fork")  # spares each child the import of torch
@@ -31,7 +31,7 @@ def train(folder: str, updates: int, on_update: Callable[..., None] | None = Non
 
 def assert_same_runs(*folders: str) -> None:
     tensors = [load_file(Path(folder, CHECKPOINT)) for folder in folders]
-    figures = [read_figures(Path(folder))["loss/policy"] for folder in folders]
+    figures = [read_metrics(Path(folder))["loss/policy"] for folder in folders]
     np.testing.assert_equal(*tensors)
     np.testing.assert_equal(*figures)
 

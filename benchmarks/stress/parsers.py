@@ -14,19 +14,19 @@ import numpy as np
 import safetensors.numpy
 
 import gridplay
-from gridplay.envs.errors import UsageError
-from gridplay.envs.state import State
-from gridplay.policies.gomoku.expert import Expert
+from gridplay.common.errors import UsageError
+from gridplay.envs.core.state import State
+from gridplay.evaluation.replays.format import read_replay
+from gridplay.evaluation.replays.live_game import check_replay
+from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.search.base import Analysis, Effort
+from gridplay.policies.specs import resolve_policy
 from gridplay.scripts.pbrain import Brain
-from gridplay.trainers.specs import resolve_policy
+from gridplay.trainers import folders as runs
+from gridplay.trainers.config import preset_files, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
 from gridplay.trainers.sweeps.sweep import _rows
-from gridplay.trainers.training import runs
-from gridplay.trainers.training.config import preset_files, resolve_config
-from gridplay.trainers.training.trainer import Trainer
-from gridplay.trainers.watching.replays import read_replay
-from gridplay.trainers.watching.table import check_replay
+from gridplay.trainers.trainer import Trainer
 
 from .mutations import mutate_bytes, mutate_text, mutate_tree
 from .sizes import SIZES

@@ -8,10 +8,10 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 
-from gridplay.envs.batch import random_actions
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.batch import random_actions
+from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.games.tetris.pieces import DISTINCT_TURNS, TURNS
 from gridplay.envs.registry import GAMES
-from gridplay.envs.tetris.pieces import DISTINCT_TURNS, TURNS
 
 from .growth import resident_bytes
 from .sizes import SIZES

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...envs.game import Game
-from ...envs.options import Options, option
-from ...envs.state import State
-from ...envs.threads import map_on_threads, stop_if_abandoned
+from ...common.options import Options, option
+from ...envs.core.game import Game
+from ...envs.core.state import State
+from ...envs.jit.threads import map_on_threads, stop_if_abandoned
 from ..policy import STATE, Policy, Turn
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported

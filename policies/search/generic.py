@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
-from ...envs.chance import make_rngs
-from ...envs.compiled import is_compiled
-from ...envs.errors import UsageError
-from ...envs.game import Game
-from ...envs.options import option
-from ...envs.threads import MAX_THREADS, thread_count
+from ...common.errors import UsageError
+from ...common.options import option
+from ...envs.core.game import Game
+from ...envs.core.rng import make_rngs
+from ...envs.jit.compiled import is_compiled
+from ...envs.jit.threads import MAX_THREADS, thread_count
 from .base import Budget, Search
 
 Memory = TypeVar("Memory")

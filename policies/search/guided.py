@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from ...envs.errors import UsageError
-from ...envs.game import Game
-from ...envs.options import option
-from ...envs.state import State, States
+from ...common.errors import UsageError
+from ...common.options import option
+from ...envs.core.game import Game
+from ...envs.core.state import State, States
 from ..policy import Policy, Turn
 from . import gumbel
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
@@ -18,14 +18,14 @@ from .gumbel import NONE, Forest
 from .heuristics import Scratch
 
 if TYPE_CHECKING:
-    from ..networks import NetworkPolicy
+    from ..networks.policy import NetworkPolicy
 
 MAX_SIMULATIONS = 50_000
 _TIE_BREAK = 1e-6  # of the noise, or equal priors would favour the first actions
 _FOREST_BYTES = 2**28  # more games than fit are searched in several goes
 
 
-class Verdicts(NamedTuple):
+class SearchResults(NamedTuple):
     actions: np.ndarray  # [B]
     policies: np.ndarray  # [B, actions] the improved policy
     values: np.ndarray  # [B] for the player to move
@@ -59,7 +59,7 @@ class GuidedSearch(GenericSearch):
     def act(self, turn: Turn) -> np.ndarray:
         return self.decide(turn.inputs, turn.rngs).actions
 
-    def decide(self, states: States, rngs: np.ndarray) -> Verdicts:
+    def decide(self, states: States, rngs: np.ndarray) -> SearchResults:
         """Search all the positions together."""
         started, parts = time.perf_counter(), []
         size = max(1, _FOREST_BYTES // (Forest.bytes_a_node(states.game) * self.simulations))
@@ -67,14 +67,14 @@ class GuidedSearch(GenericSearch):
             records, own_rngs = states.records[first : first + size], rngs[first : first + size]
             budget = Budget(self.nodes, self.seconds and self.seconds * len(records))
             forest = self._grow(states.game, records, own_rngs, budget)
-            parts.append(_verdicts(forest))
+            parts.append(_results(forest))
             self.effort.add(_effort(forest))
         self.effort.seconds += time.perf_counter() - started
-        return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
+        return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         forest = self._grow(state.game, state.batch.records, rngs, budget)
-        (action,), (policy,), (value,) = _verdicts(forest)
+        (action,), (policy,), (value,) = _results(forest)
         nodes = forest.nodes[0, : forest.roots[0].used]
         candidates = [
             Candidate(
@@ -117,12 +117,12 @@ class GuidedSearch(GenericSearch):
         gumbel.expand(forest, trees, priors, values)
 
 
-def _verdicts(forest: Forest) -> Verdicts:
+def _results(forest: Forest) -> SearchResults:
     trees = len(forest.roots)
     policies = np.empty(forest.noise.shape, np.float32)
-    verdicts = Verdicts(np.empty(trees, np.int64), policies, np.empty(trees))
-    gumbel.conclude(forest, *verdicts)
-    return verdicts
+    results = SearchResults(np.empty(trees, np.int64), policies, np.empty(trees))
+    gumbel.conclude(forest, *results)
+    return results
 
 
 def _effort(forest: Forest) -> Effort:

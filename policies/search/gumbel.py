@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.chance import Rng, random_fraction
-from ...envs.compiled import inline, jitable, kernel
-from ...envs.game import RUNNING, Game, Record, utility
-from ...envs.primitives import bit_length, copy_record, record_dtype
+from ...envs.core.game import RUNNING, Game, Record, utility
+from ...envs.core.rng import Rng, random_fraction
+from ...envs.jit.compiled import inline, jitable, kernel
+from ...envs.jit.primitives import bit_length, copy_record, record_dtype
 from .heuristics import Scratch, for_player
 from .screening import screen
 

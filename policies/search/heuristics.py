@@ -1,6 +1,6 @@
 """What a search may know about a game beyond its rules. The defaults suit any game.
 
-`policies/<game>/__init__.py` names, as `HEURISTICS`, a function from the game to its own.
+`policies/games/<game>/__init__.py` names, as `HEURISTICS`, a function from the game to its own.
 """
 
 from collections.abc import Mapping
@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.chance import Rng, count_marked
-from ...envs.compiled import Hooks, compiled, inline, kernel
-from ...envs.errors import unknown
-from ...envs.game import Game, Record
-from ...envs.state import State
+from ...common.errors import unknown
+from ...envs.core.game import Game, Record
+from ...envs.core.rng import Rng, count_marked
+from ...envs.core.state import State
+from ...envs.jit.compiled import Hooks, compiled, inline, kernel
 from ..registry import declared_in
 
 
@@ -95,9 +95,9 @@ class Heuristics:
 def heuristics_for(game: Game) -> Heuristics:
     from .playouts import RandomPlayout, TacticalPlayout
 
-    source = declared_in(game.name, "HEURISTICS")
+    source = declared_in(f"games.{game.name}", "HEURISTICS")
     package = __name__.rsplit(".", 2)[0]
-    own = resolve_name(f"{package}.{game.name}.{source}")(game) if source else Heuristics()
+    own = resolve_name(f"{package}.games.{game.name}.{source}")(game) if source else Heuristics()
     generic = {"random": RandomPlayout(), "tactical": TacticalPlayout()}
     return replace(own, evaluations={**own.evaluations, **generic, **own.evaluations})
 

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from ...envs.options import option
-from ...envs.state import State
+from ...common.options import option
+from ...envs.core.state import State
 from . import uct
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
 from .generic import ThreadedSearch

@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from ...envs.chance import Rng
-from ...envs.compiled import compiled
-from ...envs.game import Game, Record
-from ...envs.options import option
-from ...envs.state import State
+from ...common.options import option
+from ...envs.core.game import Game, Record
+from ...envs.core.rng import Rng
+from ...envs.core.state import State
+from ...envs.jit.compiled import compiled
 from . import negamax
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
 from .generic import ThreadedSearch

@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.compiled import inline, jitable, kernel
-from ...envs.game import RUNNING, Game, utility
-from ...envs.primitives import copy_record, record_dtype
+from ...envs.core.game import RUNNING, Game, utility
+from ...envs.jit.compiled import inline, jitable, kernel
+from ...envs.jit.primitives import copy_record, record_dtype
 from .heuristics import Evaluation, Guide, Scratch, for_player, list_marked, mark_candidates
 
 MAX_PLY = 400

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...envs.chance import Rng, random_below
-from ...envs.compiled import compiled, inline, jitable
-from ...envs.game import RUNNING, Record, utility
-from ...envs.primitives import copy_record
+from ...envs.core.game import RUNNING, Record, utility
+from ...envs.core.rng import Rng, random_below
+from ...envs.jit.compiled import compiled, inline, jitable
+from ...envs.jit.primitives import copy_record
 from .heuristics import Evaluation, Scratch, list_marked
 
 MAX_PLAYOUT_MOVES = 10_000  # a user's game may never end; it then counts as a draw

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...envs.chance import Rng
-from ...envs.compiled import jitable
-from ...envs.game import RUNNING, Record
-from ...envs.primitives import copy_record
+from ...envs.core.game import RUNNING, Record
+from ...envs.core.rng import Rng
+from ...envs.jit.compiled import jitable
+from ...envs.jit.primitives import copy_record
 from .heuristics import Scratch, list_marked
 from .playouts import count_wins, wins_at_once
 

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.chance import Rng, random_below, random_choice
-from ...envs.compiled import inline, jitable, kernel
-from ...envs.game import RUNNING, Game, Record, utility
-from ...envs.primitives import copy_record, record_dtype
+from ...envs.core.game import RUNNING, Game, Record, utility
+from ...envs.core.rng import Rng, random_below, random_choice
+from ...envs.jit.compiled import inline, jitable, kernel
+from ...envs.jit.primitives import copy_record, record_dtype
 from .heuristics import Evaluation, Guide, Scratch, for_player, mark_candidates
 
 MAX_NODES = 2**22  # 170 MB; a full tree stops growing, and simulations go on from its leaves

@@ -6,11 +6,11 @@ import pytest
 
 import gridplay
 from gomoku.reference import Reference
-from gridplay.envs.chance import make_rngs
-from gridplay.policies.gomoku import shapes
-from gridplay.policies.gomoku.expert import Expert
-from gridplay.policies.gomoku.searcher import Searcher
-from gridplay.policies.gomoku.weights import shipped_weights
+from gridplay.envs.core.rng import make_rngs
+from gridplay.policies.games.gomoku import shapes
+from gridplay.policies.games.gomoku.expert import Expert
+from gridplay.policies.games.gomoku.searcher import Searcher
+from gridplay.policies.games.gomoku.weights import shipped_weights
 from gridplay.policies.search.base import Budget
 from gridplay.policies.search.minimax import AlphaBeta
 

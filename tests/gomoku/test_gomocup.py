@@ -9,9 +9,9 @@ import pytest
 
 import gridplay
 from gridplay import Turn, UsageError
-from gridplay.envs.chance import make_rngs
-from gridplay.policies.gomoku import engine as engine_module
-from gridplay.policies.gomoku.engine import Engine
+from gridplay.envs.core.rng import make_rngs
+from gridplay.policies.games.gomoku import engine as engine_module
+from gridplay.policies.games.gomoku.engine import Engine
 from gridplay.scripts.pbrain import Brain
 
 GAME = gridplay.make_game("gomoku", width=9, height=7)
@@ -80,7 +80,7 @@ def test_an_engine_is_told_only_what_is_new_and_is_ended():
     ],
 )
 def test_a_faulty_engine_is_named_killed_and_restarted(fault, message, monkeypatch):
-    monkeypatch.setattr("gridplay.policies.gomoku.program.END_SECONDS", 0.2)
+    monkeypatch.setattr("gridplay.policies.games.gomoku.program.END_SECONDS", 0.2)
     engine = fake(fault)
     with monkeypatch.context() as hurried, pytest.raises(UsageError, match=message):
         if "within" in message or "said" in message:

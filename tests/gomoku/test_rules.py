@@ -7,7 +7,7 @@ import pytest
 
 import gridplay
 from gomoku.reference import Reference
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
 from helpers import FIXTURES
 
 GOMOKU = "gridplay/Gomoku-v0"

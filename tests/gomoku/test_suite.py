@@ -5,8 +5,8 @@ import pytest
 
 from gomoku.prover import Position, loses, wins
 from gridplay import UsageError
+from gridplay.evaluation.suite import load_suite, read_suite, score_policy
 from gridplay.scripts.main import main
-from gridplay.trainers.arena.suite import load_suite, read_suite, score_policy
 from helpers import FIXTURES
 
 SUITE = load_suite("gomoku")

@@ -8,9 +8,9 @@ from collections import Counter
 import pytest
 
 import gridplay
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
+from gridplay.policies.specs import prepared_policy
 from gridplay.scripts.main import main
-from gridplay.trainers.specs import prepared_policy
 from jiaqi.reference import POINTS, Reference, neighbours
 
 GAME = gridplay.make_game("jiaqi")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gridplay
-from gridplay.envs.jiaqi import board
+from gridplay.envs.games.jiaqi import board
 from helpers import FIXTURES
 from jiaqi.reference import POINTS, Reference, lines_through, neighbours
 

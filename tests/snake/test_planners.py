@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import gridplay
-from gridplay.envs.compiled import kernel
-from gridplay.envs.snake.rules import NOWHERE
-from gridplay.policies.snake.cycles import COVER, complete_cycle
-from gridplay.policies.snake.paths import PATHS, lengthen_path, shortest_path
-from gridplay.policies.snake.planner import new_records
-from gridplay.policies.snake.streets import lay_streets
+from gridplay.envs.games.snake.rules import NOWHERE
+from gridplay.envs.jit.compiled import kernel
+from gridplay.policies.games.snake.cycles import COVER, complete_cycle
+from gridplay.policies.games.snake.paths import PATHS, lengthen_path, shortest_path
+from gridplay.policies.games.snake.planner import new_records
+from gridplay.policies.games.snake.streets import lay_streets
 from snake import reference
 
 SNAKE = "gridplay/Snake-v0"

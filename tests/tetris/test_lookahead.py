@@ -4,7 +4,7 @@ import pytest
 
 import gridplay
 from gridplay import UsageError
-from gridplay.policies.tetris.controllers import Dt10
+from gridplay.policies.games.tetris.controllers import Dt10
 from helpers import FIXTURES
 from tetris import reference
 

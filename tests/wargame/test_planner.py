@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import gridplay
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
+from gridplay.policies.games.wargame import plans
+from gridplay.policies.games.wargame.expectimax import Expectimax
+from gridplay.policies.games.wargame.plans import STAY, Plan, attack, compose, move
 from gridplay.policies.search.base import Budget
-from gridplay.policies.wargame import plans
-from gridplay.policies.wargame.expectimax import Expectimax
-from gridplay.policies.wargame.plans import STAY, Plan, attack, compose, move
-from gridplay.trainers.specs import prepared_policy
+from gridplay.policies.specs import prepared_policy
 from wargame.reference import Battle
 
 MODELS = ["uniform", "greedy", "minimax"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gridplay
-from gridplay.envs.chance import make_rngs
+from gridplay.envs.core.rng import make_rngs
 from helpers import FIXTURES, ROOT
 from wargame.reference import Battle
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import gridplay
-from gridplay.envs.wargame.scenario import BUILT_IN
+from gridplay.envs.games.wargame.scenario import BUILT_IN
 from helpers import FIXTURES
 
 STORED = FIXTURES / "wargame-scenario-1.toml"

@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.ticker import EngFormatter, LogFormatter
 
-from ...envs.drawing import BLUE, BOARD, GREEN, ORANGE, RED, SKY
-from ...envs.errors import UsageError, unknown
-from ...envs.files import user_path
-from ...envs.options import Options, describe_options, option
-from ..charts import chart
-from ..training.events import SCORE, Series, read_figures
-from ..training.runs import CONFIG, read_config
+from ...common.charts import chart
+from ...common.errors import UsageError, unknown
+from ...common.files import user_path
+from ...common.options import Options, describe_options, option
+from ...envs.rendering.drawing import BLUE, BOARD, GREEN, ORANGE, RED, SKY
+from ..events import SCORE, Series, read_metrics
+from ..folders import CONFIG, read_config
 
 _LOOKS = list(product(("-", "--", ":", "-."), (BLUE, ORANGE, GREEN, RED, SKY, BOARD)))
 MAX_CURVES = len(_LOOKS)
@@ -63,7 +63,7 @@ def plot_runs(
     if labels and len(labels) != len(groups):
         kinds = "; ".join(_labels(settings))
         raise UsageError(f"give {len(groups)} labels, not {len(labels)}, for: {kinds}")
-    logged = {run: read_figures(run) for group in groups for run in group}
+    logged = {run: read_metrics(run) for group in groups for run in group}
     tag = _choose_tag(style.tag, logged.values())
     curves = [
         _curve(label, {run: _series(logged[run], tag, style) for run in started}, style)

@@ -8,20 +8,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ...envs.errors import UsageError
-from ...envs.files import write_atomically
+from ...common.errors import UsageError
+from ...common.files import write_atomically
+from ...common.workers.processes import Watch
 from ...envs.registry import GAMES, Entry
+from ...evaluation.evaluate import evaluate
+from ...policies import specs
 from ...policies.policy import Policy
-from .. import specs
-from ..evaluation import evaluate
-from ..training.figures import FigureLog
-from ..training.runs import CHECKPOINT, read_config
-from ..training.train import train
-from ..training.trainer import Update
-from ..workers.processes import Watch
+from ..folders import CHECKPOINT, read_config
+from ..metrics import MetricWriter
+from ..train import train
+from ..trainer import Update
 
 EVAL_SCORE = "eval/score"
-_NEWS_SECONDS = 1.0
+_REPORT_SECONDS = 1.0
 
 Files = dict[str, bytes]
 
@@ -63,7 +63,7 @@ class Trials:
         def on_update(update: Update) -> None:
             nonlocal reported_at
             files = courier.changes() if courier.has_new_checkpoint() else {}
-            if files or time.monotonic() - reported_at > _NEWS_SECONDS:
+            if files or time.monotonic() - reported_at > _REPORT_SECONDS:
                 reported_at = time.monotonic()
                 self._watch.report(Report(update.share_done, files))
 
@@ -71,8 +71,8 @@ class Trials:
             run = train(resume=folder, trust=True, on_update=on_update)
             game = read_config(folder, trust=True).game
             score = evaluate(game, run.policy, trust=True, **self._scoring).mean
-            with closing(FigureLog(folder)) as log:
-                log.add_figures({EVAL_SCORE: score}, run.steps)
+            with closing(MetricWriter(folder)) as log:
+                log.add_metrics({EVAL_SCORE: score}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
             return Report(1.0, courier.changes(), error=str(error))
         return Report(1.0, courier.changes(), score)

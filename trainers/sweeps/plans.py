@@ -10,15 +10,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ...envs.errors import UsageError
-from ...envs.files import read_text_file, write_atomically
-from ...envs.options import Typed, describe_options, parse_pairs, whole_number
-from ..environments import merge_options
-from ..evaluation import MAX_EPISODES
-from ..learners.settings import Settings
-from ..specs import require_trust
-from ..training import runs
-from ..training.config import Config, resolve_config
+from ...common.errors import UsageError
+from ...common.files import read_text_file, write_atomically
+from ...common.options import Typed, describe_options, parse_pairs, whole_number
+from ...evaluation.evaluate import MAX_EPISODES
+from ...policies.specs import require_trust
+from ...rollouts.environments import merge_options
+from .. import folders as runs
+from ..algorithms.settings import Settings
+from ..config import Config, resolve_config
 
 FORMAT_VERSION = 1
 PLAN = "sweep.json"

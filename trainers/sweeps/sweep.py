@@ -7,20 +7,20 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
-from ...envs.errors import UsageError
-from ...envs.files import user_path, write_atomically
-from ...envs.options import describe_options
+from ...common.errors import UsageError
+from ...common.files import user_path, write_atomically
+from ...common.options import describe_options
+from ...common.workers.pool import Pool
+from ...common.workers.processes import one_torch_thread
 from ...envs.registry import GAMES, find_name
+from ...evaluation.arena.reports import csv_bytes
+from ...evaluation.evaluate import options_for, warm_up
+from ...evaluation.ratings import students_interval
 from ...policies.policy import Policy
-from ..arena.reports import csv_bytes
-from ..environments import is_nobody, make_envs
-from ..evaluation import options_for, warm_up
-from ..ratings import students_interval
-from ..specs import resolve_policy
-from ..training import runs
-from ..training.config import Config
-from ..workers.pool import Pool
-from ..workers.processes import one_torch_thread
+from ...policies.specs import resolve_policy
+from ...rollouts.environments import is_nobody, make_envs
+from .. import folders as runs
+from ..config import Config
 from .curves import Style, plot_runs
 from .jobs import Report, Trials, read_files, write_files
 from .plans import Plan, Point, lay_out, read_json, read_plan, require_room, run_folder, write_json

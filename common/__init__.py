@@ -1,0 +1,1 @@
+"""What every layer uses: errors, options, files, limits, seeds, intervals and workers."""

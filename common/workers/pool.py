@@ -1,0 +1,121 @@
+"""Sharing jobs among workers: this process, local ones, or a Ray cluster's."""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from ...envs.jit.threads import available_cores
+from ..errors import UsageError
+from ..options import Options, option
+from .processes import NOBODY, Done, LocalWorker, Lost, Progress, Setup, Watch, one_torch_thread
+
+_ATTEMPTS = 3
+
+OnProgress = Callable[[int, Any], None]
+
+
+class Pool(Options):
+    """Where jobs run."""
+
+    workers: int | None = option(None, "how many at once; 0 is this process, none all", 0, 4096)
+    ray: str | None = option(None, "the address of a Ray cluster")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.ray is not None and self.workers == 0:
+            raise UsageError("workers=0 stays in this process, so it cannot go with ray")
+
+    def run(
+        self,
+        setup: Setup,
+        job_at: Callable[[int], Any],
+        count: int,
+        on_progress: OnProgress = lambda index, news: None,
+        timeout: float = math.inf,
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Yield the index and result of each of `count` jobs as it finishes.
+
+        A job whose worker dies is asked for again, and given to a new one. The result is `Lost` if
+        a watched owner hangs for `timeout`, or keeps crashing. In this process nothing is watched.
+        """
+        if self.workers == 0:
+            yield from _run_here(setup, job_at, count, on_progress)
+            return
+        with ExitStack() as stack:
+            if self.ray is None:
+                start_worker, cores = partial(LocalWorker, setup, timeout), available_cores()
+            else:
+                start_worker, cores = stack.enter_context(
+                    _cluster().connected(self.ray, setup, timeout)
+                )
+            yield from _supervise(start_worker, self.workers or cores, job_at, count, on_progress)
+
+
+def _cluster() -> Any:
+    try:
+        from . import cluster
+    except ModuleNotFoundError as error:
+        if error.name != "ray":
+            raise
+        raise UsageError("a cluster needs Ray: install gridplay with its `ray` extra") from None
+    return cluster
+
+
+def _run_here(
+    setup: Setup, job_at: Callable[[int], Any], count: int, on_progress: OnProgress
+) -> Iterator[tuple[int, Any]]:
+    watch = Watch([0.0, 0.0])
+    work = setup(watch)
+    for index in range(count):
+        watch.report = partial(on_progress, index)
+        with one_torch_thread():
+            result = work(job_at(index))
+        yield index, result
+
+
+def _supervise(
+    start_worker: Callable[[], Any],
+    limit: int,
+    job_at: Callable[[int], Any],
+    count: int,
+    on_progress: OnProgress,
+) -> Iterator[tuple[int, Any]]:
+    waiting, deaths = deque(range(count)), Counter[int]()
+    busy: dict[Any, int] = {}
+
+    def give_next(worker: Any) -> None:
+        busy[worker] = waiting.popleft()
+        worker.give(job_at(busy[worker]))
+
+    try:
+        while waiting or busy:
+            while waiting and len(busy) < limit:
+                give_next(start_worker())
+            next(iter(busy)).wait_for(list(busy))
+            for worker, index in list(busy.items()):
+                message = worker.collect()
+                if isinstance(message, Exception):
+                    raise message
+                if isinstance(message, Progress):
+                    on_progress(index, message.content)
+                elif isinstance(message, Done) and waiting:
+                    give_next(worker)
+                elif message is not None:
+                    del busy[worker]
+                    worker.kill()
+                if isinstance(message, Done):
+                    yield index, message.result
+                elif isinstance(message, Lost):
+                    deaths[index] += 1
+                    if not message.hung and deaths[index] < _ATTEMPTS:
+                        waiting.appendleft(index)
+                    elif message.owner == NOBODY:
+                        raise UsageError(f"a worker {message.reason}, {_ATTEMPTS} times on one job")
+                    else:
+                        yield index, message
+    finally:
+        for worker in busy:
+            worker.kill()

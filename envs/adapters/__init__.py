@@ -1,0 +1,1 @@
+"""Games as Gymnasium, vector and PettingZoo envs."""

@@ -1,0 +1,151 @@
+"""Any game as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from ...common.arrays import row_of
+from ...common.errors import UsageError, unknown
+from ...common.options import whole_number
+from ..core.batch import Batch, as_actions
+from ..core.state import States
+from ..rendering.renderer import METADATA, Renderer
+
+
+class GameVectorEnv(VectorEnv[Any, Any, Any]):
+    """Env i under seed s plays exactly what the single environment plays under seed s + i."""
+
+    def __init__(
+        self, batch: Batch, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+    ) -> None:
+        self.batch, self.game = batch, batch.game
+        self.num_envs = len(batch.everyone)
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = batch.observation_space
+        self.single_action_space = spaces.Discrete(self.game.num_actions)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.render_mode = batch.options.render_mode
+        self._renderer = Renderer(self.render_mode)
+        self._all_present = np.ones(self.num_envs, bool)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Any, dict[str, Any]]:
+        batch = self.batch
+        position = batch.read_position(options)
+        games = self._games_to_reset(options)
+        seeds = seed_list(seed, self.num_envs)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        seeded = {game: own for game in games.tolist() if (own := seeds[game]) is not None}
+        batch.seed(np.array(list(seeded), np.int64), list(seeded.values()))
+        batch.start(games, position)
+        return self._report(batch.everyone)
+
+    def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        batch = self.batch.require_started()
+        actions = as_actions(actions, self.num_envs)
+        if self.autoreset_mode is AutoresetMode.DISABLED and batch.over.any():
+            raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
+        rewards, terminated, truncated = batch.step(batch.everyone, actions)
+        final = {}
+        if (
+            self.autoreset_mode is AutoresetMode.SAME_STEP
+            and (done := terminated | truncated).any()
+        ):
+            final = self._final_report(done)
+            batch.start(done.nonzero()[0])
+        observations, infos = self._report(batch.everyone)
+        return observations, rewards, terminated, truncated, infos | final
+
+    def action_masks(self) -> np.ndarray:
+        return self.batch.require_started().states.masks().view(bool)
+
+    def snapshot(self) -> States:
+        """A copy of every position, without the games' random generators."""
+        return self.batch.require_started().states.take(self.batch.everyone)
+
+    def render(self) -> Any:
+        states = self.snapshot()
+        if self.render_mode in (None, "human"):
+            return self._renderer.render(states[0])
+        return tuple(self._renderer.render(state) for state in states)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+    def _games_to_reset(self, options: dict[str, Any] | None) -> np.ndarray:
+        if not options or "reset_mask" not in options:
+            return self.batch.everyone
+        mask = np.asarray(options["reset_mask"])
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise UsageError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        if not mask.all():
+            self.batch.require_started()
+        return mask.nonzero()[0]
+
+    def _report(self, games: np.ndarray) -> tuple[Any, dict[str, Any]]:
+        """The observations of `games`, and infos as long as the whole batch."""
+        batch = self.batch
+        observations, infos, ends = batch.report(games)
+        present, over = self._all_present, batch.over.copy()
+        if games is not batch.everyone:
+            infos = {name: self._spread(values, games) for name, values in infos.items()}
+            present, over = self._spread(present[games], games), self._spread(over[games], games)
+            ends = self._spread(ends, games)
+        infos |= {f"_{name}": present.copy() for name in infos}
+        if len(finished := over.nonzero()[0]):
+            infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # filled with None
+            infos["end"][finished] = batch.names_of_ends.take(ends.take(finished))
+        if self.render_mode == "human":
+            self.render()
+        return observations, infos
+
+    def _final_report(self, done: np.ndarray) -> dict[str, Any]:
+        games = done.nonzero()[0]
+        observations, infos = self._report(games)
+        final = np.full(self.num_envs, None)
+        for row, game in enumerate(games):
+            final[game] = row_of(observations, row)
+        return {
+            "final_obs": final,
+            "_final_obs": done,
+            "final_info": infos,
+            "_final_info": done.copy(),
+        }
+
+    def _spread(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
+        """`values` in the rows `games` of a whole batch of zeros."""
+        whole = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+        whole[games] = values
+        return whole
+
+
+def seed_list(seed: Any, count: int) -> list[int | None]:
+    """Gymnasium's three ways to seed a batch, as one seed or `None` for each env."""
+    if seed is None:
+        return [None] * count
+    if isinstance(seed, Integral) or not hasattr(seed, "__len__"):
+        first = whole_number("seed", seed, 0)
+        return list(range(first, first + count))
+    if len(seed) != count:
+        raise UsageError(f"expected {count} seeds, one for each env, not {len(seed)}")
+    return [own if own is None else whole_number("seed", own, 0) for own in seed]
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    modes = {known.name.lower(): known for known in AutoresetMode}
+    try:
+        return modes.get(str(mode).lower()) or AutoresetMode(mode)
+    except ValueError:
+        raise unknown("autoreset_mode", mode, modes) from None

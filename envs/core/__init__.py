@@ -1,0 +1,1 @@
+"""The game contract, positions, and batches of games in progress."""

@@ -1,0 +1,279 @@
+"""Games in progress: the one engine behind the Gymnasium, vector and PettingZoo adapters."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+
+from ...common.errors import UsageError
+from ...common.memory import require_memory
+from ...common.options import Options, option, whole_number
+from ..jit.compiled import is_compiled
+from ..jit.pool import crew_of
+from ..jit.threads import MAX_THREADS, thread_count
+from . import kernels
+from .game import FORFEIT, RUNNING, Game
+from .rng import make_rngs, split_rngs
+from .state import NO_INFO, States, outside_action_space
+
+MAX_BYTES = 4 * 2**30
+STEP_LIMIT = "step_limit"
+
+# The streams of one game's seed.
+CHANCE_STREAM, HOUSE_STREAM, POLICY_STREAM = range(3)
+
+# (batch, games, which of them it has not yet moved in, generators) -> actions
+Opponent = Callable[["Batch", np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+class EnvOptions(Options):
+    """The options that every game's environments take."""
+
+    observation: str = option("board", "the kind of observation")
+    mask_in_observation: bool = option(False, "observe a dict that also holds the action mask")
+    illegal: Literal["forfeit", "random", "raise"] = option("forfeit", "what an illegal move does")
+    max_episode_steps: int | None = option(None, "truncate after this many steps", 1, 2**62)
+    seat: int | Literal["random"] = option(0, "whom you play against an opponent", 0, 1)
+    render_mode: Literal["ansi", "rgb_array", "human"] | None = option(None, "what render gives")
+    num_threads: int | Literal["all"] = option(1, "threads that share a batch", 1, MAX_THREADS)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        vars(self)["observation"] = self.observation.strip().lower()
+
+
+def split_options(kind: type[Game], values: Mapping[str, Any]) -> tuple[Game, EnvOptions]:
+    """Sort an environment's keyword arguments into the game's and the common ones."""
+    common = EnvOptions.declared()
+    own = {name: value for name, value in values.items() if name not in common}
+    game = kind.build(own, kind.name, others=common)
+    options = EnvOptions(**{name: value for name, value in values.items() if name in common})
+    game.view(options.observation)
+    if game.players == 1 and options.seat != 0:
+        raise UsageError(f"{game.name} has one player, so seat must be 0")
+    return game, options
+
+
+class Batch:
+    """`size` games. Methods work on the rows listed in `games` (int64), and return new arrays.
+
+    With an `opponent`, the caller plays one seat and a step includes the replies. Without one,
+    the caller makes every move, is paid as the mover, and observes as the next player to move.
+    """
+
+    def __init__(
+        self, game: Game, options: EnvOptions, size: int, opponent: Opponent | None = None
+    ) -> None:
+        self.game, self.options, self.opponent = game, options, opponent
+        self.both_seats = game.players > 1 and opponent is None
+        size = whole_number("num_envs", size, 1)
+        self.observation_space = self._observation_space()
+        needed = size * (game.dtype.itemsize + 4 * spaces.flatdim(self.observation_space) + 100)
+        if needed > MAX_BYTES:
+            raise UsageError(f"num_envs={size} needs more than the limit of {MAX_BYTES >> 30} GiB")
+        require_memory(size * self._bytes_a_game(), f"num_envs={size}", "use fewer")
+        self.everyone = np.arange(size)
+        self.records = np.zeros(size, game.dtype)
+        # Plain Python would gain nothing from threads, and need not be safe on them.
+        all_compiled = all(map(is_compiled, (game.rules, *game.views.values())))
+        self._threads = thread_count(options.num_threads) if all_compiled else 1
+        self.states = States(game, self.records, self._threads)  # live; `take` makes a snapshot
+        self.counters, self._flags = kernels.new_counters(size)
+        self.counters["step_limit"] = options.max_episode_steps or 0
+        self.seats = np.full(size, kernels.MOVER)
+        self.names_of_ends = np.full(2 * FORFEIT + 1, STEP_LIMIT, object)  # a negative code wraps
+        self.names_of_ends[list(game.end_names)] = list(game.end_names.values())
+        self.started = False
+        # Told the games and actions of every move that is really made, an opponent's included.
+        self.on_moves: Callable[[np.ndarray, np.ndarray], None] | None = None
+        self._opponent_is_new = np.ones(size, bool)
+        seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
+        self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
+
+    @property
+    def over(self) -> np.ndarray:
+        """Which games have finished."""
+        return self._flags[kernels.OVER]
+
+    def require_started(self) -> "Batch":
+        if not self.started:
+            raise ResetNeeded("no game is under way: call reset() first")
+        return self
+
+    def seed(self, games: np.ndarray, seeds: Sequence[int]) -> None:
+        for stream, rngs in enumerate(self.rngs):
+            rngs[games] = make_rngs(seeds, stream)
+
+    def start(self, games: np.ndarray, position: np.ndarray | None = None) -> None:
+        """Begin new games, from the start or from the records that `read_position` gave."""
+        rngs = self.rngs[CHANCE_STREAM]
+        kernels.start_games(self.game.rules, self.records, self.counters, self._flags, rngs, games)
+        if position is not None:
+            self.records[games] = position
+        self.started = True
+        if self.opponent is not None:
+            self._seat_opponent(self.opponent, games)
+
+    def read_position(self, options: Mapping[str, Any] | None) -> np.ndarray | None:
+        """The position that `reset`'s options name, if any. Other keys are ignored."""
+        if not isinstance(options, Mapping | None):
+            raise UsageError(f"reset's options must be a dict, not {options!r:.80}")
+        if not options or options.get("position") is None:
+            return None
+        state = self.game.from_text(options["position"])
+        if state.terminal:
+            raise UsageError("cannot reset to a position in which the game is over")
+        return state.batch.records
+
+    def step(
+        self, games: np.ndarray, actions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Play int64 `actions`. Returns rewards, terminated and truncated.
+
+        A game that had finished ignores its action, and begins anew.
+        """
+        if self.opponent is None:
+            rewards = self._move(games, actions, is_step=True)
+        else:
+            restarting = self.over[games]
+            rewards = self._move(games, actions, is_step=True)
+            rewards[~restarting] -= self._reply(self.opponent, games[~restarting])
+            if restarting.any():
+                self._seat_opponent(self.opponent, games[restarting])
+        flags = self._flags.copy() if games is self.everyone else self._flags.take(games, axis=1)
+        return rewards, flags[kernels.TERMINATED], flags[kernels.TRUNCATED]
+
+    def end_names(self, games: np.ndarray) -> np.ndarray:
+        """Why each of these finished games ended."""
+        return self.names_of_ends.take(self.records["end"][games])
+
+    def observers(self, games: np.ndarray) -> np.ndarray:
+        return (self.records["player"] if self.opponent is None else self.seats)[games]
+
+    def observe(
+        self, games: np.ndarray, as_mover: bool = False, info: np.ndarray = NO_INFO
+    ) -> tuple[Any, np.ndarray]:
+        """The environment's own observations, and the masks."""
+        masks = np.empty((len(games), self.game.num_actions), np.int8)
+        observers = None if as_mover else self.seats
+        observations = self.states.observe(self.options.observation, games, observers, masks, info)
+        if self.options.mask_in_observation:
+            return {"observation": observations, "action_mask": masks.copy()}, masks
+        return observations, masks
+
+    def report(self, games: np.ndarray) -> tuple[Any, dict[str, np.ndarray], np.ndarray]:
+        """The observations, the arrays that every `info` holds, and the games' codes of ending."""
+        info = np.empty((kernels.INFO_FIELDS + len(self.game.info_fields), len(games)), np.int64)
+        observations, masks = self.observe(games, info=info)
+        infos = {"action_mask": masks, "score": info[kernels.SCORE]}
+        for place, name in enumerate(self.game.info_fields, kernels.INFO_FIELDS):
+            infos[name] = info[place]
+        if self.game.players > 1:
+            infos["player"] = info[kernels.OBSERVER]
+        if self.options.illegal == "random":
+            infos["illegal_moves"] = self.counters["illegal_moves"][games]
+        return observations, infos, info[kernels.END]
+
+    def _bytes_a_game(self) -> int:
+        """In a vector env: the last observation and the next, and a batched Box's bounds."""
+        game, kind = self.game, self.options.observation
+        _, shape, dtype = game.layout(kind)
+        copies = 5 if isinstance(game.observation_spaces[kind], spaces.Box) else 2
+        observed = copies * math.prod(shape) * dtype.itemsize
+        return game.dtype.itemsize + observed + 4 * game.num_actions + 300
+
+    def _observation_space(self) -> spaces.Space[Any]:
+        space = self.game.view(self.options.observation).space(self.game)
+        if not self.options.mask_in_observation:
+            return space
+        return spaces.Dict(observation=space, action_mask=spaces.MultiBinary(self.game.num_actions))
+
+    def _move(self, games: np.ndarray, actions: np.ndarray, is_step: bool) -> np.ndarray:
+        """One move in each game, the caller's or the opponent's; returns the movers' rewards."""
+        game, rewards = self.game, np.empty(len(games))
+        if self._play_if_legal(games, actions, is_step, rewards):
+            if self.on_moves is not None:
+                self.on_moves(games, actions)
+            return rewards
+        for extreme in (actions.min(), actions.max()):
+            if not 0 <= extreme < game.num_actions:
+                raise outside_action_space(int(extreme), game.num_actions)
+        illegal = np.isnan(rewards)
+        if self.options.illegal == "raise":
+            where = f" in env {games[illegal][0]}" if len(self.records) > 1 else ""
+            raise UsageError(f"action {actions[illegal][0]} is illegal{where}; see action_mask")
+        if self.options.illegal == "random":
+            actions = actions.copy()
+            rngs = split_rngs(self.rngs[HOUSE_STREAM], games[illegal])
+            actions[illegal] = random_actions(self.states.masks(games[illegal]), rngs)
+            self.counters["illegal_moves"][games[illegal]] += is_step
+            return self._move(games, actions, is_step)
+        rewards[illegal] = game.forfeit_reward
+        rewards[~illegal] = self._move(games[~illegal], actions[~illegal], is_step)
+        kernels.forfeit_games(
+            self.records, self.counters, self._flags, games[illegal], game.players, is_step
+        )
+        return rewards
+
+    def _play_if_legal(
+        self, games: np.ndarray, actions: np.ndarray, is_step: bool, rewards: np.ndarray
+    ) -> bool:
+        """Play every action or none."""
+        game, crew = self.game, crew_of(self._threads)
+        arrays = (self.records, self.counters, self._flags, self.rngs[CHANCE_STREAM])
+        moves = (is_step, games, actions, rewards)
+        return not kernels.play_actions(crew, game.rules, game.num_actions, *arrays, *moves)
+
+    def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
+        if self.options.seat == "random":
+            draws = split_rngs(self.rngs[HOUSE_STREAM], games)["counter"]
+            self.seats[games] = draws >> np.uint64(63)
+        else:
+            self.seats[games] = self.options.seat
+        self._opponent_is_new[games] = True
+        self._reply(opponent, games)
+        if self.records["end"][games].any():
+            self.started = False
+            end = self.end_names(games[self.records["end"][games] != RUNNING])[0]
+            raise UsageError(f"the opponent ended the game ({end}) before your first move")
+
+    def _reply(self, opponent: Opponent, games: np.ndarray) -> np.ndarray:
+        """Let the opponent move until it is the caller's turn; returns what it earned."""
+        earned = np.zeros(len(games))
+        while True:
+            running = self.records["end"][games] == RUNNING
+            due = running & (self.records["player"][games] != self.seats[games])
+            if not due.any():
+                return earned
+            waiting = games[due]
+            rngs = split_rngs(self.rngs[HOUSE_STREAM], waiting)
+            try:
+                actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
+                earned[due] += self._move(waiting, as_actions(actions, len(waiting)), is_step=False)
+            except BaseException:
+                self.started = False  # or the caller's next action would be the opponent's move
+                raise
+            self._opponent_is_new[waiting] = False
+
+
+def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
+    """A uniformly chosen legal action for each row."""
+    actions = np.empty(len(masks), np.int64)
+    kernels.choose_randomly(masks, rngs, actions)
+    return actions
+
+
+def as_actions(actions: Any, count: int) -> np.ndarray:
+    """Users' actions as an int64 array of shape `[count]`."""
+    try:
+        array = np.asarray(actions)
+    except ValueError:  # rows of unequal lengths
+        raise UsageError(f"expected actions of shape ({count},), not {actions!r:.80}") from None
+    if array.shape != (count,):
+        raise UsageError(f"expected actions of shape ({count},), not {array.shape}")
+    if array.dtype.kind not in "iu":
+        raise UsageError(f"actions must be whole numbers, not {array.dtype} such as {array[0]}")
+    return array.astype(np.int64)

@@ -1,0 +1,242 @@
+"""The game contract: a `Game` declares, its `Rules` play, and its `View`s observe.
+
+A position is one NumPy record. It has the game's own `fields` and these three:
+
+    player  whose turn it is, from 0
+    end     0 while the game runs; else a key of `Game.ends`, positive if the rules ended the
+            game (it terminates) and negative if a limit cut it short (it truncates)
+    score   the game's own score; with two players, player 0's result: 1, 0 or -1
+
+The random generator is not part of the record, so no copy of a position can foretell the future.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+
+from ...common.errors import UsageError, unknown
+from ...common.options import Options
+from ..jit.compiled import Hooks, inline
+from ..jit.primitives import record_dtype
+from .rng import Rng, random_choice
+
+if TYPE_CHECKING:
+    from ..rendering.picture import Picture
+    from .positions import Position
+    from .state import State
+
+Record = Any  # one element of an array of `Game.dtype`; its fields are attributes
+
+RUNNING = 0
+FORFEIT = 100
+
+
+@inline
+def utility(state: Record, player: int) -> int:
+    """The score as `player` sees it."""
+    return state.score if player == 0 else -state.score
+
+
+class Rules(Hooks):
+    """How a game is played. Mark a subclass `@compiled` to run it at full speed."""
+
+    def start(self, state: Record, rng: Rng) -> None:
+        """Set every one of the game's own fields for a new game. The common three are 0."""
+        raise NotImplementedError
+
+    def allows(self, state: Record, action: int) -> bool:
+        """Whether `action`, which is inside the action space, may be played."""
+        raise NotImplementedError
+
+    def play(self, state: Record, action: int, rng: Rng) -> float:
+        """Play an allowed action in place, and return the mover's reward.
+
+        Keeps `player`, `end` and `score` true. An opponent is paid the reward's negative.
+        """
+        raise NotImplementedError
+
+    def write_mask(self, state: Record, mask: np.ndarray) -> None:
+        """Mark the legal actions of a running game in a zeroed `mask`."""
+        for action in range(len(mask)):
+            mask[action] = self.allows(state, action)
+
+    def random_action(self, state: Record, rng: Rng, scratch: np.ndarray) -> int:
+        """A uniform legal action in a running game. `scratch` is int8, an entry an action."""
+        scratch[:] = 0
+        self.write_mask(state, scratch)
+        return random_choice(rng, scratch)
+
+    def estimate(self, state: Record) -> float:
+        """For the searches: how good a running game looks to the player to move, from -1 to 1."""
+        return 0.0
+
+
+class View(Hooks):
+    """One kind of observation."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        """A `Box` or `MultiBinary`."""
+        raise NotImplementedError
+
+    def write(self, rules: Any, state: Record, player: int, out: np.ndarray) -> None:
+        """Write what `player` observes into a zeroed `out`."""
+        raise NotImplementedError
+
+    def has_row_per_action(self) -> bool:
+        """Whether the shape is `[actions, ...]`, with zeros in masked actions' rows.
+
+        One small network can then score every row, on a board of any size.
+        """
+        return False
+
+
+class Game(Options):
+    """A game under particular options, which are the subclass's annotated fields."""
+
+    name: ClassVar[str]
+    players: ClassVar[int] = 1
+    chance: ClassVar[bool] = False  # `play` draws random numbers
+    repeated_turns: ClassVar[bool] = False  # one of two players may move twice in a row
+    symmetric: ClassVar[bool] = False  # turning or mirroring the board changes nothing
+    ends: ClassVar[Mapping[int, str]]
+    info_fields: ClassVar[tuple[str, ...]] = ()  # fields that `info` repeats; they are int64
+    score_name: ClassVar[str] = "score"
+    evaluation_cap: ClassVar[int | None] = 500_000  # steps, for games that can go on for ever
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        """The game's own part of a position: a dtype, or `(dtype, shape)`, for each name."""
+        raise NotImplementedError
+
+    @property
+    def num_actions(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def views(self) -> Mapping[str, View]:
+        """The kinds of observation, `"board"` among them."""
+        raise NotImplementedError
+
+    def make_rules(self) -> Rules:
+        raise NotImplementedError
+
+    @property
+    def forfeit_reward(self) -> float:
+        """What an illegal action pays: as much as a death or a loss."""
+        return -1.0
+
+    @property
+    def pays_result(self) -> bool:
+        """With two players: whether the only reward is the result, at the end."""
+        return True
+
+    def write_position(self, state: Record, position: "Position") -> None:
+        """Add the game's own fields and rows to the text of a position."""
+        for name in self.fields:
+            position.fields[name] = " ".join(map(str, np.ravel(state[name])))
+
+    def read_position(self, position: "Position", state: Record) -> None:
+        """Undo `write_position` into a zeroed record whose common fields are already read.
+
+        Compiled code trusts a record, so an override refuses whatever is impossible.
+        """
+        for name in self.fields:
+            state[name] = position.array(name, self.dtype[name])
+
+    def draw(self, state: Record) -> np.ndarray:
+        """An RGB picture, `[height, width, 3]`, of one size for every position."""
+        from ..rendering.picture import Scene
+
+        return self.make_picture().draw(Scene(self.state_of(state))).pixels()
+
+    def make_picture(self) -> "Picture":
+        """How the game looks and is played by hand; by default, from its `"board"` planes."""
+        from ..rendering.picture import default_picture
+
+        return default_picture(self)
+
+    def action_name(self, action: int) -> str:
+        return str(action)
+
+    def action_cell(self, action: int) -> tuple[int, int] | None:
+        """The row and column that an action points at in the `"board"` planes, if it has one."""
+        return None
+
+    def action_places(self) -> np.ndarray:
+        """For each action, its row, its column, and how many earlier actions share that cell.
+
+        Empty unless every action has a cell.
+        """
+        places, earlier = [], Counter[tuple[int, int]]()
+        for action in range(self.num_actions):
+            if (cell := self.action_cell(action)) is None:
+                return np.zeros((0, 3), np.int64)
+            places.append((*cell, earlier[cell]))
+            earlier[cell] += 1
+        return np.array(places, np.int64)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return self.make_rules()
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        common = dict.fromkeys(("player", "end", "score"), np.int64)
+        for name in self.fields:
+            if name in common or hasattr(np.record, name):
+                raise UsageError(f"{self.name} cannot have a field named {name!r}: it is taken")
+        for name in set(self.info_fields) - {*common, *self.fields}:
+            raise unknown(f"{self.name} field", name, self.fields)
+        return record_dtype({**common, **self.fields, **dict.fromkeys(self.info_fields, np.int64)})
+
+    @cached_property
+    def info_offsets(self) -> np.ndarray:
+        """Where each of `info_fields` lies in a record."""
+        fields: Any = self.dtype.fields
+        return np.array([fields[name][1] for name in self.info_fields], np.int64)
+
+    @cached_property
+    def end_names(self) -> dict[int, str]:
+        return {**self.ends, FORFEIT: "forfeit"}
+
+    @cached_property
+    def observation_spaces(self) -> dict[str, spaces.Space[Any]]:
+        return {kind: view.space(self) for kind, view in self.views.items()}
+
+    def view(self, kind: str) -> View:
+        views = self.views
+        if kind not in views:
+            raise unknown(f"{self.name} observation", kind, views)
+        return views[kind]
+
+    def layout(self, kind: str) -> tuple[View, tuple[int, ...], Any]:
+        """The view, shape and dtype of one observation. Every step asks, so they are kept."""
+        if kind not in self._layouts:
+            view, space = self.view(kind), self.observation_spaces[kind]
+            self._layouts[kind] = view, space.shape or (), space.dtype
+        return self._layouts[kind]
+
+    @cached_property
+    def _layouts(self) -> dict[str, tuple[View, tuple[int, ...], Any]]:
+        return {}
+
+    def new_state(self, seed: int = 0) -> "State":
+        """The start of a game. `seed` decides what chance deals."""
+        from .state import State
+
+        return State.start(self, seed)
+
+    def from_text(self, text: str) -> "State":
+        """The position that `State.to_text` wrote."""
+        from .positions import read_text
+
+        return self.state_of(read_text(self, text))
+
+    def state_of(self, record: Record) -> "State":
+        from .state import State
+
+        return State(self, np.array([record], self.dtype))

@@ -1,0 +1,134 @@
+"""Gomoku as a `Game`: its options, the names of its cells, and the text of its positions."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from ....common.errors import UsageError
+from ....common.options import option
+from ...core.board_size import RectangularGame
+from ...core.game import FORFEIT, RUNNING, Record, View
+from ...core.positions import Position, cell_name, settle_end
+from .rules import (
+    BOARD_FULL,
+    CONNECTED,
+    EMPTIES_TO_BLOCK,
+    EMPTY,
+    FIELDS,
+    MAX_SIDE,
+    NO_CELL,
+    GomokuRules,
+)
+from .views import GomokuBoard
+
+if TYPE_CHECKING:
+    from ...rendering.picture import Picture
+
+_VIEWS = {"board": GomokuBoard()}
+_SYMBOLS = ".XO"
+_SKILL_LINES = ("x skill", "o skill")
+
+
+class Gomoku(RectangularGame):
+    """Take turns to place a stone; the first to connect five in a line wins."""
+
+    name: ClassVar[str] = "gomoku"
+    players: ClassVar[int] = 2
+    repeated_turns: ClassVar[bool] = True  # with skills: a block, then a stone
+    symmetric: ClassVar[bool] = True
+    ends: ClassVar[Mapping[int, str]] = {CONNECTED: "connected", BOARD_FULL: "board_full"}
+    default_size: ClassVar[int] = 15
+
+    size: int | None = option(None, "both sides at once; 15 if none is given", 3, MAX_SIDE)
+    width: int = option(None, "columns", 3, MAX_SIDE)
+    height: int = option(None, "rows", 3, MAX_SIDE)
+    connect: int = option(5, "stones in a winning run, up to the longer side", 3, MAX_SIDE)
+    rule: Literal["freestyle", "exact"] = option("freestyle", "whether a longer run wins too")
+    skills: bool = option(False, "each player may block one cell for a turn, once a game")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.connect > (longer := max(self.width, self.height)):
+            raise UsageError(
+                f"connect must be from 3 to the longer side, {longer}, not {self.connect}"
+            )
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        return FIELDS
+
+    @property
+    def num_actions(self) -> int:
+        return self.area * (1 + self.skills)
+
+    @property
+    def views(self) -> Mapping[str, View]:
+        return _VIEWS
+
+    def make_rules(self) -> GomokuRules:
+        return GomokuRules(self.width, self.height, self.connect, self.rule == "exact", self.skills)
+
+    def action_cell(self, action: int) -> tuple[int, int]:
+        return divmod(int(action) % self.area, self.width)
+
+    def action_name(self, action: int) -> str:
+        """Such as `h8` or `block h8`; `a1` is the top left corner."""
+        row, column = self.action_cell(action)
+        return f"{'block ' if action >= self.area else ''}{cell_name(row, column)}"
+
+    def board(self, state: Record) -> np.ndarray:
+        """`cells` as `[height, width]`."""
+        return state.cells[: self.area].reshape(self.height, self.width)
+
+    def make_picture(self) -> "Picture":
+        from .picture import GomokuPicture
+
+        return GomokuPicture(self)
+
+    def write_position(self, state: Record, position: Position) -> None:
+        for player, name in enumerate(_SKILL_LINES if self.skills else ()):
+            cell, unused = state.blocked[player], state.has_skill[player]
+            position.fields[name] = (
+                self.action_name(cell) if cell != NO_CELL else "ready" if unused else "used"
+            )
+        position.rows = [" ".join(_SYMBOLS[cell] for cell in row) for row in self.board(state)]
+
+    def read_position(self, position: Position, state: Record) -> None:
+        cells, rules = position.grid(self.height, self.width, _SYMBOLS).ravel(), self.make_rules()
+        stones = [(int(cells[cell]) - 1, cell) for cell in np.flatnonzero(cells).tolist()]
+        for player, cell in stones:
+            rules.add_stone(state, player, cell)
+        state.last = state.blocked[:] = NO_CELL
+        if self.skills:
+            self._read_skills(position, state)
+        winners = {player for player, cell in stones if rules.would_win(state, player, cell)}
+        if len(winners) > 1:
+            raise UsageError("both players have a winning run")
+        stated = state.end != RUNNING
+        settle_end(state, CONNECTED if winners else BOARD_FULL if cells.all() else RUNNING)
+        if state.end != FORFEIT:
+            score = 1 - 2 * winners.pop() if winners else 0
+            if stated and state.score not in (0, score):
+                raise UsageError("its 'score:' line does not agree with the board")
+            state.score = score
+
+    def _read_skills(self, position: Position, state: Record) -> None:
+        cells = {self.action_name(cell): cell for cell in range(self.area)}
+        for player, name in enumerate(_SKILL_LINES):
+            text = position.text(name, "ready")
+            state.has_skill[player] = text == "ready"
+            if text in ("ready", "used"):
+                continue
+            if text not in cells or state.cells[cells[text]] != EMPTY:
+                raise UsageError(f"{name} must be ready, used or an empty cell, not {text!r:.40}")
+            if cells[text] in state.blocked:
+                raise UsageError(f"both players block {text}")
+            # A player who has blocked and is not to move has placed a stone since.
+            if self.area - state.stones < EMPTIES_TO_BLOCK - (player != state.player):
+                raise UsageError(f"too few cells are empty for a block on {text}")
+            state.blocked[player] = cells[text]

@@ -1,0 +1,34 @@
+"""The observation of Gomoku."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.game import Record, View
+from ...jit.compiled import compiled
+from .rules import NO_CELL, GomokuRules
+
+# Each is a pair of planes: the observer's, then the opponent's.
+_STONES, _BLOCKS, _SKILLS = 0, 2, 4
+
+
+@compiled
+class GomokuBoard(View):
+    """Stones; with skills, also the blocked cells, and full planes for skills not yet used."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((6 if game.skills else 2, game.height, game.width))
+
+    def write(self, rules: GomokuRules, state: Record, player: int, out: np.ndarray) -> None:
+        area = rules.width * rules.height
+        planes = out.reshape(len(out), area)
+        for side in range(2):
+            owner = player ^ side
+            plane, stone = planes[_STONES + side], np.int8(1 + owner)
+            for cell in range(area):
+                plane[cell] = state.cells[cell] == stone
+            if state.blocked[owner] != NO_CELL:
+                planes[_BLOCKS + side, state.blocked[owner]] = 1
+            if state.has_skill[owner]:
+                planes[_SKILLS + side][:] = 1

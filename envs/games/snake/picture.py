@@ -1,0 +1,116 @@
+"""The picture of a Snake position. The body darkens toward the tail."""
+
+import math
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import ImageColor
+
+from ...core.game import Record
+from ...core.state import State
+from ...rendering import drawing
+from ...rendering.controls import ARROWS, Cell, Controls, Place
+from ...rendering.drawing import Canvas
+from ...rendering.picture import EMPTY, Picture, Scene, Symbol
+from .rules import (
+    COLUMN_STEPS,
+    HIT_BODY,
+    HIT_WALL,
+    NO_NECK,
+    NOWHERE,
+    RIGHT,
+    ROW_STEPS,
+    opposite,
+)
+
+if TYPE_CHECKING:
+    from .game import Snake
+
+_MIN_BOARD, _MAX_BOARD = 216, 640  # pixels
+_THICKNESS = 0.64
+_SHADES = 8  # few, so that a GIF stays small
+_KEYS = {key: action for keys in (ARROWS, "wdsa") for action, key in enumerate(keys)}
+
+
+class SnakeControls(Controls):
+    help = "Steer with the arrows or W A S D, or click the way to go."
+    typing = "Type up, left, down, right or w, a, s, d; Enter alone goes straight on"
+    keys = _KEYS
+    reach = math.inf
+
+    def place(self, state: State, action: int) -> Place:
+        return _ahead(self.game, state.record, action)
+
+    def drift(self, state: State) -> int:
+        neck = int(state.record.to_neck)
+        return RIGHT if neck == NO_NECK else opposite(neck)
+
+    def first_aim(self, state: State, earlier: Place | None) -> int:
+        return self.drift(state)
+
+
+class SnakePicture(Picture):
+    controls = SnakeControls
+    lettered = numbered = False
+
+    def __init__(self, game: "Snake") -> None:
+        super().__init__(game, game.height, game.width)
+        side = max(game.width, game.height)
+        self.cell = min(max(self.cell, _MIN_BOARD // side), _MAX_BOARD // side)
+
+    def paint(self, canvas: Canvas, scene: Scene) -> None:
+        state = scene.state.record
+        for row, column in np.ndindex(self.rows, self.columns):
+            canvas.square(row, column, drawing.BOARD)
+        if state.food != NOWHERE:
+            canvas.disc(*self._food(state), drawing.ORANGE, 0.55)
+        body: list[Cell] = self.game.body(state)
+        for index, (place, onward) in enumerate(pairwise(body)):
+            shade = _shade(index / len(body))
+            canvas.disc(*place, shade, _THICKNESS)
+            canvas.line([place, onward], shade, _THICKNESS)
+        canvas.disc(*body[-1], _head_colour(state), 0.84)
+        heading = self.controls(self.game).drift(scene.state)
+        (row, column), down, right = body[-1], ROW_STEPS[heading], COLUMN_STEPS[heading]
+        for side in (-0.17, 0.17):
+            eye = row + 0.13 * down + side * right, column + 0.13 * right + side * down
+            canvas.disc(*eye, drawing.BACKGROUND, 0.16)
+
+    def symbols(self, state: Record) -> list[list[Symbol]]:
+        codes, body = self.game.grid(state.cells), self.game.body(state)
+        shown = {cell: Symbol("^>v<"[codes[cell]], drawing.SKY) for cell in body[:-1]}
+        shown[body[-1]] = Symbol("@", _head_colour(state))
+        if state.food != NOWHERE:
+            shown[self._food(state)] = Symbol("*", drawing.ORANGE)
+        columns = range(self.columns)
+        return [[shown.get((row, column), EMPTY) for column in columns] for row in range(self.rows)]
+
+    def note(self, state: Record) -> str:
+        return f"length {state.length:,} of {self.rows * self.columns:,}"
+
+    def covered(self, state: Record, action: int) -> list[Cell]:
+        row, column = _ahead(self.game, state, action)
+        return [(row, column)] if 0 <= row < self.rows and 0 <= column < self.columns else []
+
+    def changed(self, scene: Scene) -> list[Cell]:
+        return []  # the white head shows it
+
+    def _food(self, state: Record) -> Cell:
+        return self.game.make_rules().place_of(state.food)
+
+
+def _ahead(game: "Snake", state: Record, action: int) -> Cell:
+    row, column = game.make_rules().place_of(state.head)
+    return row + int(ROW_STEPS[action]), column + int(COLUMN_STEPS[action])
+
+
+def _head_colour(state: Record) -> str:
+    return drawing.RED if state.end in (HIT_WALL, HIT_BODY) else drawing.INK
+
+
+def _shade(nearness: float) -> str:
+    """The body's colour, from 0 at the tail to 1 at the head."""
+    dark, light = (np.array(ImageColor.getrgb(each)) for each in (drawing.BLUE, drawing.SKY))
+    mixed = dark + (light - dark) * round(nearness * _SHADES) / _SHADES
+    return "#" + mixed.astype(np.uint8).tobytes().hex()

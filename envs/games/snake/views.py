@@ -1,0 +1,100 @@
+"""The two observations of Snake."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.game import RUNNING, Record, View
+from ...jit.compiled import compiled, inline, jitable
+from ...jit.primitives import stack_array
+from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells
+from .rules import COLUMN_STEPS, DIRECTIONS, FREE, NOWHERE, ROW_STEPS, SnakeRules, opposite
+
+SNAKE_PLANE, HEAD_PLANE, TAIL_PLANE, FOOD_PLANE, LINK_PLANES = range(5)
+
+_FEATURES = 9
+SAFE, NEARER, EATS, STRAIGHT, CONTACT, ROOM, FITS, HAS_TAIL, HAS_FOOD = range(_FEATURES)
+
+
+@compiled
+class SnakeBoard(View):
+    """The snake, its head, its tail, the food, then the body cells that lead each of four ways."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((LINK_PLANES + DIRECTIONS, game.height, game.width))
+
+    @inline
+    def write(self, rules: SnakeRules, state: Record, player: int, out: np.ndarray) -> None:
+        row, column = rules.place_of(state.tail)
+        _mark(out, TAIL_PLANE, row, column)
+        for _ in range(state.length - 1):
+            link = state.cells[np.uint64(rules.cell_at(row, column))]
+            _mark(out, SNAKE_PLANE, row, column)
+            _mark(out, LINK_PLANES + link, row, column)
+            row, column = row + ROW_STEPS[link], column + COLUMN_STEPS[link]
+        _mark(out, SNAKE_PLANE, row, column)
+        _mark(out, HEAD_PLANE, row, column)
+        if state.food != NOWHERE:
+            row, column = rules.place_of(state.food)
+            _mark(out, FOOD_PLANE, row, column)
+
+
+@inline
+def _mark(out: np.ndarray, plane: int, row: int, column: int) -> None:
+    out[np.uint64(plane), np.uint64(row), np.uint64(column)] = 1  # unsigned: no test of the sign
+
+
+@compiled
+class SnakeMoves(View):
+    """For each move that lives, features of the cell and of the room that it enters."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.Box(0, 1, (DIRECTIONS, _FEATURES), np.float32)
+
+    def write(self, rules: SnakeRules, state: Record, player: int, out: np.ndarray) -> None:
+        if state.end > RUNNING:
+            return
+        open_cells, room = stack_array(WORDS, np.uint64), stack_array(WORDS, np.uint64)
+        write_open_cells(rules, state, open_cells)
+        for action in range(DIRECTIONS):
+            if rules.survives(state, action):
+                _describe_step(rules, state, action, out[action])
+        for action in range(DIRECTIONS):
+            if out[action, SAFE] and not out[action, ROOM]:
+                size = flood(rules, open_cells, rules.beside(state.head, action), room)
+                _describe_room(rules, state, room, size, out)
+
+    def has_row_per_action(self) -> bool:
+        return True
+
+
+@jitable
+def _describe_step(rules: SnakeRules, state: Record, action: int, out: np.ndarray) -> None:
+    target = rules.beside(state.head, action)
+    row, column = rules.place_of(state.head)
+    food_row, food_column = rules.place_of(state.food)
+    blocked = 0
+    for direction in range(DIRECTIONS):
+        blocked += int(state.cells[rules.beside(target, direction)] != FREE)
+    out[SAFE] = 1
+    out[NEARER] = (
+        ROW_STEPS[action] * (food_row - row) + COLUMN_STEPS[action] * (food_column - column) > 0
+    )
+    out[EATS] = target == state.food
+    out[STRAIGHT] = opposite(action) == state.to_neck
+    out[CONTACT] = (blocked - 1) / 3  # one of them is the head
+
+
+@jitable
+def _describe_room(
+    rules: SnakeRules, state: Record, room: np.ndarray, size: int, out: np.ndarray
+) -> None:
+    """For every safe move that enters it."""
+    open_cells = rules.width * rules.height - state.length + int(not rules.solid_tail)
+    for action in range(DIRECTIONS):
+        if out[action, SAFE] and holds(rules, room, rules.beside(state.head, action)):
+            out[action, ROOM] = size / open_cells
+            out[action, FITS] = min(size / state.length, 1.0)
+            out[action, HAS_TAIL] = holds_or_touches(rules, room, state.tail)
+            out[action, HAS_FOOD] = state.food != NOWHERE and holds(rules, room, state.food)

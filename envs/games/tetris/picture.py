@@ -1,0 +1,114 @@
+"""The picture of a Tetris position: the stack, and beside it the piece to place and the preview."""
+
+import math
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from ...core.game import Record
+from ...core.state import State
+from ...rendering import drawing
+from ...rendering.controls import Cell, Controls, Place
+from ...rendering.drawing import Canvas
+from ...rendering.picture import EMPTY, Move, Picture, Scene, Symbol
+from .pieces import CELLS, DISTINCT_TURNS, HEIGHTS, NAMES, SPAWN_CELLS, TURNS, WIDTHS
+from .rules import landing_row
+
+if TYPE_CHECKING:
+    from .game import Tetris
+
+_PANEL_COLUMNS = 3.6
+_PANEL_CELL = 0.7
+_PIECE_ROWS = 2.0
+_FILLED = Symbol("#", drawing.SKY)
+
+
+class TetrisControls(Controls):
+    help = "Point, or Left and Right. Up or a right click turns; Down, Space or a click drops."
+    typing = "Type the piece's leftmost column and its turns, such as c0 or a1"
+    synonyms: ClassVar = {"up": "r", "down": "space"}
+    reach = math.inf
+
+    def place(self, state: State, action: int) -> Place:
+        """The piece's middle column, about which it turns."""
+        left, turns = divmod(action, TURNS)
+        return 0, left + (WIDTHS[TURNS * state.record.piece + turns] - 1) // 2
+
+    def variant(self, action: int) -> int:
+        return action % TURNS
+
+
+class TetrisPicture(Picture):
+    controls = TetrisControls
+    numbered = False
+
+    def __init__(self, game: "Tetris") -> None:
+        super().__init__(game, game.height, game.width)
+        panel_rows = 1 + _PIECE_ROWS + (1 + _PIECE_ROWS * game.preview if game.preview else 0)
+        self.extent = max(game.height, panel_rows), game.width + _PANEL_COLUMNS
+
+    def paint(self, canvas: Canvas, scene: Scene) -> None:
+        game, state = self.game, scene.state.record
+        for (row, column), filled in np.ndenumerate(game.stack(state)):
+            canvas.square(row, column, drawing.SKY if filled else drawing.BOARD)
+        for cell in self.changed(scene):
+            canvas.square(*cell, drawing.BLUE)
+        for cell in self.aimed(scene):
+            canvas.square(*cell, drawing.ORANGE, 0.6)
+
+        left = game.width + 0.6
+        canvas.text(0, left - _PANEL_CELL / 2, "piece", drawing.MUTED, anchor="lm")
+        _draw_piece(canvas, state.piece, 1, left, drawing.ORANGE)
+        if game.preview:
+            canvas.text(1 + _PIECE_ROWS, left - _PANEL_CELL / 2, "next", drawing.MUTED, anchor="lm")
+        for place, piece in enumerate(state.preview[: game.preview]):
+            _draw_piece(canvas, piece, 2 + _PIECE_ROWS * (place + 1), left, drawing.MUTED)
+
+    def symbols(self, state: Record) -> list[list[Symbol]]:
+        return [[_FILLED if filled else EMPTY for filled in row] for row in self.game.stack(state)]
+
+    def aside(self, state: Record) -> list[str]:
+        lines = []
+        for turns in range(DISTINCT_TURNS[state.piece]):
+            for row, cells in enumerate(CELLS[TURNS * state.piece + turns]):
+                label = "" if row else f"turns {turns}:"
+                lines.append(f"{label:8}" + "".join(" #" if cell else "  " for cell in cells))
+            lines.append("")
+        if coming := [NAMES[piece] for piece in state.preview[: self.game.preview]]:
+            lines.append(f"next: {' '.join(coming)}")
+        return lines
+
+    def note(self, state: Record) -> str:
+        return f"to place: {NAMES[state.piece]}"
+
+    def describe(self, move: Move) -> str:
+        before = move.before.record
+        cleared = len(self._full_rows(before, move.action))
+        text = f"{NAMES[before.piece]} at {super().describe(move)}"
+        return f"{text}, clearing {cleared}" if cleared else text
+
+    def covered(self, state: Record, action: int) -> list[Cell]:
+        left, shape = action // TURNS, TURNS * state.piece + action % TURNS
+        top = self.rows - landing_row(state.columns, shape, left) - HEIGHTS[shape]
+        return [(int(top + row), int(left + column)) for row, column in np.argwhere(CELLS[shape])]
+
+    def changed(self, scene: Scene) -> list[Cell]:
+        """What is left of the last piece, where the rows that it cleared have let it fall."""
+        if scene.last is None:
+            return []
+        full = self._full_rows(scene.last.before.record, scene.last.action)
+        left = [(row, column) for row, column in super().changed(scene) if row not in full]
+        return [(row + sum(below > row for below in full), column) for row, column in left]
+
+    def _full_rows(self, state: Record, action: int) -> list[int]:
+        stack = self.game.stack(state)
+        for cell in self.covered(state, action):
+            stack[cell] = 1
+        return np.flatnonzero(stack.all(axis=1)).tolist()
+
+
+def _draw_piece(canvas: Canvas, piece: int, top: float, left: float, colour: str) -> None:
+    for row, column in SPAWN_CELLS[piece]:
+        canvas.square(
+            top + row * _PANEL_CELL, left + column * _PANEL_CELL, colour, 0.9 * _PANEL_CELL
+        )

@@ -1,0 +1,156 @@
+"""The observations of Tetris."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ...core.game import RUNNING, Record, View
+from ...jit.compiled import compiled, inline
+from ...jit.primitives import LOW_BITS, bit_length, stack_array, store_word
+from .features import (
+    COLUMN_TRANSITIONS,
+    FEATURES,
+    HOLES,
+    ROW_TRANSITIONS,
+    span_share,
+    unpack,
+    write_afterstates,
+)
+from .pieces import DISTINCT_TURNS, NUM_PIECES, SPAWN_CELLS, TURNS
+from .rules import PADDED_WIDTH, TetrisRules, drop, fits, stack_height
+from .surface import SURFACE_FEATURES
+
+_SUMMARY_FEATURES = 8
+
+
+@inline
+def _write_stack(rules: TetrisRules, columns: np.ndarray, out: np.ndarray) -> None:
+    """Transpose in blocks of 8x8: with a column in each byte, a shift and a mask give a row.
+
+    Cells past the width are zeros that fall on the next rows or plane, before those are written.
+    """
+    for bottom in range((stack_height(columns) - 1) // 8 * 8, -1, -8):
+        left, right = _block(columns, bottom, 0), _block(columns, bottom, 8)
+        for row in range(min(rules.height - bottom, 8) - 1, -1, -1):
+            first = (rules.height - 1 - bottom - row) * rules.width
+            store_word(out, first, (left >> row) & LOW_BITS)
+            store_word(out, first + 8, (right >> row) & LOW_BITS)
+
+
+@inline
+def _block(columns: np.ndarray, bottom: int, left: int) -> int:
+    block = 0
+    for column in range(8):
+        block |= ((columns[left + column] >> bottom) & 0xFF) << (8 * column)
+    return block
+
+
+@compiled
+class TetrisBoard(View):
+    """The stack, then a plane for the piece and for each previewed one, drawn at the top left."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((2 + game.preview, game.height, game.width))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        _write_stack(rules, state.columns, out)
+        for place in range(1 + rules.preview):
+            cells = SPAWN_CELLS[state.preview[place - 1] if place else state.piece]
+            for cell in range(4):
+                out[1 + place, cells[cell, 0], cells[cell, 1]] = 1
+
+
+@compiled
+class TetrisSummary(View):
+    """Eight features of the stack, scaled by the board's size, then the piece, one-hot."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        high = [1, 0.4, 2, game.width / 2, 1, 3, 3, game.width / 2] + [1] * NUM_PIECES
+        return spaces.Box(0, np.array(high, np.float32))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        total = greatest = bumpiness = well_depth = 0
+        left = rules.height
+        for column in range(rules.width):
+            height = bit_length(state.columns[column])
+            inside = column + 1 < rules.width
+            right = bit_length(state.columns[column + 1]) if inside else rules.height
+            total += height
+            greatest = max(greatest, height)
+            bumpiness += abs(height - right) if inside else 0
+            well_depth += max(min(left, right) - height, 0)
+            left = height
+        counts, _ = span_share(rules, state.columns, 0, rules.width)
+        cells = rules.width * rules.height
+        out[0] = total / cells
+        out[1] = state.cleared / 10
+        out[2] = unpack(counts, HOLES) / (cells / 2)
+        out[3] = bumpiness / (2 * rules.height)
+        out[4] = greatest / rules.height
+        out[5] = unpack(counts, ROW_TRANSITIONS) / (cells / 2)
+        out[6] = unpack(counts, COLUMN_TRANSITIONS) / (cells / 2)
+        out[7] = well_depth / (2 * rules.height)
+        out[_SUMMARY_FEATURES + state.piece] = 1
+
+
+@compiled
+class TetrisAfterstates(View):
+    """For each action, the features of the board that it would leave."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        width, height = game.width, game.height
+        cells, deepest_well = width * height, height * (height + 1) / 2
+        high = [
+            height,
+            16,
+            cells + height,
+            cells + width,
+            cells,
+            width * deepest_well,
+            cells,
+            height,
+            5,
+        ]
+        return spaces.Box(0, np.full((game.num_actions, len(FEATURES)), high, np.float32))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        if state.end == RUNNING:
+            write_afterstates(rules, state.columns, state.piece, out)
+
+    def has_row_per_action(self) -> bool:
+        return True
+
+
+@compiled
+class TetrisSurfaces(TetrisAfterstates):
+    """For each action, the `afterstates` features and then those of the surface that it leaves."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        shape = (game.num_actions, len(FEATURES) + len(SURFACE_FEATURES))
+        return spaces.Box(-2 * game.height, game.width * game.height**2, shape, np.float32)
+
+
+@compiled
+class TetrisAfterboards(View):
+    """For each action, one plane: the stack that it would leave."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((game.num_actions, 1, game.height, game.width))
+
+    def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
+        after = stack_array(PADDED_WIDTH, np.int64)
+        for action in range(len(out) if state.end == RUNNING else 0):
+            left, turns = divmod(action, TURNS)
+            shape = TURNS * state.piece + turns
+            if turns >= DISTINCT_TURNS[state.piece] or not fits(rules, state.columns, shape, left):
+                continue
+            for column in range(PADDED_WIDTH):
+                after[column] = state.columns[column]
+            drop(after, rules.width, shape, left)
+            for row in range(stack_height(after)):
+                for column in range(rules.width):
+                    out[action, 0, rules.height - 1 - row, column] = after[column] >> row & 1
+
+    def has_row_per_action(self) -> bool:
+        return True

@@ -1,0 +1,106 @@
+"""The wargame as a `Game`."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import numpy as np
+
+from ....common.options import option
+from ...core.game import Game, Record, View
+from ...core.positions import Position, cell_name
+from . import notation
+from .board import FIELDS
+from .rules import DESTROYED, TURN_LIMIT, WargameRules, survey_compiled
+from .scenario import BUILT_IN, OPEN, Scenario, load, resolve
+from .tactics import WargameTactics
+from .views import WargameBoard, WargameMoves
+
+if TYPE_CHECKING:
+    from ...rendering.picture import Picture
+
+
+class Wargame(Game):
+    """Move each unit, then attack; destroy the enemy, or lead on points at the turn limit."""
+
+    name: ClassVar[str] = "wargame"
+    players: ClassVar[int] = 2
+    repeated_turns: ClassVar[bool] = True
+    ends: ClassVar[Mapping[int, str]] = {DESTROYED: "destroyed", TURN_LIMIT: "turn_limit"}
+    info_fields: ClassVar[tuple[str, ...]] = ("turn", "attacking")
+
+    scenario: str = option("skirmish", f"{', '.join(BUILT_IN)}, or a TOML file's path or text")
+    reward: Literal["outcome", "casualties"] = option("outcome", "what is paid for")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # A file's text replaces its path, so copies and saved runs do not depend on the file.
+        vars(self)["scenario"] = resolve(self.scenario)
+
+    @cached_property
+    def setting(self) -> Scenario:
+        return load(self.scenario)
+
+    @property
+    def width(self) -> int:
+        return len(self.setting.rows[0])
+
+    @property
+    def height(self) -> int:
+        return len(self.setting.rows)
+
+    @property
+    def fields(self) -> Mapping[str, Any]:
+        return FIELDS
+
+    @property
+    def num_actions(self) -> int:
+        return self.width * self.height
+
+    @cached_property
+    def _views(self) -> Mapping[str, View]:
+        healths = [kind.health for kind in self.setting.types.values()]
+        board = WargameBoard(len(healths), max(healths).bit_length())
+        return {"board": board, "moves": WargameMoves(max(healths)), "tactics": WargameTactics()}
+
+    @property
+    def views(self) -> Mapping[str, View]:
+        return self._views
+
+    @property
+    def pays_result(self) -> bool:
+        return self.reward == "outcome"
+
+    @property
+    def forfeit_reward(self) -> float:
+        if self.pays_result:
+            return -1.0
+        return -float(max(sum(unit.health for unit in army) for army in self.setting.armies))
+
+    def make_rules(self) -> WargameRules:
+        setting, setup = self.setting, np.zeros(1, self.dtype)
+        notation.deploy(setup[0], setting, setting.rows, setting.armies)
+        setup[0].turn = 1
+        survey_compiled(setup[0])
+        open_cells = notation.cells_showing(setting.rows, OPEN)
+        pays_casualties = not self.pays_result
+        return WargameRules(
+            self.width, self.height, setting.turns, pays_casualties, setup, open_cells
+        )
+
+    def action_cell(self, action: int) -> tuple[int, int]:
+        return divmod(int(action), self.width)
+
+    def action_name(self, action: int) -> str:
+        return cell_name(*self.action_cell(action))
+
+    def make_picture(self) -> "Picture":
+        from .picture import WargamePicture
+
+        return WargamePicture(self)
+
+    def write_position(self, state: Record, position: Position) -> None:
+        notation.write_position(self.setting, state, position)
+
+    def read_position(self, position: Position, state: Record) -> None:
+        notation.read_position(self.setting, position, state)

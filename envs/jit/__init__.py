@@ -1,0 +1,1 @@
+"""Compiling and threading. Only this package touches Numba's private parts."""

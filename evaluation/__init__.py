@@ -1,0 +1,1 @@
+"""Scoring policies: alone, against each other, and on proven positions."""

@@ -1,0 +1,156 @@
+"""`arena`: a round robin between policies."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import combinations, cycle
+from pathlib import Path
+from typing import Any
+
+from ...common.errors import UsageError
+from ...common.files import user_path
+from ...common.options import Options, describe_options, option, whole_number
+from ...common.seeds import Stream, game_seeds
+from ...common.workers.pool import Pool
+from ...common.workers.processes import Lost
+from ...envs.core.batch import EnvOptions
+from ...envs.core.game import Game
+from ...envs.registry import game_class
+from ...policies.specs import PolicyLike, name_of, resolve_policy
+from ...rollouts.environments import plain_values
+from ..evaluate import shared_options, warm_up
+from ..replays.format import Replay, ReplayFolder, Result
+from ..suite import load_suite
+from . import reports
+from .matches import Match, Pairing, Referee, checked_opening, random_openings
+from .standings import ArenaResult, add_up
+
+Openings = int | str | Sequence[Sequence[int]] | None
+
+MAX_GAMES = 1_000_000
+MAX_POLICIES = 100
+DEFAULT_TIMEOUT = 60.0
+
+
+class _Settings(Options):
+    games: int = option(20, "", 1, MAX_GAMES)
+    seconds: float | None = option(None, "", 0.0001, 1e6)
+    nodes: int | None = option(None, "", 1, 2**62)
+    timeout: float | None = option(None, "", 0.01, 1e9)
+
+    @property
+    def hang_seconds(self) -> float:
+        return self.timeout or (max(5.0, 10 * self.seconds) if self.seconds else DEFAULT_TIMEOUT)
+
+
+class ArenaInterrupted(KeyboardInterrupt):
+    """Ctrl-C; `result` holds the games that had finished."""
+
+    def __init__(self, result: ArenaResult) -> None:
+        super().__init__()
+        self.result = result
+
+
+def arena(
+    game: str | Game,
+    policies: Sequence[PolicyLike],
+    games: int = 20,
+    *,
+    seed: int = 0,
+    env: Mapping[str, Any] | None = None,
+    seconds: float | None = None,
+    nodes: int | None = None,
+    openings: Openings = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    timeout: float | None = None,
+    out: str | Path | None = None,
+    replays: str | Path | None = None,
+    on_game: Callable[[Match, int, int], None] | None = None,
+) -> ArenaResult:
+    """Every pair plays `games` games; each opening is played twice, with the seats swapped.
+
+    `openings` is a number of random moves, `"suite"`, or lists of actions. `out` is a folder for
+    the reports, and `replays` one for the games. A policy that raises, hangs or plays illegally
+    loses that game.
+    The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
+    `on_game` is given each game as it finishes, how many have, and how many there are.
+    """
+    settings = _Settings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
+    pool = Pool(workers=workers, ray=ray)
+    kind = type(game) if isinstance(game, Game) else game_class(game)
+    if kind.players != 2:
+        raise UsageError(f"{kind.name} has one player: score policies with eval instead")
+    if isinstance(policies, str) or not 2 <= len(policies) <= MAX_POLICIES:
+        raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
+    if settings.games * len(policies) * (len(policies) - 1) // 2 > MAX_GAMES:
+        raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
+    names = [name_of(policy) for policy in policies]
+    entrants = [
+        resolve_policy(policy, kind.name).with_budget(settings.nodes, settings.seconds)
+        for policy in policies
+    ]
+    options = shared_options(game, entrants, env or {})
+    played = warm_up(game, {**options, "opponent": None}, entrants)
+    pairings = _pairings(played, len(entrants), settings.games, openings, seed)
+
+    finished: dict[int, Match] = {}
+    interrupted = False
+    with ExitStack() as stack:
+        log = None if out is None else stack.enter_context(reports.game_log(user_path(out), names))
+        folder = None if replays is None else ReplayFolder(replays, kind.name)
+        for entrant in entrants:
+            stack.callback(entrant.close)
+        common = {name: value for name, value in options.items() if name in EnvOptions.declared()}
+        setup = partial(Referee, played, common, entrants)
+        results = pool.run(
+            setup, pairings.__getitem__, len(pairings), timeout=settings.hang_seconds
+        )
+        stack.enter_context(closing(results))
+        try:
+            for index, outcome in results:
+                is_lost = isinstance(outcome, Lost)
+                match = Match.of(pairings[index]).forfeited(outcome) if is_lost else outcome
+                finished[index] = match
+                if log is not None:
+                    log(match)
+                if folder is not None:
+                    match.replay = folder.save(_as_replay(match, played, names), index)
+                if on_game is not None:
+                    on_game(match, len(finished), len(pairings))
+        except KeyboardInterrupt:
+            interrupted = True
+    matches = [finished[index] for index in sorted(finished)]
+    result = add_up(kind.name, plain_values(options), names, matches, interrupted)
+    if out is not None:
+        reports.save_reports(result, user_path(out))
+    if interrupted:
+        raise ArenaInterrupted(result)
+    return result
+
+
+def _as_replay(match: Match, game: Game, names: Sequence[str]) -> Replay:
+    result, players = Result(match.end, match.result), [names[seat] for seat in match.seats]
+    return Replay(game, match.seed, match.actions, result, players)
+
+
+def _pairings(
+    game: Game, entrants: int, games: int, openings: Openings, seed: int
+) -> list[Pairing]:
+    """Round by round, so that an interrupted arena is still a fair one."""
+    seeds = game_seeds(seed, Stream.ARENA, (games + 1) // 2)
+    if isinstance(openings, str) and openings.strip().lower() == "suite":
+        suite = load_suite(game.name)
+        if suite.game != game:
+            raise UsageError(f"the suite's openings are for {describe_options(suite.env)}")
+        openings = suite.openings
+    if isinstance(openings, list | tuple) and len(openings):
+        starts = [checked_opening(game, *each) for each in zip(cycle(openings), seeds)]
+    else:
+        moves = None if openings is None else whole_number("openings", openings, 0, 1000)
+        starts = random_openings(game, moves, seeds)
+    return [
+        Pairing((j, i) if number % 2 else (i, j), seeds[number // 2], starts[number // 2])
+        for number in range(games)
+        for i, j in combinations(range(entrants), 2)
+    ]

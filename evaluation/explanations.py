@@ -1,0 +1,92 @@
+"""Why a policy chose a move: its analysis, and a heat map of its candidates."""
+
+import math
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..common.charts import chart
+from ..common.errors import UsageError
+from ..common.options import whole_number
+from ..envs.core.batch import POLICY_STREAM
+from ..envs.core.rng import make_rngs, split_rngs
+from ..envs.core.state import State
+from ..envs.rendering.controls import actions_by_name, plain_name
+from ..policies.policy import Policy
+from ..policies.search.base import Analysis, Effort, Search
+from .replays.live_game import LiveGame
+
+
+def explain(live: LiveGame, policy: Policy, seed: int) -> Analysis:
+    """The policy's decision in the live's position."""
+    if live.over:
+        raise UsageError(f"the game is over after move {live.moves}: there is nothing to decide")
+    stream = make_rngs([whole_number("seed", seed, 0)], POLICY_STREAM)
+    state, rngs = live.state, split_rngs(stream, np.arange(1))
+    policy.prepare(live.game)
+    if isinstance(policy, Search):
+        return policy.explain(state, rngs)
+    started = time.perf_counter()
+    action = live.ask(policy, rngs)
+    effort = Effort(decisions=1, seconds=time.perf_counter() - started)
+    state.result(action)  # refuses an illegal one
+    return Analysis(action, math.nan, effort, line=[action])
+
+
+def play_moves(live: LiveGame, moves: Sequence[str]) -> None:
+    """Play moves that are given by number or by name."""
+    actions = actions_by_name(live.game)
+    for number, move in enumerate(moves, 1):
+        action = actions.get(plain_name(move))
+        if action is None:
+            last = live.game.num_actions - 1
+            raise UsageError(f"move {number}, {move!r:.40}, is no action (0 to {last})")
+        if live.over:
+            raise UsageError(f"the game is over before move {number}, {move}")
+        if not live.allows(action):
+            raise UsageError(f"move {number}, {move}, is illegal")
+        live.move(action)
+
+
+def heat_map(state: State, analysis: Analysis) -> np.ndarray | None:
+    """The best candidate's value at each cell, NaN elsewhere; `None` if actions are not cells."""
+    cells = [(state.game.action_cell(each.action), each.value) for each in analysis.candidates]
+    if not any(cell for cell, _ in cells):
+        return None
+    values = np.full(state.observe().shape[-2:], np.nan)
+    for cell, value in cells:
+        if cell is not None:
+            values[cell] = np.fmax(values[cell], value)
+    return values
+
+
+def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> None:
+    from ..envs.rendering.drawing import PLAYER_COLOURS, RED
+
+    values = heat_map(state, analysis)
+    if values is None:
+        raise UsageError("there is no heat map: this policy gave no values for cells")
+    with chart(path, title, width=10.5, height=5.6, beside=state.game.draw(state.record)) as axes:
+        axes.figure.colorbar(
+            axes.imshow(values, cmap="viridis"), label="value for the side to move", shrink=0.8
+        )
+        for plane, label, player in zip(
+            state.observe(), ("to move", "opponent"), (state.player, 1 - state.player), strict=False
+        ):
+            rows, columns = plane.nonzero()
+            look = {"c": PLAYER_COLOURS[player], "marker": "so"[player], "edgecolors": "k"}
+            axes.scatter(columns, rows, 1200 / max(values.shape), label=label, **look)
+        if (chosen := state.game.action_cell(analysis.action)) is not None:
+            axes.scatter(
+                *chosen[::-1],
+                2000 / max(values.shape),
+                RED,
+                marker="*",
+                edgecolors="w",
+                label="chosen",
+            )
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.02), ncols=3, frameon=False)
+        axes.set(xticks=[], yticks=[], facecolor="0.92")
+        axes.spines[:].set_visible(False)

@@ -1,0 +1,1 @@
+"""Single games, move by move: their files and their pictures."""

@@ -1,0 +1,184 @@
+"""The replay file: all that it takes to play one game again, and how that game ended."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+from ...common.errors import UsageError, unknown
+from ...common.files import append_whole, lower_keys, read_text_file, user_path, writing
+from ...common.options import Typed, whole_number
+from ...envs.core.batch import STEP_LIMIT
+from ...envs.core.game import Game
+from ...envs.core.positions import MAX_COUNT
+from ...envs.registry import GAMES, find_name, game_class
+
+FORMAT_VERSION = 1
+MAX_MOVES = 1_000_000
+MAX_BYTES = 10_000_000
+
+# Besides the rules' own endings. After any of these the moves leave a game that is still running.
+FORFEITED, UNFINISHED = "forfeit", "unfinished"
+OUTSIDE_ENDS = (FORFEITED, STEP_LIMIT, UNFINISHED)
+
+_REQUIRED = ("format", "id", "seed", "actions", "result")
+_OPTIONAL = ("options", "position", "players")
+_KINDS: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
+_MAX_NAME = 200
+
+
+class Result(NamedTuple):
+    end: str
+    score: int  # with two players, player 0's result
+
+    def __str__(self) -> str:
+        return f"{self.end} with score {self.score}"
+
+
+@dataclass(frozen=True)
+class Replay:
+    game: Game
+    seed: int
+    actions: Sequence[int]  # the moves that were really made, by both players
+    result: Result
+    players: Sequence[str] = ()  # only names: nothing is ever made from them
+    position: str | None = None  # the text of the start, if it was not the game's own
+
+    @property
+    def last_decision(self) -> int:
+        """How many moves lead to the last position in which someone had to move."""
+        return max(0, len(self.actions) - (self.result.end not in OUTSIDE_ENDS))
+
+    def to_json(self) -> str:
+        """A line for each key."""
+        name = self.game.name
+        values = {
+            "format": FORMAT_VERSION,
+            "id": GAMES[name].env_id if name in GAMES else name,
+            "options": self.game.as_dict(),
+            "seed": self.seed,
+            **({} if self.position is None else {"position": self.position}),
+            "players": [player[:_MAX_NAME] for player in self.players],
+            "result": self.result._asdict(),
+        }
+        lines = [f'  "{key}": {json.dumps(value)},\n' for key, value in values.items()]
+        return f'{{\n{"".join(lines)}  "actions": [{",".join(map(str, self.actions))}]\n}}\n'
+
+
+def read_replay(path: str | Path) -> Replay:
+    """A well-formed replay. Whether it still gives its result is for a `LiveGame` to find out."""
+    text = read_text_file(path, MAX_BYTES)
+    try:
+        return _from_values(json.loads(text, object_pairs_hook=_as_object))
+    except UsageError as error:
+        raise UsageError(f"bad replay {path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not a replay: it is not valid JSON: {error}") from None
+
+
+def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(values := dict(pairs)) < len(pairs):
+        raise UsageError("a key is given twice")
+    return values
+
+
+def _from_values(given: Any) -> Replay:
+    values = lower_keys(_of_type("the file", given, dict))
+    if (version := _number("format", values.get("format", 1), 1)) > FORMAT_VERSION:
+        raise UsageError(f"format {version} needs a newer gridplay")
+    for key in _REQUIRED:
+        if key not in values:
+            raise UsageError(f"it has no {key!r}")
+    for key in values.keys() - {*_REQUIRED, *_OPTIONAL}:
+        raise unknown("key", key, _REQUIRED + _OPTIONAL)
+    values = {key: value for key, value in values.items() if key in _REQUIRED or value is not None}
+    game = _game(_of_type("id", values["id"], str), values.get("options", {}))
+    players = _of_type("players", values.get("players", []), list)
+    if len(players) not in (0, game.players):
+        raise UsageError(f"{game.name} takes {game.players} players' names, not {len(players)}")
+    return Replay(
+        game,
+        _number("seed", values["seed"], 0),
+        _actions(_of_type("actions", values["actions"], list), game),
+        _result(lower_keys(_of_type("result", values["result"], dict))),
+        [_printable(_of_type("a player", name, str)[:_MAX_NAME]) for name in players],
+        _of_type("position", values["position"], str) if "position" in values else None,
+    )
+
+
+def _game(env_id: str, options: Any) -> Game:
+    if find_name(env_id) is None:
+        raise UsageError(f"no game has the id {env_id!r:.80}; for one of your own, pass --import")
+    kind, given = game_class(env_id), lower_keys(_of_type("options", options, dict))
+    return kind.build({name: _loosely(value) for name, value in given.items()}, kind.name)
+
+
+def _actions(given: list[Any], game: Game) -> list[int]:
+    if len(given) > MAX_MOVES:
+        raise UsageError(f"it has {len(given):,} moves; the limit is {MAX_MOVES:,}")
+    last = game.num_actions - 1
+    for index, action in enumerate(given):
+        if type(action) is not int or not 0 <= action <= last:
+            given[index] = _number(f"move {index + 1}", action, 0, last)
+    return given
+
+
+def _result(values: dict[str, Any]) -> Result:
+    if values.keys() != set(Result._fields):
+        raise UsageError("result must hold an end and a score")
+    end = _printable(_of_type("end", values["end"], str).strip().lower()[:_MAX_NAME])
+    return Result(end, _number("score", values["score"], -MAX_COUNT, MAX_COUNT))
+
+
+def _number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    return whole_number(name, _loosely(value), low, high)
+
+
+def _loosely(value: Any) -> Any:
+    """Tools that rewrite JSON may quote a number, or write 3 as 3.0."""
+    return Typed(value) if isinstance(value, str | float) else value
+
+
+def _of_type(name: str, value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise UsageError(f"{name} must be {_KINDS[kind]}, not {value!r:.40}")
+    return value
+
+
+def _printable(text: str) -> str:
+    """A terminal would obey control characters."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+class ReplayFolder:
+    """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
+
+    def __init__(self, folder: str | Path, game: str) -> None:
+        self._folder, self._game = user_path(folder), game
+        with writing(self._folder):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with TemporaryFile(dir=self._folder):  # find out now, and not after the games
+                names = [path.stem for path in self._folder.glob(f"{game}-*.json")]
+        endings = (name.rpartition("-")[2] for name in names)
+        self._first = 1 + max((int(end) for end in endings if end.isdecimal()), default=0)
+
+    def save(self, replay: Replay, index: int = 0) -> str | None:
+        """The file of the `index`th game from now; `None` for one past the limit on moves."""
+        if len(replay.actions) > MAX_MOVES:
+            return None
+        paths = (self._folder / f"{self._game}-{n:04}.json" for n in count(self._first + index))
+        while True:
+            with writing(path := next(paths)), suppress(FileExistsError):
+                file = path.open("xb", buffering=0)
+                break
+        try:
+            with file:
+                append_whole(file, replay.to_json().encode())
+        except UsageError:
+            path.unlink()
+            raise
+        return str(path)

@@ -1,0 +1,156 @@
+"""One game with every seat open, that can be played on, wound back, and held to a replay."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+
+from ...common.errors import UsageError
+from ...common.options import whole_number
+from ...envs.core.batch import POLICY_STREAM, as_actions
+from ...envs.core.game import FORFEIT, Game
+from ...envs.core.rng import make_rngs
+from ...envs.core.state import State
+from ...envs.registry import game_class
+from ...envs.rendering.picture import Move, Scene
+from ...policies.opponent import PolicyOpponent
+from ...policies.policy import Policy
+from ...rollouts.drivers import driver_of
+from ...rollouts.environments import make_envs
+from ...rollouts.loop import play
+from .format import FORFEITED, OUTSIDE_ENDS, Replay, Result
+from .writer import ReplayWriter
+
+
+class LiveGame:
+    """The game that `env.reset(seed=seed)` begins, from its start or from a `position`."""
+
+    def __init__(
+        self,
+        game: str | Game,
+        seed: int,
+        position: str | None = None,
+        options: Mapping[str, Any] = MappingProxyType({}),
+    ) -> None:
+        players = (game if isinstance(game, Game) else game_class(game)).players
+        seats = {"opponent": None} if players > 1 else {}
+        self._driver = driver_of(make_envs(game, 1, {**options, **seats}))
+        self._writer = ReplayWriter(self._driver)
+        self._batch, self.game = self._writer.batch, self._writer.batch.game
+        self._start = self._batch.read_position({"position": position})
+        self._position = None if position is None else self.game.from_text(position).to_text()
+        self.restart(whole_number("seed", seed, 0))
+
+    @classmethod
+    def before(cls, replay: Replay) -> Self:
+        return cls(replay.game, replay.seed, replay.position)
+
+    @property
+    def state(self) -> State:
+        return self._batch.states[0]
+
+    @property
+    def scene(self) -> Scene:
+        return Scene(self.state, self._last)
+
+    @property
+    def over(self) -> bool:
+        return bool(self._batch.over[0])
+
+    @property
+    def moves(self) -> int:
+        return int(self._writer.lengths[0])
+
+    @property
+    def result(self) -> Result:
+        return self._writer.result(0)
+
+    def replay(self, players: Sequence[str]) -> Replay:
+        return self._writer.replay(0, self.seed, players, self._position)
+
+    def restart(self, seed: int) -> None:
+        self.seed, batch = seed, self._batch
+        self._last: Move | None = None
+        self._writer.lengths[0] = 0
+        batch.seed(batch.everyone, [seed])
+        batch.start(batch.everyone, self._start)
+
+    def rewind(self, moves: int) -> None:
+        """Back to after that many moves. Chance goes back too, and will deal the same again."""
+        actions = self._writer.moves(0)[:moves].tolist()
+        self.restart(self.seed)
+        self.skip(actions)
+
+    def allows(self, action: int) -> bool:
+        try:
+            self.state.result(action)
+        except UsageError:
+            return False
+        return True
+
+    def move(self, action: int) -> None:
+        """An illegal one does what the `illegal` option says."""
+        before, moves = self.state, self.moves
+        self._batch.step(self._batch.everyone, np.array([action]))
+        self._note_move(before, moves)
+
+    def skip(self, actions: Sequence[int]) -> None:
+        """Play many moves quickly, as far as the game lasts."""
+        batch = self._batch
+        for action in np.array(actions[:-1], np.int64).reshape(-1, 1):
+            if not batch.over[0]:
+                batch.step(batch.everyone, action)
+        if actions and not self.over:
+            self.move(actions[-1])
+
+    def ask(self, policy: Policy, rngs: np.ndarray | None = None, is_new: bool = True) -> int:
+        """What a prepared policy would play. No generator advances, so later answers stand."""
+        batch = self._batch
+        rngs = make_rngs([self.seed], POLICY_STREAM + self.moves) if rngs is None else rngs
+        actions = PolicyOpponent(policy)(batch, batch.everyone, np.array([is_new]), rngs)
+        return int(as_actions(actions, 1)[0])
+
+    def play_out(self, seats: Sequence[Policy]) -> Iterator[Scene]:
+        """The present scene, then one after each move of these prepared policies."""
+        before, moves = self.state, self.moves
+        yield self.scene
+        for _ in play(self._driver, seats, episodes=1):
+            self._note_move(before, moves)
+            before, moves = self.state, self.moves
+            yield self.scene
+
+    def follow(self, replay: Replay) -> Iterator[Scene]:
+        """The present scene, then one after each of a sound replay's further moves."""
+        yield self.scene
+        for action in replay.actions[self.moves :]:
+            self.move(action)
+            yield self.scene
+        if replay.result.end == FORFEITED and not self.over:
+            forfeited = self.state
+            forfeited.record["end"], forfeited.record["score"] = FORFEIT, replay.result.score
+            yield Scene(forfeited, self._last)
+
+    def _note_move(self, before: State, moves: int) -> None:
+        if self.moves > moves:  # a forfeit is no move
+            self._last = Move(before, int(self._writer.moves(0)[-1]))
+
+
+def check_replay(replay: Replay) -> None:
+    """Refuse a replay whose moves no longer lead to its result."""
+    live = LiveGame.before(replay)
+    live.skip(replay.actions)
+    found, stated = live.result, replay.result
+    if found.end == FORFEITED:
+        name = replay.game.action_name(replay.actions[live.moves])
+        raise UsageError(f"move {live.moves + 1:,}, {name}, is illegal")
+    if live.moves < len(replay.actions):
+        raise UsageError(f"the game is over after {live.moves:,} of {len(replay.actions):,} moves")
+    if live.over:
+        agrees = Result(found.end.lower(), found.score) == stated
+    elif stated.end == FORFEITED and replay.game.players > 1:
+        agrees = stated.score in (-1, 1)  # the loser need not be to move: a policy may crash
+    else:
+        agrees = stated.end in OUTSIDE_ENDS and stated.score == found.score
+    if not agrees:
+        raise UsageError(f"it records {stated}, but its moves give {found}")

@@ -1,0 +1,1 @@
+"""Each built-in game's own policies, and its shipped agent."""

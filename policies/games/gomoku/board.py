@@ -1,0 +1,219 @@
+"""The expert's board: every empty cell's shapes and their totals, kept up to date move by move.
+
+Cells here are *spots*, `row * 32 + column`, and a set of spots is 13 numbers of two rows each.
+A line is one number for each player, in which the cells beyond the edge are set for both:
+
+    bit     63 ... PAD + 5   PAD + 4 ... PAD   PAD - 1 ... 0
+    X       1  ...    1        0 1 1 0 0          1    ... 1
+    O       1  ...    1        0 0 0 0 1          1    ... 1       the row  O . X X .
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ....envs.games.gomoku.game import Gomoku
+from ....envs.games.gomoku.rules import MAX_CELLS, MAX_SIDE, NUM_LINES, lines_through, unsigned
+from ....envs.jit.compiled import inline, jitable
+from ....envs.jit.primitives import bit_length, copy_record
+from .shapes import NUM_CODES, THREE_OR_MORE, line_shape
+from .weights import WORTH_DTYPE
+
+Board = Any  # a record of BOARD_DTYPE
+
+STRIDE = 32
+NUM_SPOTS = MAX_SIDE * STRIDE
+WORDS = NUM_SPOTS // 64
+ACROSS, DOWN, FALLING, RISING = range(4)
+MAX_MEMO_REACH = 5  # the shapes of longer windows are too many to remember
+
+_PAD = MAX_SIDE
+_STEPS = np.array([1, STRIDE, STRIDE + 1, 1 - STRIDE])  # from one bit of a line to the next
+_SHARP = THREE_OR_MORE << 16 | THREE_OR_MORE
+
+# What `take_back` restores by stepping down a stack.
+_LEVEL_DTYPE = np.dtype(
+    [
+        ("key", np.int64),  # Zobrist's hash
+        ("spot", np.int64),  # the latest stone
+        ("owner", np.int64),
+        ("changes", np.int64),  # how much of the log is in use
+        ("threats", np.int64, 2),  # each player's, summed over the empty cells
+        ("outlook", np.int64, 2),  # the position's worth to each player, were that one to move
+        ("near", np.int64, WORDS),  # the spots near a stone or the centre
+        ("sharp", np.int64, WORDS),  # at least those where either player makes a three or more
+    ]
+)
+BOARD_DTYPE = np.dtype(
+    [
+        *((name, np.int64) for name in ("area", "connect", "exact", "reach")),
+        ("player", np.int64),
+        ("stones", np.int64),
+        ("empty", np.int64, WORDS),
+        ("lines", np.int64, (NUM_LINES, 2)),
+        ("codes", np.uint32, NUM_SPOTS),  # player 0's in the low half; stale under a stone
+        ("levels", _LEVEL_DTYPE, MAX_CELLS + 1),  # by the number of stones
+        ("log", np.int64, MAX_CELLS * 4 * MAX_SIDE),  # a spot, and above it its former codes
+        ("keys", np.int64, (NUM_SPOTS, 2)),
+        ("around", np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
+        ("worth", WORTH_DTYPE, NUM_CODES),
+        ("memo", np.uint8, 1 << 2 * (2 * MAX_MEMO_REACH + 1)),  # 1 + both players' shapes
+    ]
+)
+
+
+def set_up(board: Board, game: Gomoku, worth: np.ndarray) -> None:
+    """Make a zeroed record the game's empty board."""
+    exact = game.rule == "exact"
+    board["area"], board["connect"], board["exact"] = game.area, game.connect, exact
+    board["reach"], board["worth"] = game.connect - 1 + exact, worth
+    board["keys"] = np.random.default_rng(0).integers(2**63, size=(NUM_SPOTS, 2))
+    rows, columns = np.divmod(np.arange(NUM_SPOTS, dtype=np.int16), STRIDE)
+    board["empty"] = _as_set(inside := (rows < game.height) & (columns < game.width))
+    rows, columns = abs(rows[:, None] - rows), abs(columns[:, None] - columns)
+    in_line = (rows == columns) | (rows == 0) | (columns == 0)
+    board["around"] = _as_set(np.maximum(rows, columns) <= 2 + in_line)
+
+    lines, codes = [-1] * NUM_LINES, np.zeros(NUM_SPOTS, np.int64)
+    crossings = [(s, d, *line_of(s, d)) for s in np.flatnonzero(inside).tolist() for d in range(4)]
+    for *_, line, bit in crossings:
+        lines[line] ^= 1 << bit
+    for spot, direction, line, bit in crossings:
+        edges = lines[line] >> (bit - int(board["reach"]))
+        codes[spot] |= line_shape(0, edges, game.connect, exact) << 4 * direction
+    board["lines"], board["codes"] = np.array(lines)[:, None], codes << 16 | codes
+    start, cells = board["levels"][0], worth[codes[inside]]
+    start["threats"] = cells["threat"].sum()
+    start["outlook"] = cells["moving"].sum() - cells["waiting"].sum()
+    start["near"] = board["around"][game.height // 2 * STRIDE + game.width // 2]
+    start["sharp"] = _as_set(codes & _SHARP != 0)
+
+
+def _as_set(members: np.ndarray) -> np.ndarray:
+    return np.packbits(members, axis=-1, bitorder="little").view("<i8")
+
+
+@inline
+def level(board: Board) -> Any:
+    return board.levels[unsigned(board.stones)]
+
+
+@inline
+def code_of(board: Board, player: int, spot: int) -> int:
+    return board.codes[unsigned(spot)] >> 16 * player & 0xFFFF
+
+
+@inline
+def threat_at(board: Board, player: int, spot: int) -> int:
+    return board.worth[code_of(board, player, spot)].threat
+
+
+@inline
+def lowest_bit(bits: int) -> int:
+    return bit_length(bits & -bits) - 1
+
+
+@inline
+def line_of(spot: int, direction: int) -> tuple[int, int]:
+    """The line through a spot, and the spot's bit in it."""
+    row, column = spot >> 5, spot & 31
+    return lines_through(row, column)[direction], _PAD + (row if direction == DOWN else column)
+
+
+@inline
+def shapes_on(board: Board, first: int, second: int, bit: int) -> int:
+    """Both players' shapes at an empty bit of a line, placed as for direction 0 of `codes`."""
+    span = 2 * board.reach + 1
+    first, second = first >> (bit - board.reach), second >> (bit - board.reach)
+    first, second = first & ((1 << span) - 1), second & ((1 << span) - 1)
+    if board.reach > MAX_MEMO_REACH:
+        both = _work_out_shapes(board, first, second)
+    else:
+        index = (first << span | second) & (len(board.memo) - 1)
+        if board.memo[index] == 0:
+            board.memo[index] = 1 + _work_out_shapes(board, first, second)
+        both = board.memo[index] - 1
+    return (both | both << 12) & 0xF000F
+
+
+@jitable
+def _work_out_shapes(board: Board, first: int, second: int) -> int:
+    connect, exact = board.connect, board.exact
+    return (
+        line_shape(first & ~second, second, connect, exact)
+        | line_shape(second & ~first, first, connect, exact) << 4
+    )
+
+
+@inline
+def _count(board: Board, totals: Any, codes: int, sign: int) -> None:
+    """Add a cell to the totals, or take it out."""
+    first, second = board.worth[codes & 0xFFFF], board.worth[codes >> 16 & 0xFFFF]
+    totals.threats[0] += sign * first.threat
+    totals.threats[1] += sign * second.threat
+    totals.outlook[0] += sign * (first.moving - second.waiting)
+    totals.outlook[1] += sign * (second.moving - first.waiting)
+
+
+@inline
+def _flip_stone(board: Board, player: int, spot: int) -> None:
+    board.empty[unsigned(spot >> 6)] ^= 1 << (spot & 63)
+    for direction in range(4):
+        line, bit = line_of(spot, direction)
+        board.lines[line, player & 1] ^= 1 << bit
+
+
+@jitable
+def place(board: Board, spot: int) -> None:
+    """Play a stone for the player to move."""
+    spot, before = unsigned(spot), level(board)
+    board.stones += 1
+    now = level(board)
+    copy_record(now, before)
+    now.spot, now.owner = spot, board.player
+    now.key ^= board.keys[spot, board.player]
+    for word in range(WORDS):
+        now.near[word] |= board.around[spot, word]
+    _count(board, now, board.codes[spot], -1)
+    _flip_stone(board, board.player, spot)
+    board.player ^= 1
+    for direction in range(4):
+        _refresh_line(board, now, spot, direction)
+
+
+@inline
+def _refresh_line(board: Board, now: Any, spot: int, direction: int) -> None:
+    line, centre = line_of(spot, direction)
+    first, second = board.lines[line, 0], board.lines[line, 1]
+    empties = ~(first | second) & ((2 << 2 * board.reach) - 1) << (centre - board.reach)
+    while empties:
+        bit = lowest_bit(empties)
+        empties &= empties - 1
+        other = unsigned(spot + (bit - centre) * _STEPS[direction])
+        old = int(np.int64(board.codes[other]))
+        new = old & ~(0xF000F << 4 * direction)
+        new |= shapes_on(board, first, second, bit) << 4 * direction
+        board.codes[other] = new
+        board.log[now.changes] = old << 16 | other
+        now.changes += 1
+        now.sharp[other >> 6] |= (new & _SHARP != 0) << (other & 63)
+        _count(board, now, old, -1)
+        _count(board, now, new, 1)
+
+
+@jitable
+def take_back(board: Board) -> None:
+    undone = level(board)
+    board.stones -= 1
+    board.player = undone.owner
+    _flip_stone(board, board.player, undone.spot)
+    for change in board.log[level(board).changes : undone.changes]:
+        board.codes[change & 0xFFFF] = change >> 16
+
+
+def spot_of(cell: Any, width: int) -> Any:
+    return cell // width * STRIDE + cell % width
+
+
+def cell_of(spot: Any, width: int) -> Any:
+    return spot // STRIDE * width + spot % STRIDE

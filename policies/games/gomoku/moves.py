@@ -1,0 +1,134 @@
+"""Which moves the expert tries, and in what order. `tree` is a record of `nodes.TREE_DTYPE`."""
+
+from typing import Any
+
+import numpy as np
+
+from ....envs.games.gomoku.rules import unsigned
+from ....envs.jit.compiled import inline, jitable
+from ....envs.jit.primitives import count_bits
+from .board import (
+    ACROSS,
+    DOWN,
+    FALLING,
+    NUM_SPOTS,
+    RISING,
+    STRIDE,
+    WORDS,
+    Board,
+    code_of,
+    level,
+    line_of,
+    lowest_bit,
+    shapes_on,
+    threat_at,
+)
+from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE, THREE_OR_MORE
+
+# The kinds of moves that a node may try:
+NEAR = 0  # all near the stones
+BLOCK = 1  # the one that stops five
+DEFENCES = 2  # all that do not lose at once to an open four: they stop every one, or are fours
+THREATS = 3  # fours and open threes
+FOURS = 4  # fours that prepare another
+LINKED_FOURS = 5  # those of them in line with the mover's previous stone
+
+NO_SPOT = -8 * STRIDE  # far from every spot
+FOLLOW_CENTRE = NUM_SPOTS  # added to the difference of two spots, to index `follow`
+FOLLOW_LENGTH = 2 * NUM_SPOTS - NO_SPOT
+SPOT_BITS = 10  # a rated move is its spot, and above that its promise
+SPOT_MASK = (1 << SPOT_BITS) - 1
+
+_FIRST = 1 << 20  # a promise that none exceeds
+_NO_DIRECTION = -1
+
+
+@inline
+def _list_empty(board: Board, spots: np.ndarray, moves: np.ndarray) -> int:
+    """The empty ones among a set of spots."""
+    count = 0
+    for word in range(WORDS):
+        bits = spots[word] & board.empty[word]
+        while bits:
+            moves[count] = 64 * word + lowest_bit(bits)
+            bits &= bits - 1
+            count += 1
+    return count
+
+
+@jitable
+def list_moves(tree: Any, kind: int, moves: np.ndarray) -> int:
+    """Write the moves of one kind, and count them."""
+    board, count, dangers = tree.board, 0, 0
+    mover, previous = board.player, _earlier_spot(tree, 1)
+    total = _list_empty(board, level(board).near if kind == NEAR else level(board).sharp, moves)
+    if kind == NEAR:
+        return total
+    for index in range(total if kind == DEFENCES else 0):
+        tree.scratch[dangers] = moves[index]
+        dangers += threat_at(board, 1 - mover, moves[index]) >= MAKES_OPEN_FOUR
+    for index in range(total):
+        spot = moves[count] = int(np.int64(moves[index]))
+        own, other = threat_at(board, mover, spot), threat_at(board, 1 - mover, spot)
+        if kind == BLOCK:
+            count += other >= MAKES_FIVE
+        elif kind == THREATS:
+            count += own >= MAKES_THREE
+        elif kind == DEFENCES:
+            count += own >= MAKES_FOUR or (other >= MAKES_FOUR and _stops_all(tree, spot, dangers))
+        elif own >= MAKES_FOUR and count_bits(code_of(board, mover, spot) & THREE_OR_MORE) > 1:
+            count += kind == FOURS or _direction(board, spot, previous) != _NO_DIRECTION
+    return count
+
+
+@jitable
+def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
+    """Put each move's promise above its spot, so that the greatest number is tried first."""
+    board, theirs, ours = tree.board, _earlier_spot(tree, 0), _earlier_spot(tree, 1)
+    mover, node = board.player & 1, tree.path[tree.ply]
+    for index in range(count):
+        spot = int(np.int64(moves[index]))
+        promise = board.worth[code_of(board, mover, spot)].attack
+        promise += board.worth[code_of(board, 1 - mover, spot)].defence
+        promise += tree.follow[0, unsigned(spot - theirs + FOLLOW_CENTRE)]
+        promise += tree.follow[1, unsigned(spot - ours + FOLLOW_CENTRE)]
+        promise += tree.history[mover, unsigned(spot)] + (spot == node.killer) * node.killer_promise
+        moves[index] = (_FIRST if spot == hint else promise) << SPOT_BITS | spot
+
+
+@inline
+def _earlier_spot(tree: Any, back: int) -> int:
+    """The latest stone, or one before it. What was played before the root is not known."""
+    return tree.board.levels[tree.board.stones - back].spot if back < tree.ply else NO_SPOT
+
+
+@inline
+def _stops_all(tree: Any, spot: int, dangers: int) -> bool:
+    while dangers and _stops(tree.board, spot, int(np.int64(tree.scratch[dangers - 1]))):
+        dangers -= 1
+    return dangers == 0
+
+
+@inline
+def _stops(board: Board, spot: int, danger: int) -> bool:
+    """Whether the mover's stone on `spot` leaves the opponent no open four at `danger`."""
+    direction, mover = _direction(board, spot, danger), board.player
+    if spot == danger or direction == _NO_DIRECTION:
+        return spot == danger
+    line, bit = line_of(danger, direction)
+    stone = 1 << line_of(spot, direction)[1]
+    first, second = board.lines[line, 0] | stone * (1 - mover), board.lines[line, 1] | stone * mover
+    shape = shapes_on(board, first, second, bit) >> 16 * (1 - mover) & 15
+    code = code_of(board, 1 - mover, danger) & ~(15 << 4 * direction) | shape << 4 * direction
+    return board.worth[code].threat < MAKES_OPEN_FOUR
+
+
+@inline
+def _direction(board: Board, spot: int, other: int) -> int:
+    """The line on which two spots share a window."""
+    rows, columns = (spot >> 5) - (other >> 5), (spot & 31) - (other & 31)
+    if max(abs(rows), abs(columns)) >= board.connect:
+        return _NO_DIRECTION
+    if rows == 0 or columns == 0:
+        return ACROSS if rows == 0 else DOWN
+    return FALLING if rows == columns else RISING if rows == -columns else _NO_DIRECTION

@@ -1,0 +1,167 @@
+"""One node of the expert's tree: whether it needs searching at all, and with which moves.
+
+A node belongs to the main search, or, if it names an `attacker`, to a threat search. There the
+attacker plays only fours and, while depth remains, open threes; the defender tries every move that
+does not lose at once, and escapes by not being threatened. So a win found there is a proof. The
+main search hands over to a threat search of depth 0 at its horizon.
+
+Values are for the player to move:
+
+    WIN - n             a proven win, with n stones on the board at its end
+    WIN - DOUBT - n     the same, but some quiet move of the loser's, far away, was not tried
+    +-FAILED            a threat search came to nothing
+    within MAX_WORTH    an estimate
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ....envs.games.gomoku.rules import MAX_CELLS
+from ....envs.jit.compiled import inline, jitable
+from .board import BOARD_DTYPE, NUM_SPOTS, Board, level
+from .moves import BLOCK, DEFENCES, FOLLOW_LENGTH, FOURS, LINKED_FOURS, NEAR, NO_SPOT, THREATS
+from .shapes import (
+    MAKES_FIVE,
+    MAKES_FOUR,
+    MAKES_FOUR_THREE,
+    MAKES_OPEN_FOUR,
+    MAKES_TWO_THREES,
+)
+from .table import entry_for, settles
+
+Tree = Any  # a record of TREE_DTYPE
+Node = Any  # a record of NODE_DTYPE
+
+INFINITY, WIN, DOUBT, FAILED, MAX_WORTH = 31_000, 30_000, 1_000, 25_000, 20_000
+PROVEN, DECIDED = WIN - DOUBT, WIN - 2 * DOUBT
+UNSETTLED = INFINITY + 1
+NOBODY = -1
+
+PLY = 4  # depth is counted in quarters of a ply
+MAX_PLY = 128
+LONGEST_FOURS = 12 * PLY  # how far below depth 0 a run of fours may go
+DEFENCE_COST = PLY // 2  # a quiet move costs a ply, and stopping five nothing
+
+# A node estimated this far above its window is not searched; this far below, only fours are.
+AHEAD, AHEAD_A_PLY = 80, 140
+BEHIND, BEHIND_A_PLY = 300, 400
+
+
+def _numbers(*names: str) -> list[tuple[str, type]]:
+    return [(name, np.int64) for name in names]
+
+
+NODE_DTYPE = np.dtype(
+    [
+        *_numbers("depth", "attacker", "alpha", "beta", "floor"),  # the floor is alpha on entry
+        *_numbers("key", "hint"),  # in the table (0 to stay out of it), and its favourite move
+        *_numbers("kind", "count", "tried", "cost"),  # of the moves; each costs so much depth
+        *_numbers("spot", "reduction", "scouting", "again"),  # how the move in hand is searched
+        *_numbers("best", "best_spot", "length"),  # the result so far, and its line's length
+        *_numbers("killer", "killer_promise"),  # left for the next node at this ply
+        ("line", np.int16, MAX_PLY),
+        ("moves", np.int32, MAX_CELLS),
+    ]
+)
+TREE_DTYPE = np.dtype(
+    [
+        *_numbers("ply", "nodes", "cutoffs", "age", "tempo"),
+        ("has_skill", np.int64, 2),
+        ("follow", np.int16, (2, FOLLOW_LENGTH)),
+        ("history", np.int16, (2, NUM_SPOTS)),
+        ("values", np.int64, NUM_SPOTS),  # of the root's moves; UNSETTLED until searched
+        ("scratch", np.int32, MAX_CELLS),
+        ("path", NODE_DTYPE, MAX_PLY),
+        ("board", BOARD_DTYPE),
+    ]
+)
+
+
+@jitable
+def open_node(tree: Tree, table: np.ndarray, node: Node) -> int:
+    """The node's value if that is plain already; else `UNSETTLED`, with the `kind` of moves set."""
+    board = tree.board
+    node.length = node.tried = node.again = node.cost = 0
+    node.best, node.best_spot, node.hint = -INFINITY, NO_SPOT, NO_SPOT
+    value = _forced_result(tree, board)
+    if value != UNSETTLED:
+        return value
+    if tree.ply == MAX_PLY - 1:
+        return 0
+    node.key = 0
+    if level(board).threats[1 - board.player] >= MAKES_FIVE:
+        node.kind = BLOCK
+        return UNSETTLED
+    node.floor = node.alpha
+    if node.depth > 0:
+        node.key = level(board).key ^ (node.attacker + 1)
+        entry = entry_for(table, node.key)
+        if entry.key == node.key and entry.age == tree.age:
+            node.hint = entry.spot
+            deep_enough = entry.depth >= node.depth or abs(entry.value) >= DECIDED
+            if deep_enough and _is_scout(node) and settles(entry, node.alpha, node.beta):
+                return entry.value
+    return _open_main(tree, node) if node.attacker == NOBODY else _open_threats(tree, node)
+
+
+@inline
+def _is_scout(node: Node) -> bool:
+    return node.beta == node.alpha + 1
+
+
+@inline
+def _forced_result(tree: Tree, board: Board) -> int:
+    """The wins and losses that the totals alone prove."""
+    own, other = level(board).threats[board.player], level(board).threats[1 - board.player]
+    win = WIN - board.stones
+    if own >= MAKES_FIVE:
+        return win - 1
+    if other >= MAKES_FIVE:
+        return 2 - win if other >= 2 * MAKES_FIVE else UNSETTLED
+    if own >= (MAKES_FOUR if tree.has_skill[board.player] else MAKES_OPEN_FOUR):
+        return win - 3
+    if other < MAKES_FOUR and (own >= MAKES_FOUR_THREE or own % MAKES_FOUR >= MAKES_TWO_THREES):
+        return win - 5  # a fork, and no four to answer it with
+    return 0 if board.stones == board.area else UNSETTLED
+
+
+@inline
+def _open_main(tree: Tree, node: Node) -> int:
+    board = tree.board
+    now, mover = level(board), board.player
+    threatened = now.threats[1 - mover] >= MAKES_OPEN_FOUR
+    estimate = max(-MAX_WORTH, min(now.outlook[mover] + tree.tempo, MAX_WORTH))
+    if _is_scout(node) and abs(node.beta) < MAX_WORTH and node.depth > 0:
+        if estimate >= node.beta + AHEAD + AHEAD_A_PLY * node.depth // PLY:
+            return estimate
+        if estimate <= node.alpha - BEHIND - BEHIND_A_PLY * node.depth // PLY:
+            node.depth = node.key = 0
+        elif node.hint == NO_SPOT and node.depth >= 4 * PLY:  # a stranger is seldom important
+            node.depth -= PLY
+    if node.depth <= 0:
+        if estimate >= node.beta or now.threats[mover] < MAKES_FOUR:
+            return estimate
+        node.attacker, node.alpha, node.beta, node.depth = mover, PROVEN - 1, PROVEN, 0
+        node.kind, node.best, node.cost = FOURS, estimate, PLY
+    elif threatened:
+        node.kind, node.best, node.cost = DEFENCES, board.stones + 4 - WIN, DEFENCE_COST
+    else:
+        node.kind, node.cost = NEAR, PLY
+    return UNSETTLED
+
+
+@inline
+def _open_threats(tree: Tree, node: Node) -> int:
+    board = tree.board
+    if board.player != node.attacker:
+        if level(board).threats[node.attacker] < MAKES_OPEN_FOUR:
+            return FAILED
+        node.kind, node.best = DEFENCES, board.stones + 4 - WIN
+        return UNSETTLED
+    if node.depth <= -LONGEST_FOURS or WIN - board.stones - 3 <= node.alpha:
+        return -FAILED
+    node.best, node.cost = -FAILED, PLY
+    threatened = level(board).threats[1 - board.player] >= MAKES_OPEN_FOUR
+    node.kind = LINKED_FOURS if node.depth <= 0 else DEFENCES if threatened else THREATS
+    return UNSETTLED

@@ -1,0 +1,152 @@
+"""Iterative deepening over the expert's compiled tree. Moves here are the game's own cells."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ....envs.core.state import State
+from ....envs.games.gomoku.game import Gomoku
+from ...search.base import Budget
+from .board import STRIDE, cell_of, set_up, spot_of
+from .moves import FOLLOW_CENTRE, NO_SPOT, SPOT_MASK
+from .nodes import DECIDED, DOUBT, INFINITY, NOBODY, PLY, PROVEN, TREE_DTYPE, UNSETTLED, WIN
+from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE
+from .table import MAX_AGE, make_table
+from .tree import advance, begin, plant
+from .weights import FOLLOW_REACH, Weights
+
+MAX_DEPTH = 60  # in plies; the table counts depth in a byte
+MAX_THREES = 16
+THREAT_SHARE = 0.1  # of a budget
+_ONLY_MOVE_NODES = 3000  # enough to put a value on a move that needs no choosing
+
+
+@dataclass
+class Finding:
+    """The outcome of a search: values are in the tree's units, and but for the first, bounds."""
+
+    line: list[int]
+    value: int
+    depth: int
+    values: dict[int, int] = field(default_factory=dict)
+
+
+class Searcher:
+    """The working memory for one game's options. `load` a position, then ask about it."""
+
+    def __init__(self, game: Gomoku, weights: Weights, megabytes: int) -> None:
+        self.game, self._table = game, make_table(megabytes)
+        self._trees = np.zeros(1, TREE_DTYPE)
+        self._tree = tree = self._trees[0]
+        self._board, self._root = tree["board"], tree["path"][0]
+        set_up(self._board, game, weights.worth)
+        tree["tempo"] = weights.tempo
+        rows, columns = np.indices((2 * FOLLOW_REACH + 1,) * 2) - FOLLOW_REACH
+        offsets = rows * STRIDE + columns + FOLLOW_CENTRE
+        tree["follow"][:, offsets] = weights.follow[:, abs(rows), abs(columns)]
+
+    @property
+    def nodes(self) -> int:
+        return int(self._tree["nodes"])
+
+    @property
+    def cutoffs(self) -> int:
+        return int(self._tree["cutoffs"])
+
+    def load(self, state: State) -> None:
+        """Take up a running game, and forget all else.
+
+        Sets `moves`, the free cells near stones, most promising first; and `codes` and `threats`,
+        `[2, cells]`, the mover's and then the opponent's.
+        """
+        tree, record, width = self._tree, state.record, self.game.width
+        if tree["age"] == MAX_AGE:
+            tree["age"] = self._table["age"] = 0
+        tree["age"] += 1
+        tree["history"], tree["path"]["killer"] = 0, NO_SPOT
+        tree["has_skill"] = record["has_skill"]
+        self._player, cells = state.player, record["cells"][: self.game.area]
+        taken = np.flatnonzero(cells)
+        stones = np.stack([spot_of(taken, width), cells[taken] - 1], axis=1)
+        count = plant(self._trees, stones, self._player)
+        near = cell_of(np.sort(tree["scratch"][:count])[::-1] & SPOT_MASK, width)
+        blocked = record["blocked"].tolist()
+        self.moves = [cell for cell in near.tolist() if cell not in blocked]
+        self.moves = self.moves or state.legal_actions()[:1]
+        both = self._board["codes"][spot_of(np.arange(len(cells)), width)] * (cells == 0)
+        self.codes = np.array([both >> 16 * (self._player ^ side) & 0xFFFF for side in range(2)])
+        self.threats = self._board["worth"]["threat"][self.codes]
+        self._stones = int(record["stones"])
+
+    def plies_to_end(self, value: int) -> int:
+        """How long a proven result takes at most."""
+        return WIN - abs(value) - self._stones
+
+    def decide(self, budget: Budget, depth: int = MAX_DEPTH) -> Finding:
+        """Spend the first part of the budget on a threat search, and if that fails the rest."""
+        first = Budget(math.ceil(THREAT_SHARE * budget.nodes), THREAT_SHARE * budget.seconds_left)
+        return self.prove(self.moves, first, min(depth // 2, MAX_THREES)) or self.deepen(
+            budget, depth
+        )
+
+    def prove(self, moves: list[int], budget: Budget, most: int = MAX_THREES) -> Finding | None:
+        """A forced win that starts with one of `moves`: by fours alone, else with threes too."""
+        own = self.threats[0].tolist()
+        forcing = sorted((m for m in moves if own[m] >= MAKES_THREE), key=lambda m: -own[m])
+        if forcing and own[forcing[0]] >= MAKES_FIVE:
+            return Finding(forcing[:1], WIN - self._stones - 1, 1)
+        found, threes, effort = None, 0, -1
+        while threes <= most:
+            before, alpha = self.nodes, found.value if found else PROVEN - 1
+            tried = forcing if threes else [move for move in forcing if own[move] >= MAKES_FOUR]
+            complete = self._run(tried, threes, budget, self._player, alpha)
+            if self._root["best"] > alpha:  # now look for a quicker win, but not much deeper
+                found = Finding(self._line(), int(self._root["best"]), int(self._root["length"]))
+                most = min(most, threes + 1)
+            elif complete and (threes <= 2 or self.nodes - before != effort):
+                threes, effort = threes + 1, self.nodes - before
+            else:
+                break  # out of budget, or out of threats
+        return found
+
+    def deepen(self, budget: Budget, most: int = MAX_DEPTH) -> Finding:
+        """The main search, one ply deeper at a time. An unfinished pass counts too."""
+        moves, found = list(self.moves), Finding(self.moves[:1], 0, 0)
+        # Reductions shorten lines, so the end of the game is only seen well past its distance.
+        for depth in range(1, min(most, 4 * (self.game.area - self._stones)) + 1):
+            complete = self._run(moves, depth, budget, NOBODY, -INFINITY)
+            values = self._tree["values"][spot_of(np.array(moves), self.game.width)].tolist()
+            found.values |= {m: v for m, v in zip(moves, values, strict=True) if v != UNSETTLED}
+            alive = [move for move in moves if found.values.get(move, 0) > -DECIDED]
+            if self._root["best"] > -DECIDED or complete:
+                found.line, found.value = self._line(), int(self._root["best"])
+            elif alive and found.line[0] not in alive:
+                found.line, found.value = alive[:1], found.values.get(alive[0], 0)
+            if not complete:
+                break
+            found.depth = depth
+            if abs(found.value) >= DECIDED or (len(alive) == 1 and self.nodes >= _ONLY_MOVE_NODES):
+                break
+            moves = sorted(alive, key=lambda move: move != found.line[0])
+        if found.value <= -PROVEN and not self._all_lose(found.values):
+            found.value += DOUBT
+        return found
+
+    def _all_lose(self, values: dict[int, int]) -> bool:
+        """Whether that is proven, also of the moves that are too far away to have been tried."""
+        none_left = len(self.moves) == self.game.area - self._stones
+        far_ones_lose = none_left or self.threats[1].max() >= MAKES_OPEN_FOUR
+        return far_ones_lose and max(values.values()) <= -PROVEN
+
+    def _run(self, moves: list[int], depth: int, budget: Budget, attacker: int, alpha: int) -> bool:
+        spots = spot_of(np.array(moves, np.int64), self.game.width)
+        begin(self._trees, spots, depth * PLY, attacker, alpha)
+
+        def search(allowance: int) -> bool:
+            return advance(self._trees, self._table, min(self.nodes + allowance, budget.nodes))
+
+        return budget.seconds_left > 0 and budget.spend(search, lambda: self.nodes)
+
+    def _line(self) -> list[int]:
+        return cell_of(self._root["line"][: self._root["length"]], self.game.width).tolist()

@@ -1,0 +1,5 @@
+"""Policies for the wargame."""
+
+POLICIES = {"expectimax": "expectimax:Expectimax", "expert": "expert:Expert"}
+HEURISTICS = "heuristics:wargame_heuristics"
+HINT_POLICY = "expert"

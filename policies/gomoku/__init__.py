@@ -1,5 +1,0 @@
-"""Policies for Gomoku."""
-
-POLICIES = {"expert": "expert:Expert"}
-HEURISTICS = "heuristics:gomoku_heuristics"
-ADVISER = "expert"

@@ -1,0 +1,1 @@
+"""The networks, their checkpoint, and the policy that plays by one."""

@@ -1,0 +1,88 @@
+"""The parts that the built-in networks are made of."""
+
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...common.errors import UsageError
+
+MAX_WEIGHTS = 200_000_000
+_SPREAD_FLOOR = 0.5  # of the median input's
+_ROWS_TO_ONE = 10  # how slowly the plane of heights rises
+
+
+class StandardisingLinear(nn.Linear):
+    """A linear layer on `(x - shift) / scale`, folded into the weights since `x` is far larger."""
+
+    shift: Tensor
+    scale: Tensor
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.register_buffer("shift", torch.zeros(inputs))
+        self.register_buffer("scale", torch.ones(inputs))
+
+    def calibrate(self, samples: Tensor, spread: Tensor | None = None) -> None:
+        spread = samples.std(dim=0, correction=0) if spread is None else spread
+        self.shift.copy_(samples.mean(dim=0))
+        # An input that hardly varied so far would be blown up once it does.
+        floor = spread[spread > 0].median().nan_to_num(1.0) * _SPREAD_FLOOR
+        self.scale.copy_(spread.clamp(min=floor))
+
+    def forward(self, input: Tensor) -> Tensor:
+        weight = self.weight / self.scale
+        return nn.functional.linear(input, weight, self.bias - weight @ self.shift)
+
+
+def mlp(inputs: int, hidden: int, layers: int, outputs: int) -> nn.Sequential:
+    """`layers` hidden layers of ReLUs. The output starts at zero, which is a uniform policy."""
+    widths = [hidden] * layers + [outputs]
+    _check_size(sum(before * after for before, after in pairwise([inputs, *widths])))
+    modules: list[Any] = [StandardisingLinear(inputs, widths[0])]
+    for width in widths[1:]:
+        modules += [nn.ReLU(), nn.Linear(hidden, width)]
+    zeroed(modules[-1])
+    return nn.Sequential(*modules)
+
+
+class ConvStack(nn.Module):
+    """3x3 convolutions, all but the first residual: `[B, planes, H, W] -> [B, channels, H, W]`.
+
+    It adds a plane of ones, or the padding would look like empty cells. `upright` adds another,
+    of each row's height.
+    """
+
+    def __init__(self, planes: int, channels: int, layers: int, upright: bool = False) -> None:
+        super().__init__()
+        if layers < 1:
+            raise UsageError("a CNN needs layers of at least 1")
+        _check_size(9 * channels * (planes + channels * (layers - 1)))
+        self.upright = upright
+        self.stem = nn.Conv2d(planes + 1 + upright, channels, 3, padding=1)
+        self.blocks = nn.ModuleList(
+            nn.Conv2d(channels, channels, 3, padding=1) for _ in range(layers - 1)
+        )
+
+    def forward(self, boards: Tensor) -> Tensor:
+        added = [torch.ones_like(boards[:, :1])]
+        if self.upright:
+            heights = torch.arange(boards.shape[2], 0, -1, device=boards.device) / _ROWS_TO_ONE
+            added.append(added[0] * heights[:, None])
+        planes = torch.cat([boards, *added], 1).contiguous(memory_format=torch.channels_last)
+        features = self.stem(planes).relu_()
+        for block in self.blocks:
+            features = block(features).add_(features).relu_()
+        return features
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def _check_size(weights: int) -> None:
+    if weights > MAX_WEIGHTS:
+        raise UsageError(f"the network would have more than {MAX_WEIGHTS:,} weights")

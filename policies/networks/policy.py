@@ -1,0 +1,88 @@
+"""The policy that plays by a network."""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...common.errors import UsageError
+from ...common.memory import require_memory
+from ...envs.core.game import Game
+from ..choice import best_actions, sample_actions
+from ..policy import OBSERVATION, Scoring, Turn
+from .agent import Agent
+
+
+class NetworkPolicy(Scoring):
+    """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax."""
+
+    def __init__(self, agent: Agent, greedy: bool = True) -> None:
+        self.agent, self.greedy = agent, greedy
+        self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
+
+    def prepare(self, game: Game | None) -> None:
+        if game is None:
+            return
+        if self.trained_on not in (None, game.name):
+            raise UsageError(f"this policy was trained on {self.trained_on}, not {game.name}")
+        self.agent.meet(game)
+        if self.reads != OBSERVATION:  # shows a misfit, and compiles
+            states = game.new_state().batch
+            best_actions(self.scores(states.observe(self.reads), states.masks()), states.masks())
+
+    @torch.inference_mode()
+    def scores(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        return _as_array(self.agent.logits(*self._tensors(observations, masks)))
+
+    @torch.inference_mode()
+    def assess(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The chance of each action, and the critic's values."""
+        log_policy, values = self.agent(*self._tensors(observations, masks))
+        return _as_array(log_policy.softmax(-1)), _as_array(values)
+
+    def act(self, turn: Turn) -> np.ndarray:
+        if self.greedy:
+            return super().act(turn)
+        return sample_actions(self.scores(turn.inputs, turn.masks), turn.masks, turn.rngs)
+
+    def _tensors(self, observations: Any, masks: np.ndarray) -> tuple[Tensor, Tensor]:
+        observations = np.asarray(observations)
+        shapes = (observations.shape[1:], masks.shape[1])
+        if len(masks) > self._rows_checked.get(shapes, -1):
+            self._check(*shapes, len(masks))
+            self._rows_checked[shapes] = len(masks)
+        device = self.agent.device
+        inputs = torch.as_tensor(observations, dtype=torch.float32, device=device)
+        return inputs, torch.as_tensor(masks != 0, device=device)
+
+    def _check(self, shape: tuple[int, ...], num_actions: int, rows: int) -> None:
+        trained = self.agent.architecture
+        if not self.agent.fits(shape, num_actions):
+            raise UsageError(
+                f"this network reads observations of shape {trained.shape} and has "
+                f"{trained.num_actions} actions, but here they are {shape} and "
+                f"{num_actions}: use the board it was trained on"
+            )
+        require_memory_for_pass(self.agent, shape, rows)
+
+
+def require_memory_for_pass(
+    agent: Agent, shape: tuple[int, ...], rows: int, learning: bool = False
+) -> None:
+    """For `rows` observations at once. Learning keeps every layer's output; playing, a few."""
+    built = agent.architecture
+    places = 1  # where the hidden layers are applied, in one observation
+    if built.kind in ("scorer", "board_scorer"):
+        places *= shape[0]
+    if built.kind in ("cnn", "board_scorer"):
+        places *= math.prod(shape[-2:])
+    kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
+    values = 2 * math.prod(shape) + kept * places * built.hidden
+    remedy = "use fewer games at once, or a smaller board or network"
+    require_memory(4 * rows * values, "one pass of the network", remedy)
+
+
+def _as_array(tensor: Tensor) -> np.ndarray:
+    return tensor.float().contiguous().cpu().numpy()

@@ -1,8 +1,0 @@
-"""Policies for Snake."""
-
-POLICIES = {
-    "bfs": "bfs:Bfs",
-    "hamilton": "perfect:Hamilton",
-    "perfect": "perfect:Perfect",
-}
-ADVISER = "bfs"

@@ -1,9 +1,0 @@
-"""Policies for Tetris."""
-
-POLICIES = {
-    "dellacherie": "controllers:Dellacherie",
-    "bcts": "controllers:Bcts",
-    "dt10": "controllers:Dt10",
-    "lookahead": "lookahead:Lookahead",
-}
-ADVISER = "dt10"

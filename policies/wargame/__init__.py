@@ -1,5 +1,0 @@
-"""Policies for the wargame."""
-
-POLICIES = {"expectimax": "expectimax:Expectimax", "expert": "expert:Expert"}
-HEURISTICS = "heuristics:wargame_heuristics"
-ADVISER = "expert"

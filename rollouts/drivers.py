@@ -1,0 +1,249 @@
+"""What the rollout loop needs from a vector environment, whichever way it resets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from ..common.arrays import map_arrays, row_of
+from ..common.errors import UsageError
+from ..envs.adapters.vector_env import GameVectorEnv, seed_list
+from ..envs.core.batch import POLICY_STREAM, STEP_LIMIT
+from ..envs.core.game import Game
+from ..envs.core.rng import make_rngs
+from ..envs.core.state import States
+
+Envs = VectorEnv[Any, Any, Any]
+
+
+class Driver:
+    """Steps any chosen games of a batch. A finished game stays in view until `ready`."""
+
+    game: Game | None
+    both_seats: bool
+
+    def __init__(self, envs: Envs) -> None:
+        self.envs, self.size = envs, envs.num_envs
+        self.returns = np.zeros(self.size)  # of the episodes under way, as `results` scores them
+        self.lengths = np.zeros(self.size, np.int64)
+        self.seated: Sequence[object] = ()  # who made the latest moves
+
+    @property
+    def rngs(self) -> np.ndarray:
+        """The policies' generators, one for each game."""
+        raise NotImplementedError
+
+    @property
+    def started(self) -> bool:
+        raise NotImplementedError
+
+    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
+        self.returns[:] = self.lengths[:] = 0
+
+    def catch_up(self) -> None:
+        """Notice, where that is possible, what the envs' owner has done with them meanwhile."""
+
+    def ready(self, wanted: np.ndarray) -> np.ndarray:
+        """Restart the finished among the `wanted` games; returns those that can now move."""
+        raise NotImplementedError
+
+    def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Rewards, terminated and truncated."""
+        raise NotImplementedError
+
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        """The env's own observations, and the masks."""
+        raise NotImplementedError
+
+    def players(self, games: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def states(self) -> States:
+        raise NotImplementedError
+
+    def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """The scores of finished games (player 0's, when both seats are played), and their ends."""
+        raise NotImplementedError
+
+
+class NativeDriver(Driver):
+    """Works on the batch itself, so a game that is not wanted costs nothing."""
+
+    def __init__(self, envs: GameVectorEnv) -> None:
+        super().__init__(envs)
+        self.batch, self.game, self.both_seats = envs.batch, envs.game, envs.batch.both_seats
+
+    @property
+    def rngs(self) -> np.ndarray:
+        return self.batch.rngs[POLICY_STREAM]
+
+    @property
+    def started(self) -> bool:
+        return self.batch.started
+
+    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
+        super().reset(seed)
+        self.envs.reset(seed=seed, options=options)
+
+    def catch_up(self) -> None:
+        self.lengths[:] = np.where(self.batch.over, 0, self.batch.counters["steps"])
+        self.returns[self.lengths == 0] = 0
+
+    def ready(self, wanted: np.ndarray) -> np.ndarray:
+        finished = wanted[self.batch.over[wanted]]
+        if len(finished):
+            self.batch.start(finished)
+        return wanted
+
+    def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
+        return self.batch.step(games, actions)
+
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        return self.batch.states.masks(games)
+
+    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        return self.batch.observe(games)
+
+    def players(self, games: np.ndarray) -> np.ndarray:
+        return self.batch.observers(games)
+
+    def states(self) -> States:
+        return self.batch.states
+
+    def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        batch = self.batch
+        side = 1 if batch.opponent is None else 1 - 2 * batch.seats[games]
+        return batch.records["score"][games] * side, batch.end_names(games).tolist()
+
+
+class GymDriver(Driver):
+    """Goes through `step` and `reset`, so wrappers apply. Games that are not wanted idle along."""
+
+    def __init__(self, envs: Envs) -> None:
+        super().__init__(envs)
+        space: Any = envs.single_action_space
+        if not hasattr(space, "start") or space.shape != ():
+            raise UsageError(f"the rollout loop needs Discrete actions, not {space}")
+        self._num_actions, self._first_action = int(space.n), int(space.start)
+        self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self.game, self.both_seats = _game_behind(envs.unwrapped)
+        self._over = np.zeros(self.size, bool)
+        self._terminated = np.zeros(self.size, bool)
+        self._seen: Any = None
+        self._infos: dict[str, Any] = {}
+        self._after_reset: tuple[Any, dict[str, Any]] | None = None
+
+    @property
+    def rngs(self) -> np.ndarray:
+        return self._rngs
+
+    @property
+    def started(self) -> bool:
+        return self._seen is not None
+
+    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
+        super().reset(seed)
+        self._seen, self._infos = self.envs.reset(seed=seed, options=options)
+        self._over[:], self._after_reset = False, None
+        fresh = np.random.default_rng().integers(2**63, size=self.size)
+        seeds = zip(seed_list(seed, self.size), fresh, strict=True)
+        self._rngs = make_rngs([a if a is not None else b for a, b in seeds], POLICY_STREAM)
+
+    def ready(self, wanted: np.ndarray) -> np.ndarray:
+        if self._mode is AutoresetMode.NEXT_STEP:
+            return wanted[~self._over[wanted]]  # the others spend this step on their reset
+        if self._after_reset is not None:
+            (self._seen, self._infos), self._after_reset = self._after_reset, None
+        elif self._over.any():
+            self._seen, infos = self.envs.reset(options={"reset_mask": self._over.copy()})
+            self._infos = _overlay(self._infos, infos, self._over)
+        self._over[:] = False
+        return wanted
+
+    def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
+        everyone = self.masks(np.arange(self.size)).argmax(axis=1)
+        everyone[games] = actions
+        self._seen, *results, self._infos = self.envs.step(everyone + self._first_action)
+        rewards, self._terminated, truncated = map(np.asarray, results)
+        self._over = self._terminated | truncated
+        if self._mode is AutoresetMode.SAME_STEP and self._over.any():
+            self._after_reset = self._seen, self._infos
+            self._seen = _with_rows(self._seen, self._infos["final_obs"], self._over.nonzero()[0])
+            self._infos = _overlay(self._infos, self._infos["final_info"], self._over)
+        return rewards[games].astype(np.float64), self._terminated[games], truncated[games]
+
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        for source in (self._infos, self._seen):
+            if isinstance(source, dict) and "action_mask" in source:
+                return (np.asarray(source["action_mask"])[games] != 0).astype(np.int8)
+        return np.ones((len(games), self._num_actions), np.int8)
+
+    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
+        return row_of(self._seen, games), self.masks(games)
+
+    def players(self, games: np.ndarray) -> np.ndarray:
+        if self.game is not None and self.game.players > 1:
+            return self._infos["player"][games]
+        return np.zeros(len(games), np.int64)
+
+    def states(self) -> States:
+        if self.game is None:
+            raise UsageError("this policy reads the game's state, which an outside env lacks")
+        inner: Any = self.envs.unwrapped
+        if isinstance(inner, GameVectorEnv):
+            return inner.batch.states
+        records = [state.record for state in inner.call("snapshot")]
+        return States(self.game, np.array(records, self.game.dtype))
+
+    def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        if self.game is None:
+            ends = ["terminated" if end else STEP_LIMIT for end in self._terminated[games]]
+            return self.returns[games], ends
+        side = 1 - 2 * self.players(games) if self.both_seats else 1
+        names = self._infos.get("end", np.full(self.size, None))[games]
+        return self._infos["score"][games] * side, [name or STEP_LIMIT for name in names]
+
+
+def driver_of(envs: Envs) -> Driver:
+    """The driver is kept on the envs, so that one segment goes on where the last one stopped."""
+    if not isinstance(envs, VectorEnv):
+        raise UsageError(f"expected a vector env, as gym.make_vec gives, not {type(envs).__name__}")
+    if "_gridplay_driver" not in vars(envs):
+        driver = NativeDriver(envs) if isinstance(envs, GameVectorEnv) else GymDriver(envs)
+        vars(envs)["_gridplay_driver"] = driver
+    return vars(envs)["_gridplay_driver"]
+
+
+def _game_behind(inner: Any) -> tuple[Game | None, bool]:
+    if isinstance(inner, GameVectorEnv):
+        return inner.game, inner.batch.both_seats
+    if hasattr(inner, "call") and all(inner.call("has_wrapper_attr", "both_seats")):
+        return inner.get_attr("game")[0], inner.get_attr("both_seats")[0]
+    return None, False
+
+
+def _overlay(infos: dict[str, Any], newer: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
+    """The infos that the loop reads, taking `rows` from `newer`."""
+    merged: dict[str, Any] = {}
+    for key in ("action_mask", "player", "score", "end"):
+        if key in newer:
+            merged[key] = np.array(infos.get(key, newer[key]))
+            merged[key][rows] = newer[key][rows]
+        elif key in infos:
+            merged[key] = infos[key]
+    return merged
+
+
+def _with_rows(batch: Any, singles: Any, rows: np.ndarray) -> Any:
+    """A copy of a batch of observations, with `singles[row]` in each of `rows`."""
+
+    def replace(array: np.ndarray, *own: np.ndarray) -> np.ndarray:
+        array = np.array(array)
+        array[rows] = own
+        return array
+
+    return map_arrays(replace, batch, *singles[rows])

@@ -1,0 +1,111 @@
+"""What the subcommands print with: tables, and progress and notices on standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Column, Table
+
+from ...envs.registry import GAMES, find_name
+
+_LOG_SECONDS = 10
+_PIPE_COLUMNS = 200
+
+
+def make_console() -> Console:
+    """Standard output, on which text is never read as markup."""
+    width = None if sys.stdout.isatty() else _PIPE_COLUMNS
+    return Console(markup=False, emoji=False, highlight=False, width=width)
+
+
+def score_format(largest: float) -> Callable[[float], str]:
+    """Writes scores up to this size with about three significant digits."""
+    return f"{{:,.{0 if abs(largest) >= 1000 else 1 if abs(largest) >= 10 else 2}f}}".format
+
+
+def print_saved(paths: Sequence[str | None], whose: str = "") -> None:
+    saved = [path for path in paths if path]
+    if saved:
+        print(f"{whose}replays {' to '.join(dict.fromkeys([saved[0], saved[-1]]))}")
+    if len(saved) < len(paths):
+        print(f"{whose}{len(paths) - len(saved):,} games had more moves than a replay can hold")
+
+
+def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """A column whose name starts with `>` is aligned right."""
+    heads = [
+        Column(name.lstrip(">"), justify="right" if name[:1] == ">" else "left", overflow="fold")
+        for name in columns
+    ]
+    table = Table(*heads, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    console = make_console()
+    console.print(title, style="bold", soft_wrap=True)
+    console.print(table)
+    console.print()
+
+
+@contextmanager
+def progress_display(label: str) -> Iterator[Callable[[float, str], None]]:
+    """Gives `show(share done, text)`: a live bar on a terminal, else a line now and then."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        logged_at = time.monotonic()
+
+        def log(share: float, text: str) -> None:
+            nonlocal logged_at
+            if time.monotonic() - logged_at >= _LOG_SECONDS:
+                logged_at = time.monotonic()
+                print(f"{label} {share:4.0%} {text}", file=sys.stderr, flush=True)
+
+        yield log
+        return
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(16),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[text]}", markup=False),
+    )
+    with Progress(*columns, console=console, refresh_per_second=4, transient=True) as bar:
+        task = bar.add_task(label, total=1, text="")
+        yield lambda share, text: bar.update(task, completed=share, text=text)
+
+
+class _Notice(logging.Handler):
+    """Says its text, if it has one, at the first record only."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self._text = text
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self._text:
+            print(f"gridplay: {self._text}", file=sys.stderr, flush=True)
+        self._text = ""
+
+
+def _compiling_text(game: str | None) -> str:
+    name = find_name(game or "")
+    if name is None or isinstance(GAMES[name].source, str):
+        return "compiling; later runs start at once"
+    # A user's own game is never cached. Around a plain one, only a few small helpers compile.
+    is_compiled = isinstance(GAMES[name].load()().rules, tuple)
+    return f"compiling {name}, as every run will" if is_compiled else ""
+
+
+@contextmanager
+def announce_compiling(game: str | None) -> Iterator[None]:
+    log, notice = logging.getLogger("gridplay.compiled"), _Notice(_compiling_text(game))
+    log.setLevel(logging.INFO)
+    log.addHandler(notice)
+    try:
+        yield
+    finally:
+        log.removeHandler(notice)

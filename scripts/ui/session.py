@@ -1,0 +1,102 @@
+"""A person's games, with hints and undo: what the terminal and the window have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...common.errors import UsageError
+from ...envs.registry import GAMES
+from ...envs.rendering.drawing import PLAYER_NAMES
+from ...evaluation.replays.format import ReplayFolder
+from ...evaluation.replays.live_game import LiveGame
+from ...policies.policy import Policy
+from ...policies.registry import declared_in
+
+PERSON = "human"
+
+
+def hint_policy_spec(game: str) -> str | None:
+    """The usual opponent and source of hints: the game's `HINT_POLICY`, or a search."""
+    return declared_in(f"games.{game}", "HINT_POLICY") or (
+        "mcts" if GAMES[game].players == 2 else None
+    )
+
+
+def name_players(names: Sequence[str]) -> list[str]:
+    """A line for each seat."""
+    seats = PLAYER_NAMES if len(names) > 1 else ("Player",)
+    return [f"{seat}: {name}" for seat, name in zip(seats, names, strict=False)]
+
+
+@dataclass
+class PlaySession:
+    live: LiveGame
+    names: Sequence[str]
+    seats: Sequence[Policy | None]  # prepared; `None` is a person
+    hint_policy: Policy | None
+    folder: ReplayFolder | None
+
+    def __post_init__(self) -> None:
+        self.games: list[dict[str, Any]] = []  # those that have been put away
+        self._begin()
+
+    def _begin(self) -> None:
+        self._decisions: list[int] = []  # how many moves had been made before each of a person's
+        self._hints = self._undos = 0
+        self._is_policy_seated = False  # whether it has seen this line of play so far
+
+    @property
+    def waits_for_policy(self) -> bool:
+        return not self.live.over and self.seats[self.live.state.player] is not None
+
+    def let_policy_move(self) -> None:
+        policy = self.seats[self.live.state.player]
+        assert policy is not None
+        self.live.move(self.live.ask(policy, is_new=not self._is_policy_seated))
+        self._is_policy_seated = True
+
+    def move(self, action: int) -> None:
+        """The person's move. A mistake costs nothing."""
+        self._require_turn()
+        if not self.live.allows(action):
+            raise UsageError(f"{self.live.game.action_name(action)} is not allowed here")
+        self._decisions.append(self.live.moves)
+        self.live.move(action)
+
+    def undo(self) -> None:
+        """Take back a person's last move, and the replies to it."""
+        if not self._decisions:
+            raise UsageError("there is no move of yours to undo")
+        self.live.rewind(self._decisions.pop())
+        self._undos += 1
+        self._is_policy_seated = False
+
+    def hint(self) -> int:
+        self._require_turn()
+        if self.hint_policy is None:
+            raise UsageError("this game has no policy for hints: name one with --hint")
+        self.hint_policy.prepare(self.live.game)  # not sooner, since it may have to compile
+        if not self.live.allows(action := self.live.ask(self.hint_policy)):
+            raise UsageError(f"the policy for hints chose the illegal action {action}")
+        self._hints += 1
+        return action
+
+    def new_game(self) -> None:
+        self.put_away()
+        self.live.restart(self.live.seed + 1)
+
+    def put_away(self) -> None:
+        """Note how the game stands, and save it, unless the person never took part."""
+        live = self.live
+        if self._decisions:
+            path = self.folder.save(live.replay(self.names)) if self.folder else None
+            counts = {"moves": live.moves, "hints": self._hints, "undos": self._undos}
+            outcome = {"seed": live.seed, **live.result._asdict()}
+            self.games.append(outcome | counts | {"replay": path})
+        self._begin()
+
+    def _require_turn(self) -> None:
+        if self.live.over:
+            raise UsageError("the game is over")
+        if self.waits_for_policy:
+            raise UsageError("it is not your move")

@@ -1,0 +1,147 @@
+"""A game in the terminal: watched as it goes, or played with typed moves."""
+
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib import import_module
+from itertools import zip_longest
+from string import ascii_lowercase
+
+from rich.live import Live
+from rich.text import Text
+
+from ...common.errors import UsageError
+from ...envs.rendering import drawing
+from ...envs.rendering.controls import actions_by_name, plain_name
+from ...envs.rendering.picture import Picture, Scene, picture_of
+from .console import make_console
+from .session import PlaySession, name_players
+
+_COMMANDS = ("hint", "undo", "moves", "new", "help", "quit")
+_GAP = 3  # between the board and what stands beside it
+
+
+def as_text(picture: Picture, scene: Scene, width: int) -> Text:
+    """The captions and the board, with `[ ]` around the last move and `( )` around the aim."""
+    state, player = scene.state.record, picture.player_shown(scene.state.record)
+    colour = "" if player is None else drawing.PLAYER_COLOURS[player]
+    title = Text.assemble((picture.title(state), f"bold {colour}"), "   ", picture.note(state))
+    board, aside = _board(picture, scene), picture.aside(state)
+    left = max((len(line) + _GAP for line in board), default=0)
+    if left + max(map(len, aside), default=0) > width:
+        board, aside = [*board, *map(Text, aside)], []
+    lines = [title, Text(picture.last_move(scene))]
+    if left - _GAP > width:
+        lines.append(Text(f"Cut off: this board needs {left - _GAP} columns.", "bold"))
+    for row, text in zip_longest(board, aside):
+        row = row or Text()
+        lines.append(row + " " * (left - len(row)) + text if text else row)
+    for line in lines:
+        line.rstrip()
+        line.truncate(width, overflow="crop")
+    return Text("\n").join(lines)
+
+
+def _board(picture: Picture, scene: Scene) -> list[Text]:
+    marks = dict.fromkeys(picture.changed(scene), "[]") | dict.fromkeys(picture.aimed(scene), "()")
+    lines, size = [], picture.letters
+    for row, symbols in enumerate(picture.symbols(scene.state.record)):
+        line = Text()
+        for column, (text, colour) in enumerate(symbols):
+            # Neighbours share the gap between them, so a run of marked cells has one pair.
+            behind, here = marks.get((row, column - 1), "  "), marks.get((row, column), "  ")
+            line.append(" " if behind == here else here[0].strip() or behind[1], "bold")
+            # The terminal's own text colour suits a light background too.
+            style = {drawing.INK: "bold", drawing.MUTED: "dim"}.get(colour, colour)
+            line.append(text.center(size), style)
+        line.append(marks.get((row, len(symbols) - 1), "  ")[1], "bold")
+        lines.append(line.append(f" {row + 1}" if picture.numbered else ""))
+    if picture.lettered:
+        letters = ascii_lowercase[: picture.columns]
+        lines.append(Text("".join(f" {letter.center(size)}" for letter in letters)))
+    return lines
+
+
+def watch(scenes: Iterable[Scene], picture: Picture, fps: float, footer: Sequence[str]) -> None:
+    """On a terminal each scene replaces the last; elsewhere they follow one another at once."""
+    console, below = make_console(), f"\n{'   '.join(footer)}".rstrip()
+    texts = (as_text(picture, scene, console.width).append(below) for scene in scenes)
+    if not console.is_terminal or console.is_dumb_terminal:
+        for text in texts:
+            console.print(text, end="\n\n")
+        return
+    with Live(console=console, auto_refresh=False) as live:
+        due = time.monotonic()
+        for text in texts:
+            time.sleep(max(0, due - time.monotonic()))
+            live.update(text, refresh=True)
+            due = max(due, time.monotonic() - 1 / fps) + 1 / fps
+
+
+class TypedPlay:
+    """Shows the board whenever a person is to move, and reads a line."""
+
+    def __init__(self, session: PlaySession) -> None:
+        self._session, self._live, self._console = session, session.live, make_console()
+        self._picture = picture_of(self._live.game)
+        self._controls = self._picture.controls(self._live.game)
+        self._actions = actions_by_name(self._live.game) | dict(self._controls.keys)
+
+    def run(self) -> None:
+        with suppress(ImportError):
+            import_module("readline")  # gives `input` editing and a history
+        self._say("   ".join(name_players(self._session.names)))
+        self._help()
+        self._show()
+        while (line := self._read()) not in ("quit", "q", "exit"):
+            try:
+                self._obey(line)
+            except UsageError as error:
+                self._say(f"{error}.")
+
+    def _read(self) -> str:
+        try:
+            return plain_name(input("> ").removeprefix("\ufeff"))
+        except EOFError:
+            self._say("")
+            return "quit"
+
+    def _obey(self, line: str) -> None:
+        session, state = self._session, self._live.state
+        action = self._actions.get(line) if line else self._controls.drift(state)
+        if action is not None:
+            session.move(action)
+            self._show()
+        elif line in ("undo", "u"):
+            session.undo()
+            self._show()
+        elif line in ("new", "n"):
+            session.new_game()
+            self._show()
+        elif line in ("hint", "h"):
+            self._show(aim := session.hint())
+            self._say(f"Hint: {state.game.action_name(aim)}")
+        elif line in ("moves", "m"):
+            self._say(", ".join(map(state.game.action_name, state.legal_actions())) or "none")
+        elif line in ("help", "?"):
+            self._help()
+        elif line:
+            raise UsageError(f"{line!r:.40} is no move: type `moves` to list them, or `help`")
+
+    def _show(self, aim: int | None = None) -> None:
+        """Let the policy make its moves first, and name those that the board will not."""
+        replies = []
+        while self._session.waits_for_policy:
+            self._session.let_policy_move()
+            replies.append(self._picture.last_move(self._live.scene))
+        self._say("".join(f"{reply.removeprefix('last: ')}\n" for reply in replies[:-1]))
+        scene = self._live.scene._replace(aim=aim)
+        self._console.print(as_text(self._picture, scene, self._console.width))
+        if self._live.over:
+            self._say("The game is over: new, undo or quit.")
+
+    def _help(self) -> None:
+        self._say(f"{self._controls.typing}.\nOr: {', '.join(_COMMANDS)}.")
+
+    def _say(self, text: str) -> None:
+        self._console.print(text)

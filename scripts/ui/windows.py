@@ -1,0 +1,217 @@
+"""A game in a window: watched, or played with mouse and keys."""
+
+import math
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+
+import gymnasium as gym
+
+from ...common.errors import UsageError
+from ...envs.rendering import drawing
+from ...envs.rendering.controls import ARROWS, Place
+from ...envs.rendering.picture import Picture, Scene, picture_of
+from ...envs.rendering.window import CLICK, POINT, QUIT, RIGHT_CLICK, Input, Window
+from .session import PlaySession, name_players
+
+_ZOOM = 1.4 / drawing.OVERSAMPLE
+_LEAVING = (QUIT, "q", "escape")
+_HISTORY = 2000  # scenes that can be stepped back through
+_REPLY_SECONDS = 0.35  # for which a position stays in view before a policy moves on
+_QUEUED_TURNS = 2
+_SYNONYMS = {"return": "space", "enter": "space", "backspace": "u", RIGHT_CLICK: "r"}
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+_NO_DISPLAY = "cannot open a window: there is no display; drop --window"
+_WATCH_HELP = "Space pauses, Left and Right step, Up and Down set the speed, Q quits."
+_PLAY_HELP = "H hint, U undo, N new game, Q quit."
+
+
+@contextmanager
+def open_window(title: str) -> Iterator[Window]:
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAY_VARIABLES)):
+        raise UsageError(_NO_DISPLAY)  # before SDL's search for one can print errors of its own
+    try:
+        window = Window(title, _ZOOM)
+    except (gym.error.DependencyNotInstalled, RuntimeError) as error:  # pygame.error is one
+        raise UsageError(f"cannot open a window: {error}") from None
+    with closing(window):
+        if window.lacks_display:
+            raise UsageError(_NO_DISPLAY)
+        yield window
+
+
+def watch(
+    window: Window, scenes: Iterator[Scene], picture: Picture, fps: float, footer: Sequence[str]
+) -> None:
+    """Until the user closes the window."""
+    seen, back = deque([next(scenes)], _HISTORY), 0  # `back` counts from the newest
+    is_paused, is_stale, due = False, True, time.monotonic() + 1 / fps
+    while True:
+        if is_stale:
+            canvas = picture.draw(seen[-1 - back])
+            canvas.footer(["Paused" if is_paused else f"{fps:g} a second"], drawing.YELLOW)
+            canvas.footer([*footer, _WATCH_HELP])
+            window.show(canvas.image)
+        inputs = window.inputs(math.inf if is_paused else due - time.monotonic())
+        keys = [
+            each.name
+            for each in inputs
+            if each.point is None and (each.name in ("left", "right") or not each.is_repeat)
+        ]
+        if not is_paused and not keys and time.monotonic() >= due:
+            keys, due = ["tick"], max(due + 1 / fps, time.monotonic() + 0.5 / fps)
+        is_stale = bool(keys)
+        for key in keys:
+            if key in _LEAVING:
+                return
+            is_paused = not is_paused if key == "space" else is_paused or key in ("left", "right")
+            if key in ("up", "down"):
+                fps, due = min(max(fps * (2 if key == "up" else 0.5), 0.1), 1000), 0
+            elif key == "left":
+                back = min(back + 1, len(seen) - 1)
+            elif key in ("right", "tick") and back:
+                back -= 1
+            elif key in ("right", "tick"):
+                following = next(scenes, None)
+                seen.extend([following] if following else [])
+                is_paused = is_paused or following is None
+
+
+class WindowPlay:
+    """With a `speed`, a game that can drift moves by the clock, from the first key on."""
+
+    def __init__(self, window: Window, session: PlaySession, speed: float) -> None:
+        self._window, self._session, self._live = window, session, session.live
+        self._picture = picture_of(self._live.game)
+        self._controls = self._picture.controls(self._live.game)
+        is_timed = speed > 0 and self._controls.drift(self._live.state) is not None
+        self._period = 1 / speed if is_timed else None
+        self._queued: deque[int] = deque()
+        self._place: Place | None = None
+        self._due, self._message = math.inf, ""  # `_due` is when the game moves by itself
+        self._begin_turn()
+        self._draw()
+
+    def run(self) -> None:
+        while True:
+            for each in self._window.inputs(self._due - time.monotonic()):
+                if each.name in _LEAVING:
+                    return
+                try:
+                    self._obey(each)
+                except UsageError as error:
+                    self._message = str(error)
+            if time.monotonic() >= self._due and not self._tick():
+                return
+            if self._view() != self._shown:
+                self._draw()
+
+    def _view(self) -> tuple[object, ...]:
+        return self._live.seed, self._live.moves, self._aim, self._hint, self._status()
+
+    def _begin_turn(self) -> None:
+        self._aim: int | None = None
+        self._hint: int | None = None
+        self._message = ""
+        if self._session.waits_for_policy:
+            self._due = time.monotonic() + _REPLY_SECONDS
+        elif not self._live.over:
+            self._aim = self._controls.first_aim(self._live.state, self._place)
+
+    def _tick(self) -> bool:
+        """Make the move that is due. False if the user left meanwhile."""
+        due, self._due = self._due, math.inf
+        if self._session.waits_for_policy:
+            self._session.let_policy_move()
+            self._begin_turn()
+            # Clicks made while it thought were aimed at another position.
+            return not any(each.name in _LEAVING for each in self._window.inputs(0))
+        assert self._period is not None and self._aim is not None
+        turn = self._queued.popleft() if self._queued else self._aim
+        self._play(turn if self._live.allows(turn) else self._aim)
+        if self._aim is not None:
+            self._due = max(due + self._period, time.monotonic() + self._period / 2)
+        return True
+
+    def _obey(self, given: Input) -> None:
+        key = _SYNONYMS.get(given.name, given.name)
+        key = self._controls.synonyms.get(key, key)
+        if given.is_repeat and key not in ARROWS:
+            return
+        if key in ("u", "n"):
+            (self._session.undo if key == "u" else self._session.new_game)()
+            self._pause()
+            self._begin_turn()
+        elif self._aim is None:
+            return
+        elif key == "h":
+            self._pause()
+            self._message = "Looking for a hint..."
+            self._draw()
+            self._aim = self._hint = self._session.hint()
+            self._message = ""
+        elif self._period and key == "space" and self._due < math.inf:
+            self._pause()
+        else:
+            self._aim_or_play(key, given.point, self._aim)
+
+    def _aim_or_play(self, key: str, point: tuple[float, float] | None, aim: int) -> None:
+        controls, state, action = self._controls, self._live.state, None
+        if key in controls.keys:
+            action = controls.keys[key]
+        elif key == "space":
+            action = aim
+        elif key in (POINT, CLICK) and point is not None:
+            action = controls.point(state, aim, self._canvas.place_of(*point))
+        elif not controls.keys:
+            action = controls.steer(state, aim, key)
+        if action is None:
+            return
+        if key in (CLICK, "space", *controls.keys):
+            self._give(action)
+        elif action != aim and not controls.keys:
+            self._aim, self._message = action, ""
+
+    def _give(self, action: int) -> None:
+        if self._period is None:
+            self._play(action)
+            return
+        # Two quick turns make a U-turn, so the second must wait for the first.
+        is_paused = self._due == math.inf
+        if is_paused or action != (self._queued or [self._aim])[-1]:
+            self._queued.extend([action][: _QUEUED_TURNS - len(self._queued)])
+        self._due = 0 if is_paused else self._due
+
+    def _play(self, action: int) -> None:
+        place = self._controls.place(self._live.state, action)
+        self._session.move(action)
+        self._place = place
+        self._begin_turn()
+
+    def _pause(self) -> None:
+        self._due = math.inf
+        self._queued.clear()
+
+    def _status(self) -> str:
+        if self._live.over:
+            return "The game is over."
+        if self._aim is None:
+            return "Thinking..."
+        if self._due < math.inf:
+            return "Space pauses."
+        name = self._live.game.action_name
+        hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
+        return self._message or f"Your move: {name(self._aim)}{hint}"
+
+    def _draw(self) -> None:
+        self._shown = self._view()
+        is_marked = self._hint is not None or not self._controls.keys
+        scene = self._live.scene._replace(aim=self._aim if is_marked else None)
+        self._canvas = canvas = self._picture.draw(scene)
+        canvas.footer([self._status()], drawing.YELLOW, rows=1)
+        players = name_players(self._session.names) if len(self._session.names) > 1 else []
+        canvas.footer([*players, self._controls.help, _PLAY_HELP])
+        self._window.show(canvas.image)

@@ -1,0 +1,97 @@
+"""The noisy cross-entropy method (Szita and Lorincz, 2006): no gradient, only trials.
+
+Each env plays one greedy episode under weights of its own, drawn from a Gaussian. The Gaussian
+then moves to the mean and variance of the best few, with noise added so that it does not collapse.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from ...common.errors import UsageError
+from ...policies.choice import best_actions
+from ...policies.networks.agent import Agent
+from ...policies.policy import Policy, Turn
+from ...rollouts.drivers import Envs, driver_of
+from ...rollouts.loop import Episode, play
+from .learner import Learner
+from .settings import CemSettings
+
+MAX_DRAWN_WEIGHTS = 50_000_000  # in a whole population
+
+
+@dataclass
+class Trials:
+    weights: Tensor  # [envs, weights]
+    episodes: list[Episode]
+    steps: int
+
+
+class _Population(Policy):
+    """Game i plays by the perceptron whose weights are row i."""
+
+    def __init__(self, agent: Agent, weights: Tensor) -> None:
+        self.by_rows, first = agent.architecture.kind == "scorer", agent.actor[0]
+        shapes = [parameter.shape for parameter in agent.actor.parameters()]
+        parts = weights.split([shape.numel() for shape in shapes], dim=1)
+        parts = tuple(part.unflatten(1, shape) for part, shape in zip(parts, shapes, strict=True))
+        self.layers = list(zip(parts[::2], parts[1::2], strict=True))
+        weight, bias = self.layers[0]
+        self.layers[0] = weight / first.scale, bias - (weight / first.scale) @ first.shift
+
+    def act(self, turn: Turn) -> np.ndarray:
+        device = self.layers[0][0].device
+        games = torch.as_tensor(turn.games, device=device)
+        values = torch.as_tensor(turn.inputs, dtype=torch.float32, device=device)
+        values = values if self.by_rows else values.reshape(len(games), 1, -1)
+        for depth, (weight, bias) in enumerate(self.layers):
+            inputs = nn.functional.relu(values) if depth else values
+            values = torch.baddbmm(bias[games, None], inputs, weight[games].mT)
+        return best_actions(values.flatten(1).cpu().numpy(), turn.masks)
+
+
+class Cem(Learner[Trials]):
+    settings: CemSettings
+
+    def __init__(self, agent: Agent, settings: CemSettings) -> None:
+        if agent.architecture.kind not in ("mlp", "scorer"):
+            raise UsageError("cem searches few weights: network must be mlp or scorer")
+        count = len(parameters_to_vector(agent.actor.parameters()))
+        if count * settings.num_envs > MAX_DRAWN_WEIGHTS:
+            raise UsageError(f"num_envs times {count:,} weights is over {MAX_DRAWN_WEIGHTS:,}")
+        super().__init__(agent, settings, critic_rate=0)
+        self.memory["variance"] = np.ones(count, np.float32)
+        self._noise = settings.noise
+
+    def meet(self, game: object, observation: str, is_self_play: bool) -> None:
+        if is_self_play:
+            raise UsageError("cem needs a fixed opponent: against itself, every trial scores alike")
+
+    def anneal(self, share_done: float) -> dict[str, float]:
+        self._noise = self.settings.noise * self.rate_share(share_done)
+        return {"train/noise": self._noise}
+
+    @torch.no_grad()
+    def collect(self, envs: Envs, seeds: list[int] | None) -> Trials:
+        driver, mean = driver_of(envs), parameters_to_vector(self.agent.actor.parameters())
+        draws = torch.randn(driver.size, len(mean)).to(self.device)
+        trials = Trials(mean + draws * self.tensor(self.memory["variance"]).sqrt(), [], 0)
+        driver.reset(seeds)
+        for step in play(driver, [_Population(self.agent, trials.weights)], driver.size):
+            trials.episodes += step.episodes
+            trials.steps += len(step.games)
+        return trials
+
+    def update(self, trials: Trials) -> dict[str, float]:
+        ranked = sorted(trials.episodes, key=lambda episode: (-episode.total_reward, episode.env))
+        best = ranked[: max(1, round(self.settings.elite_share * len(ranked)))]
+        elite = trials.weights[[episode.env for episode in best]]
+        vector_to_parameters(elite.mean(0), self.agent.actor.parameters())
+        self.memory["variance"] = elite.var(0, correction=0).cpu().numpy() + self._noise
+        return {
+            "train/elite_return": float(np.mean([episode.total_reward for episode in best])),
+            "train/spread": float(np.sqrt(self.memory["variance"]).mean()),
+        }

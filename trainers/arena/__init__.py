@@ -1,1 +1,0 @@
-"""Policies against each other, and against a game's proven positions."""

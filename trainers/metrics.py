@@ -1,0 +1,81 @@
+"""A run's logged figures: writing them for TensorBoard, reading them back, and the curve."""
+
+import io
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.ticker import EngFormatter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard.summary import hparams, image, scalar
+
+from ..common.charts import chart
+from ..common.files import append_whole, writing
+from ..envs.rendering.drawing import BLUE, SKY
+from .config import Config
+from .events import SCORE, read_metrics
+
+_SMOOTHED_POINTS = 50
+
+
+class MetricWriter:
+    """A new event file in a run's folder.
+
+    Torch's `SummaryWriter` writes in a thread, where a full disk is a traceback and not an error.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # files are read in order of name
+        with writing(folder):
+            path = folder / f"events.out.tfevents.{seconds}.{nanoseconds:09}"
+            self._file = path.open("xb", buffering=0)
+        self._add(0, {"file_version": "brain.Event:2"})
+
+    def begin(self, config: Config, steps: int) -> None:
+        """Go on from `steps`; what a broken run logged beyond them is dropped."""
+        self._add(steps + 1 if steps else 0, {"session_log": SessionLog(status=SessionLog.START)})
+        values = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
+        values |= {f"env.{name}": value for name, value in config.env.items()}
+        plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
+        # With no list of columns, HParams shows every run's settings and figures.
+        _columns, session, _end = hparams(plain, {})
+        self._add(steps, {"summary": session})
+
+    def add_metrics(self, figures: Mapping[str, float], steps: int) -> None:
+        self._add(steps, *({"summary": scalar(tag, value)} for tag, value in figures.items()))
+
+    def add_picture(self, tag: str, pixels: np.ndarray, steps: int) -> None:
+        self._add(steps, {"summary": image(tag, pixels, dataformats="HWC")})
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _add(self, steps: int, *contents: Mapping[str, object]) -> None:
+        records = RecordWriter(data := io.BytesIO())
+        for content in contents:
+            records.write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
+        append_whole(self._file, data.getvalue())
+
+
+def read_metric(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
+    """The steps and values that a run logged under `tag`."""
+    return read_metrics(path).get(tag, (np.array([]), np.array([])))
+
+
+def save_curve(run: Path, path: Path, title: str, tag: str, label: str) -> None:
+    steps, scores = read_metric(run, tag)
+    window = len(steps) // _SMOOTHED_POINTS
+    with chart(path, title) as axes:
+        if window > 1:
+            average = np.full(window, 1 / window)
+            smooth = [np.convolve(series, average, "valid") for series in (steps, scores)]
+            axes.plot(steps, scores, color=SKY, linewidth=1, label="each update")
+            axes.plot(*smooth, color=BLUE, linewidth=2, label=f"mean of {window} updates")
+            axes.legend(frameon=False)
+        else:
+            axes.plot(steps, scores, color=BLUE, marker=".")
+        axes.set(xlabel="environment steps", ylabel=label)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)

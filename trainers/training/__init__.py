@@ -1,1 +1,0 @@
-"""A training run: its config, its cycle, and its folder."""

@@ -1,1 +1,0 @@
-"""Single games, move by move: replays, pictures, and a person at the table."""
