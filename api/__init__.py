@@ -11,8 +11,9 @@ from .envs.registry import make_game
 
 if TYPE_CHECKING:
     from .common.options import option
-    from .envs.core.game import Game, Rules, View
+    from .envs.core.game import Game
     from .envs.core.rng import random_below
+    from .envs.core.rules import Rules, View
     from .envs.core.state import State
     from .envs.jit.compiled import compiled
     from .evaluation.arena.tournament import arena

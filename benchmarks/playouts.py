@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import gridplay
-from gridplay.envs.core.game import RUNNING
 from gridplay.envs.core.rng import make_rngs
+from gridplay.envs.core.rules import RUNNING
 from gridplay.envs.jit.compiled import kernel
 from gridplay.envs.jit.primitives import copy_record
 from gridplay.envs.registry import GAMES

@@ -15,8 +15,9 @@ from ..jit.compiled import is_compiled
 from ..jit.pool import crew_of
 from ..jit.threads import MAX_THREADS, thread_count
 from . import kernels
-from .game import FORFEIT, RUNNING, Game
+from .game import Game
 from .rng import make_rngs, split_rngs
+from .rules import FORFEIT, RUNNING
 from .state import NO_INFO, States, outside_action_space
 
 MAX_BYTES = 4 * 2**30

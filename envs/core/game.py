@@ -1,14 +1,4 @@
-"""The game contract: a `Game` declares, its `Rules` play, and its `View`s observe.
-
-A position is one NumPy record. It has the game's own `fields` and these three:
-
-    player  whose turn it is, from 0
-    end     0 while the game runs; else a key of `Game.ends`, positive if the rules ended the
-            game (it terminates) and negative if a limit cut it short (it truncates)
-    score   the game's own score; with two players, player 0's result: 1, 0 or -1
-
-The random generator is not part of the record, so no copy of a position can foretell the future.
-"""
+"""The game contract: a `Game` declares its options, its `Rules` and its `View`s."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -20,78 +10,13 @@ from gymnasium import spaces
 
 from ...common.errors import UsageError, unknown
 from ...common.options import Options
-from ..jit.compiled import Hooks, inline
 from ..jit.primitives import record_dtype
-from .rng import Rng, random_choice
+from .positions import Position, read_text
+from .rules import FORFEIT, Record, Rules, View
+from .state import State
 
 if TYPE_CHECKING:
     from ..rendering.picture import Picture
-    from .positions import Position
-    from .state import State
-
-Record = Any  # one element of an array of `Game.dtype`; its fields are attributes
-
-RUNNING = 0
-FORFEIT = 100
-
-
-@inline
-def utility(state: Record, player: int) -> int:
-    """The score as `player` sees it."""
-    return state.score if player == 0 else -state.score
-
-
-class Rules(Hooks):
-    """How a game is played. Mark a subclass `@compiled` to run it at full speed."""
-
-    def start(self, state: Record, rng: Rng) -> None:
-        """Set every one of the game's own fields for a new game. The common three are 0."""
-        raise NotImplementedError
-
-    def allows(self, state: Record, action: int) -> bool:
-        """Whether `action`, which is inside the action space, may be played."""
-        raise NotImplementedError
-
-    def play(self, state: Record, action: int, rng: Rng) -> float:
-        """Play an allowed action in place, and return the mover's reward.
-
-        Keeps `player`, `end` and `score` true. An opponent is paid the reward's negative.
-        """
-        raise NotImplementedError
-
-    def write_mask(self, state: Record, mask: np.ndarray) -> None:
-        """Mark the legal actions of a running game in a zeroed `mask`."""
-        for action in range(len(mask)):
-            mask[action] = self.allows(state, action)
-
-    def random_action(self, state: Record, rng: Rng, scratch: np.ndarray) -> int:
-        """A uniform legal action in a running game. `scratch` is int8, an entry an action."""
-        scratch[:] = 0
-        self.write_mask(state, scratch)
-        return random_choice(rng, scratch)
-
-    def estimate(self, state: Record) -> float:
-        """For the searches: how good a running game looks to the player to move, from -1 to 1."""
-        return 0.0
-
-
-class View(Hooks):
-    """One kind of observation."""
-
-    def space(self, game: Any) -> spaces.Space[Any]:
-        """A `Box` or `MultiBinary`."""
-        raise NotImplementedError
-
-    def write(self, rules: Any, state: Record, player: int, out: np.ndarray) -> None:
-        """Write what `player` observes into a zeroed `out`."""
-        raise NotImplementedError
-
-    def has_row_per_action(self) -> bool:
-        """Whether the shape is `[actions, ...]`, with zeros in masked actions' rows.
-
-        One small network can then score every row, on a board of any size.
-        """
-        return False
 
 
 class Game(Options):
@@ -134,12 +59,12 @@ class Game(Options):
         """With two players: whether the only reward is the result, at the end."""
         return True
 
-    def write_position(self, state: Record, position: "Position") -> None:
+    def write_position(self, state: Record, position: Position) -> None:
         """Add the game's own fields and rows to the text of a position."""
         for name in self.fields:
             position.fields[name] = " ".join(map(str, np.ravel(state[name])))
 
-    def read_position(self, position: "Position", state: Record) -> None:
+    def read_position(self, position: Position, state: Record) -> None:
         """Undo `write_position` into a zeroed record whose common fields are already read.
 
         Compiled code trusts a record, so an override refuses whatever is impossible.
@@ -224,19 +149,13 @@ class Game(Options):
     def _layouts(self) -> dict[str, tuple[View, tuple[int, ...], Any]]:
         return {}
 
-    def new_state(self, seed: int = 0) -> "State":
+    def new_state(self, seed: int = 0) -> State:
         """The start of a game. `seed` decides what chance deals."""
-        from .state import State
-
         return State.start(self, seed)
 
-    def from_text(self, text: str) -> "State":
+    def from_text(self, text: str) -> State:
         """The position that `State.to_text` wrote."""
-        from .positions import read_text
-
         return self.state_of(read_text(self, text))
 
-    def state_of(self, record: Record) -> "State":
-        from .state import State
-
+    def state_of(self, record: Record) -> State:
         return State(self, np.array([record], self.dtype))

@@ -10,8 +10,8 @@ import numpy as np
 from ..jit.compiled import inline, jitable, kernel
 from ..jit.pool import Crew, over_rows
 from ..jit.primitives import clear, load_field, prefetch, record_dtype
-from .game import FORFEIT, RUNNING, Record, Rules, View, utility
 from .rng import Rng, random_choice
+from .rules import FORFEIT, RUNNING, Record, Rules, View, utility
 
 MOVER = -1  # as an observer: whoever is to move
 # The rows of `info`, which go with the observations. The game's `info_fields` follow.

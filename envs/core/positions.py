@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from string import ascii_lowercase
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...common.errors import UsageError, unknown
-from .game import FORFEIT, RUNNING, Game, Record
+from .rules import FORFEIT, RUNNING, Record
+
+if TYPE_CHECKING:
+    from .game import Game
 
 FORMAT_VERSION = 1
 MAX_CHARACTERS = 200_000
@@ -66,7 +69,7 @@ def cell_name(row: int, column: int) -> str:
     return f"{ascii_lowercase[column]}{row + 1}"
 
 
-def write_text(game: Game, state: Record) -> str:
+def write_text(game: "Game", state: Record) -> str:
     position = Position({"game": game.name, "format": str(FORMAT_VERSION)})
     if game.players > 1:
         position.fields["player"] = str(state["player"])
@@ -79,7 +82,7 @@ def write_text(game: Game, state: Record) -> str:
     return "\n".join([*lines, *position.rows]) + "\n"
 
 
-def read_text(game: Game, text: str) -> Record:
+def read_text(game: "Game", text: str) -> Record:
     try:
         position = _split(text)
         state = np.zeros(1, game.dtype)[0]
@@ -109,7 +112,7 @@ def _split(text: str) -> Position:
     return position
 
 
-def _read_common_fields(game: Game, position: Position, state: Record) -> None:
+def _read_common_fields(game: "Game", position: Position, state: Record) -> None:
     if (name := position.text("game", game.name)) != game.name:
         raise UsageError(f"it is a position of {name!r:.40}")
     if (version := position.number("format", 1, default=1)) > FORMAT_VERSION:

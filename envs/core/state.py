@@ -3,16 +3,19 @@
 import operator
 import zlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ...common.errors import UsageError
 from ..jit.pool import crew_of
 from . import kernels
-from .game import RUNNING, Game, Record, utility
 from .positions import write_text
 from .rng import make_rngs
+from .rules import RUNNING, Record, utility
+
+if TYPE_CHECKING:
+    from .game import Game
 
 _FIRST = np.zeros(1, np.int64)
 _NO_MASKS = np.zeros((0, 0), np.int8)
@@ -23,7 +26,7 @@ _UNUSED_RNG = make_rngs([0])
 class States:
     """A batch of positions. Kernels take its `records`; indexing gives a `State`."""
 
-    def __init__(self, game: Game, records: np.ndarray, threads: int = 1) -> None:
+    def __init__(self, game: "Game", records: np.ndarray, threads: int = 1) -> None:
         self.game, self.records, self._threads = game, records, threads
 
     def __len__(self) -> int:
@@ -81,12 +84,12 @@ class States:
 class State:
     """One position, for hand-written search. It never changes: `result` gives a new one."""
 
-    def __init__(self, game: Game, records: np.ndarray) -> None:
+    def __init__(self, game: "Game", records: np.ndarray) -> None:
         self.game = game
         self.batch = States(game, records)
 
     @classmethod
-    def start(cls, game: Game, seed: int) -> Self:
+    def start(cls, game: "Game", seed: int) -> Self:
         records = np.zeros(1, game.dtype)
         kernels.start_games(
             game.rules, records, *kernels.new_counters(1), make_rngs([seed]), _FIRST
@@ -145,7 +148,7 @@ class State:
         return int(player)
 
 
-def one_action(action: Any, game: Game) -> np.ndarray:
+def one_action(action: Any, game: "Game") -> np.ndarray:
     """A single action as a batch of one, if it is in the action space."""
     try:
         index = -1 if isinstance(action, bool) else operator.index(action)

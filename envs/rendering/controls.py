@@ -4,10 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from ..core.game import Game
 from ..core.state import State
+
+if TYPE_CHECKING:
+    from ..core.game import Game
 
 Cell = tuple[int, int]
 Place = tuple[float, float]
@@ -16,7 +18,7 @@ ARROWS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 _SIDEWAYS = 3  # how much further a step across an arrow's direction counts than one along it
 
 
-def actions_by_name(game: Game) -> dict[str, int]:
+def actions_by_name(game: "Game") -> dict[str, int]:
     """Every action under its number and its name, as `plain_name` gives them."""
     actions = range(game.num_actions)
     names = {plain_name(game.action_name(action)): action for action in actions}

@@ -1,14 +1,17 @@
 """How a game looks, in pixels and in a terminal. The defaults suit any game."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..core.game import RUNNING, Game, Record
+from ..core.rules import RUNNING, Record
 from ..core.state import State
 from . import drawing
 from .controls import Cell, Controls
 from .drawing import LABEL_PIXELS, PLAYER_COLOURS, PLAYER_NAMES, Canvas
+
+if TYPE_CHECKING:
+    from ..core.game import Game
 
 _MAX_SIDE, _MAX_LETTERED = 100, 26
 _TEXT_ROWS, _TEXT_COLUMNS = 24, 80
@@ -127,7 +130,7 @@ class Picture:
 class PlanesPicture(Picture):
     """The first planes of player 0's `"board"` observation, each with a mark of its own."""
 
-    def __init__(self, game: Game, rows: int, columns: int) -> None:
+    def __init__(self, game: "Game", rows: int, columns: int) -> None:
         super().__init__(game, rows, columns)
         self.cell = min(36, 640 // max(rows, columns))
         self.lettered = self.numbered = max(rows, columns) <= _MAX_LETTERED
@@ -163,7 +166,7 @@ class TextPicture(Picture):
     cell = 14
     lettered = numbered = False
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: "Game") -> None:
         super().__init__(game, _TEXT_ROWS, _TEXT_COLUMNS // 2)
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
@@ -186,20 +189,21 @@ class OwnPicture(TextPicture):
 
     cell = 1
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: "Game") -> None:
         Picture.__init__(self, game, *game.draw(game.new_state().record).shape[:2])
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         canvas.paste(self.game.draw(scene.state.record))
 
 
-def default_picture(game: Game) -> Picture:
+def default_picture(game: "Game") -> Picture:
     shape = game.observation_spaces["board"].shape or ()
     if len(shape) == 3 and max(shape[1:]) <= _MAX_SIDE:
         return PlanesPicture(game, *shape[1:])
     return TextPicture(game)
 
 
-def picture_of(game: Game) -> Picture:
+def picture_of(game: "Game") -> Picture:
     """The game's picture, which is its own `draw` if it has overridden that."""
-    return game.make_picture() if type(game).draw is Game.draw else OwnPicture(game)
+    is_overridden = sum("draw" in vars(kind) for kind in type(game).__mro__) > 1
+    return OwnPicture(game) if is_overridden else game.make_picture()

@@ -13,9 +13,9 @@ from ...envs.core.state import State, States
 from ..policy import Policy, Turn
 from . import gumbel
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .evaluations import Scratch
 from .generic import GenericSearch
 from .gumbel import NONE, Forest
-from .heuristics import Scratch
 
 if TYPE_CHECKING:
     from ..networks.policy import NetworkPolicy

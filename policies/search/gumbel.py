@@ -17,11 +17,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.core.game import RUNNING, Game, Record, utility
+from ...envs.core.game import Game
 from ...envs.core.rng import Rng, random_fraction
+from ...envs.core.rules import RUNNING, Record, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import bit_length, copy_record, record_dtype
-from .heuristics import Scratch, for_player
+from .evaluations import Scratch, for_player
 from .screening import screen
 
 NONE = -1

@@ -7,45 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pkgutil import resolve_name
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...common.errors import unknown
-from ...envs.core.game import Game, Record
-from ...envs.core.rng import Rng, count_marked
+from ...envs.core.game import Game
+from ...envs.core.rng import count_marked
+from ...envs.core.rules import Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import Hooks, compiled, inline, kernel
 from ..registry import declared_in
-
-
-class Scratch(NamedTuple):
-    """Working memory that an evaluation may overwrite."""
-
-    states: np.ndarray  # four records
-    mask: np.ndarray  # int8, an entry an action
-    actions: np.ndarray  # int64, likewise
-
-    @classmethod
-    def of(cls, game: Game) -> "Scratch":
-        actions = np.zeros(game.num_actions, np.int64)
-        return cls(np.zeros(4, game.dtype), actions.astype(np.int8), actions)
-
-
-class Evaluation(Hooks):
-    """A guess at who is winning."""
-
-    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        """From -1 to 1, for the player to move in a running game. The search began at `root`."""
-        raise NotImplementedError
-
-    def bonus(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> float:
-        """What minimax adds, once, to the mean of its draws of `value`."""
-        return 0.0
-
-    def terms(self, state: State, action: int) -> dict[str, float]:
-        """The parts of a move's value, for `analyze` to show."""
-        return {}
+from .evaluations import Estimate, Evaluation, RandomPlayout, TacticalPlayout
 
 
 class Guide(Hooks):
@@ -69,14 +42,6 @@ class EveryMove(Guide):
     pass
 
 
-@compiled
-class Estimate(Evaluation):
-    """The rules' own `estimate`."""
-
-    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        return rules.estimate(state)
-
-
 @dataclass(frozen=True)
 class Heuristics:
     guide: Guide = field(default_factory=EveryMove)
@@ -93,8 +58,6 @@ class Heuristics:
 
 @lru_cache(maxsize=16)
 def heuristics_for(game: Game) -> Heuristics:
-    from .playouts import RandomPlayout, TacticalPlayout
-
     source = declared_in(f"games.{game.name}", "HEURISTICS")
     package = __name__.rsplit(".", 2)[0]
     own = resolve_name(f"{package}.games.{game.name}.{source}")(game) if source else Heuristics()
@@ -115,18 +78,6 @@ def _mark_root_candidates(rules: Any, guide: Guide, states: np.ndarray, mask: np
 
 
 @inline
-def for_player(value: float, owner: int, player: int) -> float:
-    """A value changes sign with the player, never with the ply: a player may move twice."""
-    return value if owner == player else -value
-
-
-@inline
-def squash(amount: float, scale: float) -> float:
-    """Any amount as a value strictly inside -1..1; `scale` gives a half."""
-    return amount / (abs(amount) + scale)
-
-
-@inline
 def mark_candidates(
     guide: Guide, rules: Any, root: Record, state: Record, mask: np.ndarray, every_move: bool
 ) -> int:
@@ -137,13 +88,3 @@ def mark_candidates(
     if every_move or count_marked(mask) == 0:
         rules.write_mask(state, mask)
     return count_marked(mask)
-
-
-@inline
-def list_marked(mask: np.ndarray, actions: np.ndarray) -> int:
-    """Write the marked actions to the front of `actions`, and count them."""
-    count = 0
-    for action in range(len(mask)):
-        actions[count] = action
-        count += int(mask[action])
-    return count

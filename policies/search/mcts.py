@@ -9,8 +9,9 @@ from ...common.options import option
 from ...envs.core.state import State
 from . import uct
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .evaluations import Scratch
 from .generic import ThreadedSearch
-from .heuristics import Scratch, heuristics_for
+from .heuristics import heuristics_for
 from .uct import Selection, Tree
 
 DEFAULT_SIMULATIONS = 1000

@@ -6,16 +6,17 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ...common.options import option
-from ...envs.core.game import Game, Record
+from ...envs.core.game import Game
 from ...envs.core.rng import Rng
+from ...envs.core.rules import Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import compiled
 from . import negamax
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .evaluations import Evaluation, Scratch, count_wins
 from .generic import ThreadedSearch
-from .heuristics import Evaluation, Scratch, heuristics_for
+from .heuristics import heuristics_for
 from .negamax import MAX_PLY, PROVEN, Method, Walk
-from .playouts import count_wins
 
 DEFAULT_DEPTH = 2
 _PLIES_A_DEPTH = 48  # generous: a unit of depth may be a whole turn of many moves

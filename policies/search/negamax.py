@@ -17,10 +17,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.core.game import RUNNING, Game, utility
+from ...envs.core.game import Game
+from ...envs.core.rules import RUNNING, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import copy_record, record_dtype
-from .heuristics import Evaluation, Guide, Scratch, for_player, list_marked, mark_candidates
+from .evaluations import Evaluation, Scratch, for_player, list_marked
+from .heuristics import Guide, mark_candidates
 
 MAX_PLY = 400
 WIN = 1000.0  # less the plies it takes, so that the quickest win and the slowest loss are chosen

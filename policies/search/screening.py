@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from ...envs.core.game import RUNNING, Record
 from ...envs.core.rng import Rng
+from ...envs.core.rules import RUNNING, Record
 from ...envs.jit.compiled import jitable
 from ...envs.jit.primitives import copy_record
-from .heuristics import Scratch, list_marked
-from .playouts import count_wins, wins_at_once
+from .evaluations import Scratch, count_wins, list_marked, wins_at_once
 
 _PROBES = 2  # actions that are tried for a threat; one might itself be the only defence
 

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.core.game import RUNNING, Game, Record, utility
+from ...envs.core.game import Game
 from ...envs.core.rng import Rng, random_below, random_choice
+from ...envs.core.rules import RUNNING, Record, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import copy_record, record_dtype
-from .heuristics import Evaluation, Guide, Scratch, for_player, mark_candidates
+from .evaluations import Evaluation, Scratch, for_player
+from .heuristics import Guide, mark_candidates
 
 MAX_NODES = 2**22  # 170 MB; a full tree stops growing, and simulations go on from its leaves
 MAX_PATH = 1000

@@ -8,8 +8,8 @@ import numpy as np
 from ....common.errors import UsageError
 from ....common.options import option
 from ...core.board_size import RectangularGame
-from ...core.game import FORFEIT, RUNNING, Record, View
 from ...core.positions import Position, cell_name, settle_end
+from ...core.rules import FORFEIT, RUNNING, Record, View
 from .rules import (
     BOARD_FULL,
     CONNECTED,

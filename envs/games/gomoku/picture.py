@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.game import RUNNING, Record
+from ...core.rules import RUNNING, Record
 from ...rendering import drawing
 from ...rendering.controls import Cell, Controls
 from ...rendering.drawing import PLAYER_COLOURS, PLAYER_NAMES, Canvas

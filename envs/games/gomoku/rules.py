@@ -9,8 +9,8 @@ row, column and diagonal:
 
 import numpy as np
 
-from ...core.game import Record, Rules
 from ...core.rng import Rng, random_below
+from ...core.rules import Record, Rules
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import bit_length
 

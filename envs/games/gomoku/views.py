@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.game import Record, View
+from ...core.rules import Record, View
 from ...jit.compiled import compiled
 from .rules import NO_CELL, GomokuRules
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from ....common.errors import UsageError, unknown
 from ....common.options import option
-from ...core.game import FORFEIT, RUNNING, Game, Record, View
+from ...core.game import Game
 from ...core.positions import Position, cell_name, settle_end
+from ...core.rules import FORFEIT, RUNNING, Record, View
 from .board import CELLS, CENTRE, NUM_POINTS, SIDE, as_bits
 from .rules import (
     BLOCKED,

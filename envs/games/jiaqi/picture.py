@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ...core.game import RUNNING, Record
 from ...core.positions import cell_name
+from ...core.rules import RUNNING, Record
 from ...jit.primitives import count_bits
 from ...rendering import drawing
 from ...rendering.controls import Cell, Controls

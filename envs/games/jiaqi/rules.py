@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...core.game import Record, Rules, utility
 from ...core.rng import Rng, random_below
+from ...core.rules import Record, Rules, utility
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import count_bits
 from .board import CENTRE, EVERY_POINT, NUM_POINTS, captures, nth_point, touching

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.game import Record, View
+from ...core.rules import Record, View
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import BITS_AS_BYTES, store_word
 from .board import NUM_POINTS, SIDE

@@ -8,8 +8,8 @@ import numpy as np
 from ....common.errors import UsageError
 from ....common.options import option
 from ...core.board_size import RectangularGame
-from ...core.game import RUNNING, Record, View
 from ...core.positions import Position, settle_end
+from ...core.rules import RUNNING, Record, View
 from .rules import (
     DIRECTIONS,
     FIELDS,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import ImageColor
 
-from ...core.game import Record
+from ...core.rules import Record
 from ...core.state import State
 from ...rendering import drawing
 from ...rendering.controls import ARROWS, Cell, Controls, Place

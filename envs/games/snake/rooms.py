@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.game import Record
+from ...core.rules import Record
 from ...jit.compiled import inline, jitable
 from ...jit.primitives import bit_length, count_bits
 from .rules import MAX_SIDE, SnakeRules, free_among_eight

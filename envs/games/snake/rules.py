@@ -12,8 +12,8 @@ A step writes the two ends of the snake and nothing between them.
 
 import numpy as np
 
-from ...core.game import Record, Rules
 from ...core.rng import Rng, nth_marked, random_below
+from ...core.rules import Record, Rules
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import LOW_BITS, count_bits, load_word
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.game import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, View
 from ...jit.compiled import compiled, inline, jitable
 from ...jit.primitives import stack_array
 from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells

@@ -8,8 +8,9 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import option
-from ...core.game import RUNNING, Game, Record, View
+from ...core.game import Game
 from ...core.positions import Position, settle_end
+from ...core.rules import RUNNING, Record, View
 from .pieces import NAMES, NUM_PIECES, TURNS, pack_columns
 from .rules import (
     FIELDS,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from ...core.game import Record
+from ...core.rules import Record
 from ...core.state import State
 from ...rendering import drawing
 from ...rendering.controls import Cell, Controls, Place

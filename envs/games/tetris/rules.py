@@ -10,8 +10,8 @@ An index is cast to unsigned where it pays to spare Numba its check for a negati
 
 import numpy as np
 
-from ...core.game import Record, Rules
 from ...core.rng import Rng, random_below
+from ...core.rules import Record, Rules
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import bit_length, count_bits
 from .pieces import (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.game import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, View
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import LOW_BITS, bit_length, stack_array, store_word
 from .features import (

@@ -10,7 +10,7 @@ acts. A destroyed unit keeps its slot, with no health.
 
 import numpy as np
 
-from ...core.game import Record
+from ...core.rules import Record
 from ...jit.compiled import inline, jitable
 from ...jit.primitives import bit_length, record_dtype, stack_array
 

@@ -1,6 +1,6 @@
 """What an attack costs each side."""
 
-from ...core.game import Record
+from ...core.rules import Record
 from ...jit.compiled import inline, jitable
 from .board import army, bit, cover, distance, in_range, side_of
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 
 from ....common.options import option
-from ...core.game import Game, Record, View
+from ...core.game import Game
 from ...core.positions import Position, cell_name
+from ...core.rules import Record, View
 from . import notation
 from .board import FIELDS
 from .rules import DESTROYED, TURN_LIMIT, WargameRules, survey_compiled

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....common.errors import UsageError, unknown
-from ...core.game import FORFEIT, RUNNING, Record
 from ...core.positions import Position, cell_name, settle_end
+from ...core.rules import FORFEIT, RUNNING, Record
 from .board import MAX_UNITS, ROWS, STATS, army, bit, has
 from .combat import has_target
 from .rules import DESTROYED, TURN_LIMIT, lead, survey_compiled

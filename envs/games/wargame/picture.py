@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.game import RUNNING, Record
 from ...core.positions import cell_name
+from ...core.rules import RUNNING, Record
 from ...core.state import State
 from ...rendering import drawing
 from ...rendering.controls import Cell, Controls, Place

@@ -1,6 +1,6 @@
 """What a cell promises the acting unit: for the observations and for the heuristics."""
 
-from ...core.game import Record
+from ...core.rules import Record
 from ...jit.compiled import inline, jitable
 from .board import FAR, army, cover, distance
 from .combat import blow, can_attack, combat, damage, may_reach

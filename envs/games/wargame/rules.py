@@ -6,8 +6,8 @@ target. Its own cell means to stay, or to hold fire.
 
 import numpy as np
 
-from ...core.game import Record, Rules
 from ...core.rng import Rng, random_below
+from ...core.rules import Record, Rules
 from ...jit.compiled import compiled, inline, jitable, kernel
 from ...jit.primitives import copy_record, count_bits
 from .board import (

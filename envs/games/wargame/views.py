@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.game import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, View
 from ...jit.compiled import compiled, jitable
 from ...jit.primitives import BITS_AS_BYTES, store_word
 from .board import FOREST_COVER, army, cover, has, slot_at

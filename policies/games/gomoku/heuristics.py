@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ....envs.core.game import RUNNING, Record, utility
 from ....envs.core.rng import Rng, random_below
+from ....envs.core.rules import RUNNING, Record, utility
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import (
     NO_CELL,
@@ -17,7 +17,8 @@ from ....envs.games.gomoku.rules import (
 )
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import bit_length, copy_record, count_bits, stack_array
-from ...search.heuristics import Evaluation, Guide, Heuristics, Scratch, squash
+from ...search.evaluations import Evaluation, Scratch, squash
+from ...search.heuristics import Guide, Heuristics
 
 # A run's worth, by the stones it lacks (1, 2, 3, more) and its open ends (0, 1, 2). The player to
 # move gets there first: their four has as good as won, and their open three nearly has.

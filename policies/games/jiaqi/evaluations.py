@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ....envs.core.game import RUNNING, Record, utility
 from ....envs.core.rng import Rng
+from ....envs.core.rules import RUNNING, Record, utility
 from ....envs.core.state import State
 from ....envs.games.jiaqi.board import NUM_POINTS, as_bits, capturing_points, touching
 from ....envs.games.jiaqi.rules import empty_points, is_sliding, preview, sides
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import bit_length, copy_record, count_bits
-from ...search.heuristics import Evaluation, Scratch, for_player, squash
+from ...search.evaluations import Evaluation, Scratch, for_player, squash
 
 _NO_CAPTURE = -1
 _HALF_A_WIN = 4.0  # stones

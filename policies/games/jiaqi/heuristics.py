@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ....envs.core.game import Record
+from ....envs.core.rules import Record
 from ....envs.games.jiaqi.game import Jiaqi
 from ....envs.games.jiaqi.rules import preview
 from ....envs.jit.compiled import compiled
 from ....envs.jit.primitives import count_bits
+from ...search.evaluations import RandomPlayout
 from ...search.heuristics import Guide, Heuristics
-from ...search.playouts import RandomPlayout
 from .evaluations import AttackAndThreat, ShortPlayout, Worth
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ....common.options import option
-from ....envs.core.game import Record
 from ....envs.core.rng import Rng, random_below
+from ....envs.core.rules import Record
 from ....envs.games.snake.game import Snake
 from ....envs.games.snake.rules import DIRECTIONS, NOWHERE, SnakeRules
 from ....envs.jit.compiled import compiled, jitable

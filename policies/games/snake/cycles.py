@@ -6,7 +6,7 @@ with loops, and then neighbouring loops are spliced. A cycle that is found is al
 
 import numpy as np
 
-from ....envs.core.game import Record
+from ....envs.core.rules import Record
 from ....envs.games.snake.rules import DIRECTIONS, NOWHERE, SnakeRules
 from ....envs.jit.compiled import inline, jitable
 from .planner import PER_CELL

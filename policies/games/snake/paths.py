@@ -5,7 +5,7 @@ A path is left in a `PATHS` record, as links from `state.head` to the goal.
 
 import numpy as np
 
-from ....envs.core.game import Record
+from ....envs.core.rules import Record
 from ....envs.games.snake.rules import DIRECTIONS, FREE, NOWHERE, SnakeRules
 from ....envs.jit.compiled import jitable
 from .planner import PER_CELL

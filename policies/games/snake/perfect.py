@@ -9,8 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from ....common.options import option
-from ....envs.core.game import Record
 from ....envs.core.rng import Rng, random_below
+from ....envs.core.rules import Record
 from ....envs.games.snake.game import Snake
 from ....envs.games.snake.rules import FREE, NOWHERE, SnakeRules
 from ....envs.jit.compiled import compiled, inline, jitable

@@ -9,8 +9,9 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import Options
-from ....envs.core.game import Game, Record
+from ....envs.core.game import Game
 from ....envs.core.rng import Rng
+from ....envs.core.rules import Record
 from ....envs.games.snake.game import Snake
 from ....envs.games.snake.rules import MAX_CELLS, SnakeRules
 from ....envs.jit.compiled import Hooks, inline, jitable, kernel

@@ -7,7 +7,7 @@ thus seen to be free by the time the head arrives.
 
 import numpy as np
 
-from ....envs.core.game import Record
+from ....envs.core.rules import Record
 from ....envs.games.snake.rules import DIRECTIONS, MAX_CELLS, NOWHERE, SnakeRules
 from ....envs.jit.compiled import inline, jitable
 from .planner import PER_CELL

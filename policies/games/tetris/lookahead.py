@@ -6,8 +6,9 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import Options, option
-from ....envs.core.game import RUNNING, Game
+from ....envs.core.game import Game
 from ....envs.core.rng import make_rngs
+from ....envs.core.rules import RUNNING
 from ....envs.core.state import States
 from ....envs.games.tetris.features import MOVE_FEATURES
 from ....envs.games.tetris.pieces import NUM_PIECES

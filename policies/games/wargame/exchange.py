@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....envs.core.game import Game, Record
+from ....envs.core.game import Game
+from ....envs.core.rules import Record
 from ....envs.games.wargame.board import army, distance
 from ....envs.games.wargame.combat import blow, losses, may_reach
 from ....envs.jit.compiled import inline, jitable

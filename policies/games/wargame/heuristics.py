@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ....envs.core.game import RUNNING, Record, utility
 from ....envs.core.rng import Rng
+from ....envs.core.rules import RUNNING, Record, utility
 from ....envs.games.wargame.board import (
     army,
     cover,
@@ -26,7 +26,8 @@ from ....envs.games.wargame.prospects import attack_gain, best_attack, danger, n
 from ....envs.games.wargame.rules import WargameRules, lead
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import copy_record
-from ...search.heuristics import Evaluation, Guide, Heuristics, Scratch, for_player, squash
+from ...search.evaluations import Evaluation, Scratch, for_player, squash
+from ...search.heuristics import Guide, Heuristics
 
 # The weights of `promise`, in health: rounded from a cross-entropy search in self-play.
 _CAUTION, _HOLDING_FIRE = 1.5, -1.9

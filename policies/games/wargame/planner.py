@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....envs.core.game import Game, Record
+from ....envs.core.game import Game
+from ....envs.core.rules import Record
 from ....envs.games.wargame.board import MAX_SIDE, MAX_UNITS, ROWS, army, cover, write_distances
 from ....envs.jit.compiled import inline, jitable, kernel
 from ....envs.jit.primitives import copy_record, record_dtype, stack_array

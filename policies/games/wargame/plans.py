@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....envs.core.game import Record
+from ....envs.core.rules import Record
 from ....envs.games.wargame import board
 from ....envs.games.wargame.board import MAX_MOVEMENT, MAX_UNITS, ROWS, has, side_of
 from ....envs.games.wargame.combat import can_attack, combat, fight

@@ -1,14 +1,66 @@
-"""Evaluations that need nothing but the rules."""
+"""How a search scores a leaf: the contract, and the evaluations that need only the rules."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...envs.core.game import RUNNING, Record, utility
+import numpy as np
+
+from ...envs.core.game import Game
 from ...envs.core.rng import Rng, random_below
-from ...envs.jit.compiled import compiled, inline, jitable
+from ...envs.core.rules import RUNNING, Record, utility
+from ...envs.core.state import State
+from ...envs.jit.compiled import Hooks, compiled, inline, jitable
 from ...envs.jit.primitives import copy_record
-from .heuristics import Evaluation, Scratch, list_marked
 
 MAX_PLAYOUT_MOVES = 10_000  # a user's game may never end; it then counts as a draw
+
+
+class Scratch(NamedTuple):
+    """Working memory that an evaluation may overwrite."""
+
+    states: np.ndarray  # four records
+    mask: np.ndarray  # int8, an entry an action
+    actions: np.ndarray  # int64, likewise
+
+    @classmethod
+    def of(cls, game: Game) -> "Scratch":
+        actions = np.zeros(game.num_actions, np.int64)
+        return cls(np.zeros(4, game.dtype), actions.astype(np.int8), actions)
+
+
+class Evaluation(Hooks):
+    """A guess at who is winning."""
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        """From -1 to 1, for the player to move in a running game. The search began at `root`."""
+        raise NotImplementedError
+
+    def bonus(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> float:
+        """What minimax adds, once, to the mean of its draws of `value`."""
+        return 0.0
+
+    def terms(self, state: State, action: int) -> dict[str, float]:
+        """The parts of a move's value, for `analyze` to show."""
+        return {}
+
+
+@inline
+def for_player(value: float, owner: int, player: int) -> float:
+    """A value changes sign with the player, never with the ply: a player may move twice."""
+    return value if owner == player else -value
+
+
+@inline
+def squash(amount: float, scale: float) -> float:
+    """Any amount as a value strictly inside -1..1; `scale` gives a half."""
+    return amount / (abs(amount) + scale)
+
+
+@compiled
+class Estimate(Evaluation):
+    """The rules' own `estimate`."""
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        return rules.estimate(state)
 
 
 @compiled
@@ -79,3 +131,13 @@ def _safe_action(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
         elif after.player == state.player or not count_wins(rules, after, rng, scratch):
             return action
     return untried[0]
+
+
+@inline
+def list_marked(mask: np.ndarray, actions: np.ndarray) -> int:
+    """Write the marked actions to the front of `actions`, and count them."""
+    count = 0
+    for action in range(len(mask)):
+        actions[count] = action
+        count += int(mask[action])
+    return count

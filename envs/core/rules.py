@@ -1,0 +1,83 @@
+"""What compiled code knows of a game: its `Rules` play, and its `View`s observe.
+
+A position is one NumPy record. It has the game's own `fields` and these three:
+
+    player  whose turn it is, from 0
+    end     0 while the game runs; else a key of `Game.ends`, positive if the rules ended the
+            game (it terminates) and negative if a limit cut it short (it truncates)
+    score   the game's own score; with two players, player 0's result: 1, 0 or -1
+
+The random generator is not part of the record, so no copy of a position can foretell the future.
+"""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from ..jit.compiled import Hooks, inline
+from .rng import Rng, random_choice
+
+Record = Any  # one element of an array of `Game.dtype`; its fields are attributes
+
+RUNNING = 0
+FORFEIT = 100
+
+
+@inline
+def utility(state: Record, player: int) -> int:
+    """The score as `player` sees it."""
+    return state.score if player == 0 else -state.score
+
+
+class Rules(Hooks):
+    """How a game is played. Mark a subclass `@compiled` to run it at full speed."""
+
+    def start(self, state: Record, rng: Rng) -> None:
+        """Set every one of the game's own fields for a new game. The common three are 0."""
+        raise NotImplementedError
+
+    def allows(self, state: Record, action: int) -> bool:
+        """Whether `action`, which is inside the action space, may be played."""
+        raise NotImplementedError
+
+    def play(self, state: Record, action: int, rng: Rng) -> float:
+        """Play an allowed action in place, and return the mover's reward.
+
+        Keeps `player`, `end` and `score` true. An opponent is paid the reward's negative.
+        """
+        raise NotImplementedError
+
+    def write_mask(self, state: Record, mask: np.ndarray) -> None:
+        """Mark the legal actions of a running game in a zeroed `mask`."""
+        for action in range(len(mask)):
+            mask[action] = self.allows(state, action)
+
+    def random_action(self, state: Record, rng: Rng, scratch: np.ndarray) -> int:
+        """A uniform legal action in a running game. `scratch` is int8, an entry an action."""
+        scratch[:] = 0
+        self.write_mask(state, scratch)
+        return random_choice(rng, scratch)
+
+    def estimate(self, state: Record) -> float:
+        """For the searches: how good a running game looks to the player to move, from -1 to 1."""
+        return 0.0
+
+
+class View(Hooks):
+    """One kind of observation."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        """A `Box` or `MultiBinary`."""
+        raise NotImplementedError
+
+    def write(self, rules: Any, state: Record, player: int, out: np.ndarray) -> None:
+        """Write what `player` observes into a zeroed `out`."""
+        raise NotImplementedError
+
+    def has_row_per_action(self) -> bool:
+        """Whether the shape is `[actions, ...]`, with zeros in masked actions' rows.
+
+        One small network can then score every row, on a board of any size.
+        """
+        return False
