@@ -7,9 +7,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
-from ..jit.compiled import inline, kernel
+from ..jit.compiled import compiled_as, inline, kernel
 from ..jit.primitives import LOW_BITS, count_bits, load_word, record_dtype
 
 Rng = Any  # one record of an array of RNG_DTYPE
@@ -31,13 +30,11 @@ def _advance(rng: Rng) -> Any:
     return _mix(rng.counter)
 
 
+@compiled_as(_advance)
 def random_bits(rng: Rng) -> Any:
     """64 uniform bits."""
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore"):  # which compiled code neither has nor needs
         return _advance(rng)
-
-
-overload(random_bits, strict=False, jit_options={"forceinline": True})(lambda rng: _advance)
 
 
 @inline

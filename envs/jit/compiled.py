@@ -75,12 +75,13 @@ class _HelperCompiler(Compiler):
         return super().compile_extra(func)
 
 
-def jitable(function: Function, always_inline: bool = False) -> Function:
+def jitable(function: Function, always_inline: bool = False, body: Any = None) -> Function:
     """Let kernels call `function`. Called from Python it stays plain Python."""
     _jitable_functions.add(function)
     options = {"pipeline_class": _HelperCompiler, "forceinline": always_inline, **_JIT_OPTIONS}
     options["no_cpython_wrapper"] = True
-    base: Any = make_overload_template(function, lambda *_, **__: function, options, False, "never")
+    body = body or function
+    base: Any = make_overload_template(function, lambda *_, **__: body, options, False, "never")
 
     class Helper(base):
         def generic(self, args: Any, keywords: Any) -> Any:
@@ -95,6 +96,11 @@ def jitable(function: Function, always_inline: bool = False) -> Function:
 def inline(function: Function) -> Function:
     """`jitable`, and always inlined: for the few lines inside a hot loop. Also for methods."""
     return jitable(function, always_inline=True)
+
+
+def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
+    """`inline`, for a function that Numba cannot compile: kernels run `body` in its place."""
+    return lambda function: jitable(function, always_inline=True, body=body)
 
 
 @dataclass_transform(frozen_default=False)

@@ -1,11 +1,11 @@
 """Machine operations that Numba lacks. Each is plain Python too, which says what it means."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import int64, intp, types, void
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
@@ -67,18 +67,22 @@ def stack_array(length: int, dtype: Any) -> np.ndarray:
     return np.empty(length, dtype)
 
 
-@type_callable(count_bits)
-@type_callable(bit_length)
-def _type_bit_count(context: Any) -> Any:
-    return lambda bits: types.int64(types.int64) if isinstance(bits, types.Integer) else None
+def _lowers(function: Callable[..., Any], typer: Callable[..., Any]) -> Callable[[Any], Any]:
+    """Register `function`'s machine code. `typer` gives its signature, or None for wrong types."""
+    type_callable(function)(lambda context: typer)
+    return lower_builtin(function, types.VarArg(types.Any))
 
 
-@lower_builtin(count_bits, types.int64)
+def _type_bit_count(bits: Any) -> Any:
+    return int64(int64) if isinstance(bits, types.Integer) else None
+
+
+@_lowers(count_bits, _type_bit_count)
 def _lower_count_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.ctpop(args[0])
 
 
-@lower_builtin(bit_length, types.int64)
+@_lowers(bit_length, _type_bit_count)
 def _lower_bit_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
 
@@ -87,80 +91,47 @@ def _is_bytes(array: Any) -> bool:
     return array.layout == "C" and array.dtype in (types.int8, types.uint8)
 
 
-@type_callable(load_word)
-def _type_load_word(context: Any) -> Any:
-    return lambda array, first: types.int64(array, types.intp) if _is_bytes(array) else None
-
-
-@type_callable(store_word)
-def _type_store_word(context: Any) -> Any:
-    def typer(array: Any, first: Any, word: Any) -> Any:
-        return types.none(array, types.intp, types.int64) if _is_bytes(array) else None
-
-    return typer
-
-
 def _word_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array, first = context.make_array(signature.args[0])(context, builder, args[0]), args[1]
     if context.enable_boundscheck:
         for byte in (first, builder.add(first, first.type(7))):
             cgutils.do_boundscheck(context, builder, byte, array.nitems)
-    word = context.get_value_type(types.int64)
+    word = context.get_value_type(int64)
     return builder.bitcast(builder.gep(array.data, [first]), word.as_pointer())
 
 
-@lower_builtin(load_word, types.Array, types.intp)
+@_lowers(load_word, lambda array, first: int64(array, intp) if _is_bytes(array) else None)
 def _lower_load_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(_word_pointer(context, builder, signature, args), align=1)
 
 
-@lower_builtin(store_word, types.Array, types.intp, types.int64)
+@_lowers(store_word, lambda out, first, word: void(out, intp, int64) if _is_bytes(out) else None)
 def _lower_store_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[2], _word_pointer(context, builder, signature, args), align=1)
     return context.get_dummy_value()
 
 
-@type_callable(copy_record)
-def _type_copy_record(context: Any) -> Any:
-    return lambda target, source: types.none if target == source else None
-
-
-@lower_builtin(copy_record, types.Record, types.Record)
+@_lowers(copy_record, lambda target, source: void if target == source else None)
 def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    size = context.get_constant(types.intp, signature.args[0].size)
+    size = context.get_constant(intp, signature.args[0].size)
     cgutils.raw_memcpy(builder, args[0], args[1], size, 1)
     return context.get_dummy_value()
 
 
-@type_callable(load_field)
-def _type_load_field(context: Any) -> Any:
-    return lambda record, offset: types.int64(record, types.intp)
-
-
-@lower_builtin(load_field, types.Record, types.intp)
+@_lowers(load_field, lambda record, offset: int64(record, intp))
 def _lower_load_field(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    word = context.get_value_type(types.int64)
+    word = context.get_value_type(int64)
     return builder.load(cgutils.pointer_add(builder, *args, word.as_pointer()))
 
 
-@type_callable(clear)
-def _type_clear(context: Any) -> Any:
-    return lambda array: types.none if array.layout == "C" else None
-
-
-@lower_builtin(clear, types.Array)
+@_lowers(clear, lambda array: void if array.layout == "C" else None)
 def _lower_clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
     return context.get_dummy_value()
 
 
-@type_callable(prefetch)
-def _type_prefetch(context: Any) -> Any:
-    return lambda record: types.none
-
-
-@lower_builtin(prefetch, types.Record)
+@_lowers(prefetch, lambda record: void)
 def _lower_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     word, start = cgutils.int32_t, builder.bitcast(args[0], cgutils.voidptr_t)
     shape = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
@@ -171,23 +142,18 @@ def _lower_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> An
     return context.get_dummy_value()
 
 
-@type_callable(stack_array)
-def _type_stack_array(context: Any) -> Any:
-    def typer(length: Any, dtype: Any) -> Any:
-        if isinstance(length, types.IntegerLiteral):
-            return types.Array(dtype.instance_type, 1, "C")(length, dtype)
-        return None
-
-    return typer
+def _type_stack_array(length: Any, dtype: Any) -> Any:
+    is_constant = isinstance(length, types.IntegerLiteral)
+    return types.Array(dtype.instance_type, 1, "C")(length, dtype) if is_constant else None
 
 
-@lower_builtin(stack_array, types.IntegerLiteral, types.NumberClass)
+@_lowers(stack_array, _type_stack_array)
 def _lower_stack_array(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     length, kind = signature.args[0].literal_value, signature.return_type
     item = context.get_data_type(kind.dtype)
-    size = context.get_constant(types.intp, context.get_abi_sizeof(item))
+    size = context.get_constant(intp, context.get_abi_sizeof(item))
     array = context.make_array(kind)(context, builder)
     data = cgutils.alloca_once(builder, item, size=length)
-    shape = [context.get_constant(types.intp, length)]
+    shape = [context.get_constant(intp, length)]
     populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
     return array._getvalue()
