@@ -19,7 +19,7 @@ import gridplay
 from gridplay.envs.core.batch import random_actions
 from gridplay.envs.core.rng import make_rngs, random_bits
 from gridplay.envs.jit.compiled import jitable, kernel
-from gridplay.envs.jit.pool import Crew, crew_of, over_rows
+from gridplay.envs.jit.threads import ThreadPool, over_rows, thread_pool
 from gridplay.envs.registry import GAMES
 from gridplay.policies.choice import best_actions
 from gridplay.policies.policy import Turn
@@ -91,8 +91,8 @@ def _draw_rows(rngs: np.ndarray, first: int, end: int) -> int:
 
 
 @kernel
-def _draw(crew: Crew, rngs: np.ndarray) -> int:
-    return over_rows(crew, len(rngs), _draw_rows, (rngs,))
+def _draw(pool: ThreadPool, rngs: np.ndarray) -> int:
+    return over_rows(pool, len(rngs), _draw_rows, (rngs,))
 
 
 def arithmetic(threads: int) -> Work:
@@ -100,7 +100,7 @@ def arithmetic(threads: int) -> Work:
 
     def work() -> float:
         started = time.perf_counter()
-        _draw(crew_of(threads), rngs)
+        _draw(thread_pool(threads), rngs)
         return time.perf_counter() - started
 
     return work

@@ -1,5 +1,6 @@
 """`num_threads` changes no result, and survives errors, copies and forks."""
 
+import ctypes
 import os
 import pickle
 import threading
@@ -16,8 +17,7 @@ from gridplay import UsageError
 from gridplay.envs.jit import threads
 from gridplay.envs.jit.closures import add_atomically
 from gridplay.envs.jit.compiled import jitable, kernel
-from gridplay.envs.jit.pool import MIN_ROWS, crew_of, over_rows
-from gridplay.envs.jit.threads import map_on_threads
+from gridplay.envs.jit.threads import BUSY, MIN_ROWS, map_on_threads, over_rows, thread_pool
 from gridplay.policies.search.base import Budget
 from gridplay.policies.specs import prepared_policy
 from helpers import every_game, legal_action
@@ -91,8 +91,8 @@ def _visit(visits, bad_row, first, end):
 
 
 @kernel
-def visit_all(crew, visits, bad_row):
-    return over_rows(crew, len(visits), _visit, (visits, bad_row))
+def visit_all(pool, visits, bad_row):
+    return over_rows(pool, len(visits), _visit, (visits, bad_row))
 
 
 @jitable
@@ -106,35 +106,65 @@ def _meet(arrivals, first, end):
 
 
 @kernel
-def meet_in_a_kernel(crew, arrivals):
-    return over_rows(crew, 2 * MIN_ROWS, _meet, (arrivals,))
+def meet_in_a_kernel(pool, arrivals):
+    return over_rows(pool, 2 * MIN_ROWS, _meet, (arrivals,))
 
 
-def crew_works_together():
-    return meet_in_a_kernel(crew_of(2), np.zeros(1, np.int64)) == 1
+def wait_until_the_pool_is_free():
+    """After a very short search it is busy until the last worker has woken."""
+    busy, deadline = ctypes.c_void_p(int(thread_pool(2)[0, BUSY])), time.monotonic() + PATIENCE
+    while not ctypes.pythonapi.PyThread_acquire_lock(busy, 0):
+        assert time.monotonic() < deadline
+        time.sleep(0)
+    ctypes.pythonapi.PyThread_release_lock(busy)
 
 
-def test_a_crew_works_together_whether_it_was_awake_or_asleep():
+def pool_works_together():
+    wait_until_the_pool_is_free()
+    return meet_in_a_kernel(thread_pool(2), np.zeros(1, np.int64)) == 1
+
+
+def test_a_pool_works_together_whether_it_was_awake_or_asleep():
     for pause in (0, 0, 0.05):
         time.sleep(pause)
-        assert crew_works_together()
+        assert pool_works_together()
 
 
-def test_a_crew_visits_every_row_once_though_several_callers_want_it():
+def test_a_pool_visits_every_row_once_though_several_callers_want_it():
     def call(seed):
         for rows in np.random.default_rng(seed).integers(0, 6 * MIN_ROWS, 500):
             visits = np.zeros(rows, np.int64)
-            assert visit_all(crew_of(4), visits, -1) == rows
+            assert visit_all(thread_pool(4), visits, -1) == rows
             assert (visits == 1).all()
 
     map_on_threads(call, 3, 3)
 
 
-def test_an_error_in_a_shared_kernel_reaches_the_caller_and_the_crew_goes_on():
+def test_steps_and_searches_take_turns_on_the_same_threads():
+    thread_pool(4)
+    started = threading.active_count()
+    for _ in range(20):
+        assert meet_on_two_threads() == [0, 1]
+        assert pool_works_together()
+        assert map_on_threads(abs, 4, 4) == [0, 1, 2, 3]  # over before most workers wake
+        assert visit_all(thread_pool(4), np.zeros(GAMES, np.int64), -1) == GAMES
+        wait_until_the_pool_is_free()
+    assert threading.active_count() == started
+
+
+def test_idle_workers_sleep():
+    assert pool_works_together() and meet_on_two_threads() == [0, 1]
+    time.sleep(0.05)
+    before = time.process_time()
+    time.sleep(0.2)
+    assert time.process_time() - before < 0.05
+
+
+def test_an_error_in_a_shared_kernel_reaches_the_caller_and_the_pool_goes_on():
     for bad_row in (0, GAMES - 1):
         with pytest.raises(RuntimeError, match="num_threads=1 shows"):
-            visit_all(crew_of(2), np.zeros(GAMES, np.int64), bad_row)
-    assert crew_works_together()
+            visit_all(thread_pool(2), np.zeros(GAMES, np.int64), bad_row)
+    assert pool_works_together()
 
 
 def test_ctrl_c_stops_the_searches_on_other_threads():
@@ -158,9 +188,9 @@ def test_an_error_on_another_thread_reaches_the_caller():
     def work(job):
         both.wait()
         if threading.current_thread() is not threading.main_thread():
-            raise UsageError("from a helper")
+            raise UsageError("from a worker")
 
-    with pytest.raises(UsageError, match="from a helper"):
+    with pytest.raises(UsageError, match="from a worker"):
         map_on_threads(work, 2, 2)
 
 
@@ -169,12 +199,14 @@ def test_an_error_on_another_thread_reaches_the_caller():
 def test_a_copy_and_a_forked_child_go_on_with_threads_of_their_own():
     envs = gym.make_vec(TETRIS, GAMES, num_threads=2)
     expected = play(envs)
-    assert crew_works_together()
+    assert pool_works_together()
     assert data_equivalence(play(pickle.loads(pickle.dumps(envs))), expected, exact=True)
     if (child := os.fork()) == 0:
         status = 1
         try:
-            assert meet_on_two_threads() == [0, 1] and crew_works_together()
+            # Its workers begin in Python, move into compiled code, and are called out again.
+            assert meet_on_two_threads() == [0, 1] and pool_works_together()
+            assert meet_on_two_threads() == [0, 1]
             status = int(not data_equivalence(play(envs), expected, exact=True))
         finally:
             os._exit(status)

@@ -12,8 +12,7 @@ from ...common.errors import UsageError
 from ...common.memory import require_memory
 from ...common.options import Options, option, whole_number
 from ..jit.compiled import is_compiled
-from ..jit.pool import crew_of
-from ..jit.threads import MAX_THREADS, thread_count
+from ..jit.threads import MAX_THREADS, thread_count, thread_pool
 from . import kernels
 from .game import Game
 from .rng import make_rngs, split_rngs
@@ -223,10 +222,10 @@ class Batch:
         self, games: np.ndarray, actions: np.ndarray, is_step: bool, rewards: np.ndarray
     ) -> bool:
         """Play every action or none."""
-        game, crew = self.game, crew_of(self._threads)
+        game, pool = self.game, thread_pool(self._threads)
         arrays = (self.records, self.counters, self._flags, self.rngs[CHANCE_STREAM])
         moves = (is_step, games, actions, rewards)
-        return not kernels.play_actions(crew, game.rules, game.num_actions, *arrays, *moves)
+        return not kernels.play_actions(pool, game.rules, game.num_actions, *arrays, *moves)
 
     def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
         if self.options.seat == "random":

@@ -1,6 +1,6 @@
 """The compiled loops over a batch of positions. `games` lists the rows to work on.
 
-The arguments from `games` on have a row for each game. A `crew` shares those rows among threads.
+The arguments from `games` on have a row for each game. The `pool` splits those rows.
 """
 
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..jit.compiled import inline, jitable, kernel
-from ..jit.pool import Crew, over_rows
 from ..jit.primitives import clear, load_field, prefetch, record_dtype
+from ..jit.threads import ThreadPool, over_rows
 from .rng import Rng, random_choice
 from .rules import FORFEIT, RUNNING, Record, Rules, View, utility
 
@@ -55,7 +55,7 @@ def _start(rules: Rules, state: Record, counter: Record, flags: np.ndarray, rng:
 
 @kernel
 def play_actions(
-    crew: Crew,
+    pool: ThreadPool,
     rules: Rules,
     num_actions: int,
     states: np.ndarray,
@@ -72,8 +72,8 @@ def play_actions(
     A step is counted, and restarts a finished game instead; an opponent's reply is no step.
     """
     moves = (rules, states, flags, is_step, games, actions, rewards)
-    illegal = over_rows(crew, len(games), _check_rows, (moves, num_actions))
-    return illegal if illegal else over_rows(crew, len(games), _play_rows, (moves, counters, rngs))
+    illegal = over_rows(pool, len(games), _check_rows, (moves, num_actions))
+    return illegal if illegal else over_rows(pool, len(games), _play_rows, (moves, counters, rngs))
 
 
 @jitable
@@ -143,9 +143,9 @@ def _count_move(state: Record, counter: Record, flags: np.ndarray, is_step: bool
 
 @kernel
 def write_masks(
-    crew: Crew, rules: Rules, states: np.ndarray, games: np.ndarray, masks: np.ndarray
+    pool: ThreadPool, rules: Rules, states: np.ndarray, games: np.ndarray, masks: np.ndarray
 ) -> None:
-    over_rows(crew, len(games), _mask_rows, (rules, states, games, masks))
+    over_rows(pool, len(games), _mask_rows, (rules, states, games, masks))
 
 
 @jitable
@@ -167,7 +167,7 @@ def _write_mask(rules: Rules, state: Record, mask: np.ndarray) -> None:
 
 @kernel
 def write_observations(
-    crew: Crew,
+    pool: ThreadPool,
     rules: Rules,
     view: View,
     states: np.ndarray,
@@ -180,7 +180,7 @@ def write_observations(
 ) -> None:
     """Also writes `masks` and `info`, `[entry, game]`, unless they have no rows."""
     outputs = (out, masks, info, info_offsets)
-    over_rows(crew, len(games), _observe_rows, (rules, view, states, observers, games, outputs))
+    over_rows(pool, len(games), _observe_rows, (rules, view, states, observers, games, outputs))
 
 
 @jitable

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ...common.errors import UsageError
-from ..jit.pool import crew_of
+from ..jit.threads import thread_pool
 from . import kernels
 from .positions import write_text
 from .rng import make_rngs
@@ -56,7 +56,7 @@ class States:
         """The legal actions, `[games, actions]`, int8."""
         games = np.arange(len(self)) if games is None else games
         masks = np.empty((len(games), self.game.num_actions), np.int8)
-        kernels.write_masks(crew_of(self._threads), self.game.rules, self.records, games, masks)
+        kernels.write_masks(thread_pool(self._threads), self.game.rules, self.records, games, masks)
         return masks
 
     def observe(
@@ -73,11 +73,11 @@ class States:
         """
         games = np.arange(len(self)) if games is None else games
         observers = np.full(len(self), kernels.MOVER) if observers is None else observers
-        game, crew = self.game, crew_of(self._threads)
+        game, pool = self.game, thread_pool(self._threads)
         view, shape, dtype = game.layout(kind)
         out = np.empty((len(games), *shape), dtype)
         inputs = (game.rules, view, self.records, observers, games)
-        kernels.write_observations(crew, *inputs, out, masks, info, game.info_offsets)
+        kernels.write_observations(pool, *inputs, out, masks, info, game.info_offsets)
         return out
 
 
