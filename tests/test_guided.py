@@ -100,7 +100,7 @@ def test_where_values_are_equal_noise_draws_from_the_prior():
 def test_a_games_verdict_does_not_depend_on_the_others(monkeypatch):
     states = copies(gridplay.make_game("gomoku", size=4, connect=3).new_state().result(5), 7)
     together = search(simulations=60, noise=True).decide(states, make_rngs(range(7)))
-    monkeypatch.setattr(guided, "_FOREST_BYTES", 1)
+    monkeypatch.setattr(guided, "_TREES_BYTES", 1)
     apart = search(simulations=60, noise=True).decide(states, make_rngs(range(7)))
     assert all(np.array_equal(*pair) for pair in zip(together, apart, strict=True))
     assert len(set(together.values)) > 1

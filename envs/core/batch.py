@@ -61,7 +61,7 @@ class Batch:
     """`size` games. Methods work on the rows listed in `games` (int64), and return new arrays.
 
     With an `opponent`, the caller plays one seat and a step includes the replies. Without one,
-    the caller makes every move, is paid as the mover, and observes as the next player to move.
+    the caller makes every move, is rewarded as the mover, and observes as the next player to move.
     """
 
     def __init__(
@@ -95,7 +95,7 @@ class Batch:
 
     @property
     def over(self) -> np.ndarray:
-        """Which games have finished."""
+        """Which games have terminated or been truncated."""
         return self._flags[kernels.OVER]
 
     def require_started(self) -> "Batch":
@@ -165,7 +165,7 @@ class Batch:
         return observations, masks
 
     def report(self, games: np.ndarray) -> tuple[Any, dict[str, np.ndarray], np.ndarray]:
-        """The observations, the arrays that every `info` holds, and the games' codes of ending."""
+        """The observations, the arrays that every `info` holds, and each game's `end` code."""
         info = np.empty((kernels.INFO_FIELDS + len(self.game.info_fields), len(games)), np.int64)
         observations, masks = self.observe(games, info=info)
         infos = {"action_mask": masks, "score": info[kernels.SCORE]}

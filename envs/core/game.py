@@ -51,7 +51,7 @@ class Game(Options):
 
     @property
     def forfeit_reward(self) -> float:
-        """What an illegal action pays: as much as a death or a loss."""
+        """The reward for an illegal action: that of a death or a loss."""
         return -1.0
 
     @property
@@ -150,7 +150,7 @@ class Game(Options):
         return {}
 
     def new_state(self, seed: int = 0) -> State:
-        """The start of a game. `seed` decides what chance deals."""
+        """The start of a game. `seed` decides what is dealt at random."""
         return State.start(self, seed)
 
     def from_text(self, text: str) -> State:

@@ -14,12 +14,12 @@ from .rng import Rng, random_choice
 from .rules import FORFEIT, RUNNING, Record, Rules, View, utility
 
 MOVER = -1  # as an observer: whoever is to move
-# The rows of `info`, which go with the observations. The game's `info_fields` follow.
+# The rows of the `info` array that is written with the observations. `Game.info_fields` follow.
 SCORE, OBSERVER, END, INFO_FIELDS = range(4)
 _READ_AHEAD = 6  # games; large records lie too far apart for the processor to guess the next
 
-# What is kept about a game beside its position. The flags have an array of their own, `[FLAGS,
-# games]`, since every step copies them.
+# The counters that are kept beside a game's position. Its flags have an array of their own,
+# `[FLAGS, games]`, since every step copies them.
 COUNTERS = record_dtype(
     dict.fromkeys(("episodes", "steps", "step_limit", "illegal_moves"), np.int64)
 )
@@ -45,11 +45,11 @@ def start_games(
 
 
 @inline
-def _start(rules: Rules, state: Record, counter: Record, flags: np.ndarray, rng: Rng) -> None:
+def _start(rules: Rules, state: Record, counters: Record, flags: np.ndarray, rng: Rng) -> None:
     state.player = state.end = state.score = 0
     rules.start(state, rng)
-    counter.episodes += 1
-    counter.steps = counter.illegal_moves = 0
+    counters.episodes += 1
+    counters.steps = counters.illegal_moves = 0
     flags[TERMINATED] = flags[TRUNCATED] = flags[OVER] = False
 
 
@@ -99,12 +99,12 @@ def _play_rows(
     for row in range(first, end):
         _read_ahead(states, games, row)
         game = games[row]
-        state, counter = states[game], counters[game]
+        state, own_counters = states[game], counters[game]
         if is_step and flags[OVER, game]:
-            _start(rules, state, counter, flags[:, game], rngs[game])
+            _start(rules, state, own_counters, flags[:, game], rngs[game])
         else:
             rewards[row] = rules.play(state, actions[row], rngs[game])
-            _count_move(state, counter, flags[:, game], is_step)
+            _count_move(state, own_counters, flags[:, game], is_step)
     return 0
 
 
@@ -133,11 +133,11 @@ def forfeit_games(
 
 
 @inline
-def _count_move(state: Record, counter: Record, flags: np.ndarray, is_step: bool) -> None:
+def _count_move(state: Record, counters: Record, flags: np.ndarray, is_step: bool) -> None:
     """Both flags hold for a death on the limit's own step, as under Gymnasium's TimeLimit."""
-    counter.steps += int(is_step)
+    counters.steps += int(is_step)
     flags[TERMINATED] = state.end > RUNNING
-    flags[TRUNCATED] = state.end < RUNNING or 0 < counter.step_limit == counter.steps
+    flags[TRUNCATED] = state.end < RUNNING or 0 < counters.step_limit == counters.steps
     flags[OVER] = flags[TERMINATED] or flags[TRUNCATED]
 
 
@@ -160,7 +160,7 @@ def _mask_rows(
 
 @inline
 def _write_mask(rules: Rules, state: Record, mask: np.ndarray) -> None:
-    # A game that was only cut short keeps its moves: learners bootstrap from there.
+    # A game that was only truncated keeps its moves: learners bootstrap from there.
     if state.end <= RUNNING:
         rules.write_mask(state, mask)
 
@@ -178,7 +178,7 @@ def write_observations(
     info: np.ndarray,
     info_offsets: np.ndarray,
 ) -> None:
-    """Also writes `masks` and `info`, `[entry, game]`, unless they have no rows."""
+    """Also writes `masks` and `info`, `[field, game]`, unless they have no rows."""
     outputs = (out, masks, info, info_offsets)
     over_rows(pool, len(games), _observe_rows, (rules, view, states, observers, games, outputs))
 

@@ -3,8 +3,8 @@
 A position is one NumPy record. It has the game's own `fields` and these three:
 
     player  whose turn it is, from 0
-    end     0 while the game runs; else a key of `Game.ends`, positive if the rules ended the
-            game (it terminates) and negative if a limit cut it short (it truncates)
+    end     0 while the game runs; else a key of `Game.ends`, positive if the rules
+            terminated the game and negative if a limit truncated it
     score   the game's own score; with two players, player 0's result: 1, 0 or -1
 
 The random generator is not part of the record, so no copy of a position can foretell the future.
@@ -44,7 +44,7 @@ class Rules(Hooks):
     def play(self, state: Record, action: int, rng: Rng) -> float:
         """Play an allowed action in place, and return the mover's reward.
 
-        Keeps `player`, `end` and `score` true. An opponent is paid the reward's negative.
+        Keeps `player`, `end` and `score` true. An opponent's reward is its negative.
         """
         raise NotImplementedError
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 QUIT, POINT, CLICK, RIGHT_CLICK = "quit", "point", "click", "right click"
 _BUTTONS = {1: CLICK, 3: RIGHT_CLICK}
-_SCREEN_SHARE = 0.88  # the most of the desktop that a new window takes
+_SCREEN_FRACTION = 0.88  # the most of the desktop that a new window takes
 _REPEAT_MS = 280, 70  # before a held key repeats, and between repeats
 _LONGEST_WAIT = 0.1  # seconds; Ctrl-C is heard only in between
 
@@ -44,7 +44,7 @@ class Window:
         if pygame.display.get_surface() is None:
             desktop = pygame.display.get_desktop_sizes()[0]
             room = min(whole / side for whole, side in zip(desktop, image.size, strict=True))
-            zoom = min(self._zoom, _SCREEN_SHARE * room)
+            zoom = min(self._zoom, _SCREEN_FRACTION * room)
             pygame.display.set_mode([round(side * zoom) for side in image.size], pygame.RESIZABLE)
         self._paint()
 

@@ -91,7 +91,7 @@ class Budget:
 class Search(Policy, Options):
     """A policy that examines one position at a time. A subclass writes `search`.
 
-    `prepare` compiles whatever `search` will need, so that no move pays for it.
+    `prepare` compiles whatever `search` will need, so that no move waits for it.
     """
 
     reads = STATE

@@ -15,14 +15,14 @@ from . import gumbel
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
 from .evaluations import Scratch
 from .generic import GenericSearch
-from .gumbel import NONE, Forest
+from .gumbel import NONE, Trees
 
 if TYPE_CHECKING:
     from ..networks.policy import NetworkPolicy
 
 MAX_SIMULATIONS = 50_000
 _TIE_BREAK = 1e-6  # of the noise, or equal priors would favour the first actions
-_FOREST_BYTES = 2**28  # more games than fit are searched in several goes
+_TREES_BYTES = 2**28  # more games than fit are searched in several goes
 
 
 class SearchResults(NamedTuple):
@@ -62,73 +62,73 @@ class GuidedSearch(GenericSearch):
     def decide(self, states: States, rngs: np.ndarray) -> SearchResults:
         """Search all the positions together."""
         started, parts = time.perf_counter(), []
-        size = max(1, _FOREST_BYTES // (Forest.bytes_a_node(states.game) * self.simulations))
+        size = max(1, _TREES_BYTES // (Trees.bytes_a_node(states.game) * self.simulations))
         for first in range(0, len(states), size):
             records, own_rngs = states.records[first : first + size], rngs[first : first + size]
             budget = Budget(self.nodes, self.seconds and self.seconds * len(records))
-            forest = self._grow(states.game, records, own_rngs, budget)
-            parts.append(_results(forest))
-            self.effort.add(_effort(forest))
+            trees = self._grow(states.game, records, own_rngs, budget)
+            parts.append(_results(trees))
+            self.effort.add(_effort(trees))
         self.effort.seconds += time.perf_counter() - started
         return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        forest = self._grow(state.game, state.batch.records, rngs, budget)
-        (action,), (policy,), (value,) = _results(forest)
-        nodes = forest.nodes[0, : forest.roots[0].used]
+        trees = self._grow(state.game, state.batch.records, rngs, budget)
+        (action,), (policy,), (value,) = _results(trees)
+        nodes = trees.nodes[0, : trees.roots[0].used]
         candidates = [
             Candidate(
                 int(child.action),
                 _unproven(gumbel.child_value(nodes[0], child)),
-                {"visits": int(child.visits), "prior": float(forest.priors[0, 0, child.action])},
+                {"visits": int(child.visits), "prior": float(trees.priors[0, 0, child.action])},
             )
             for child in nodes[nodes["parent"] == 0]
         ]
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
-        return Analysis(int(action), _unproven(value), _effort(forest), candidates, [int(action)])
+        return Analysis(int(action), _unproven(value), _effort(trees), candidates, [int(action)])
 
-    def _grow(self, game: Game, records: np.ndarray, rngs: np.ndarray, budget: Budget) -> Forest:
+    def _grow(self, game: Game, records: np.ndarray, rngs: np.ndarray, budget: Budget) -> Trees:
         simulations = min(self.simulations, budget.nodes)
-        forest = Forest.of(game, records, simulations)
-        gumbel.draw_noise(forest, rngs, 1.0 if self.noise else _TIE_BREAK)
-        self._simulate(game, forest, rngs)
-        forest.priors[:, 0] **= 1 / self.temperature
+        trees = Trees.of(game, records, simulations)
+        gumbel.draw_noise(trees, rngs, 1.0 if self.noise else _TIE_BREAK)
+        self._simulate(game, trees, rngs)
+        trees.priors[:, 0] **= 1 / self.temperature
         for _ in range(simulations):
-            self._simulate(game, forest, rngs)
+            self._simulate(game, trees, rngs)
             if budget.seconds_left <= 0:
                 break
-        return forest
+        return trees
 
-    def _simulate(self, game: Game, forest: Forest, rngs: np.ndarray) -> None:
-        considered = min(self.considered, forest.nodes.shape[1] - 1)
-        gumbel.descend(game.rules, forest, considered, self.memory(game, Scratch.of), rngs)
-        leaves = forest.roots["leaf"]
-        trees = (leaves != NONE).nonzero()[0]
-        if len(trees) == 0:
+    def _simulate(self, game: Game, trees: Trees, rngs: np.ndarray) -> None:
+        considered = min(self.considered, trees.nodes.shape[1] - 1)
+        gumbel.descend(game.rules, trees, considered, self.memory(game, Scratch.of), rngs)
+        leaves = trees.roots["leaf"]
+        waiting = (leaves != NONE).nonzero()[0]
+        if len(waiting) == 0:
             return
-        places = trees * forest.states.shape[1] + leaves[trees]
-        masks = np.empty((len(trees), game.num_actions), np.int8)
-        states = States(game, forest.states.reshape(-1))
+        places = waiting * trees.states.shape[1] + leaves[waiting]
+        masks = np.empty((len(waiting), game.num_actions), np.int8)
+        states = States(game, trees.states.reshape(-1))
         priors, values = self.network.assess(
             states.observe(self.network.reads, places, masks=masks), masks
         )
         if not np.isfinite(priors.sum() + values.sum()):
             raise UsageError("the network that guides the search gives NaN: it has diverged")
-        gumbel.expand(forest, trees, priors, values)
+        gumbel.expand(trees, waiting, priors, values)
 
 
-def _results(forest: Forest) -> SearchResults:
-    trees = len(forest.roots)
-    policies = np.empty(forest.noise.shape, np.float32)
-    results = SearchResults(np.empty(trees, np.int64), policies, np.empty(trees))
-    gumbel.conclude(forest, *results)
+def _results(trees: Trees) -> SearchResults:
+    count = len(trees.roots)
+    policies = np.empty(trees.noise.shape, np.float32)
+    results = SearchResults(np.empty(count, np.int64), policies, np.empty(count))
+    gumbel.conclude(trees, *results)
     return results
 
 
-def _effort(forest: Forest) -> Effort:
-    trees = len(forest.roots)
-    simulations = int(forest.nodes["visits"][:, 0].sum()) - trees
-    return Effort(trees, int(forest.roots["used"].sum()) - trees, simulations=simulations)
+def _effort(trees: Trees) -> Effort:
+    count = len(trees.roots)
+    simulations = int(trees.nodes["visits"][:, 0].sum()) - count
+    return Effort(count, int(trees.roots["used"].sum()) - count, simulations=simulations)
 
 
 def _unproven(value: float) -> float:

@@ -3,7 +3,7 @@
 A network scores one new leaf of every tree in a single pass, so a simulation has two halves:
 `descend` finds the leaves, and `expand` takes the network's answers and backs them up.
 
-The root shares its simulations by sequential halving among the actions with the greatest
+The root divides its simulations by sequential halving among the actions with the greatest
 gumbel + log prior. Other nodes steer their visits toward the improved policy
 
     pi'(a)  proportional to  prior(a) * exp(sigma(q(a)))
@@ -40,7 +40,7 @@ _NODE = record_dtype(
 _ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn", "quota"), int))
 
 
-class Forest(NamedTuple):
+class Trees(NamedTuple):
     """B trees of up to N nodes, each with its root at 0, over A actions."""
 
     states: np.ndarray  # [B, N]
@@ -52,21 +52,21 @@ class Forest(NamedTuple):
     improved: np.ndarray  # [A] working memory
 
     @classmethod
-    def of(cls, game: Game, records: np.ndarray, simulations: int) -> "Forest":
-        trees, size, actions = len(records), simulations + 1, game.num_actions
-        forest = cls(
-            np.empty((trees, size), game.dtype),
-            np.zeros((trees, size), _NODE),
-            np.empty((trees, size, actions), np.float32),
-            np.zeros(trees, _ROOT),
-            np.zeros((trees, actions)),
-            np.tile(np.arange(actions), (trees, 1)),
+    def of(cls, game: Game, records: np.ndarray, simulations: int) -> "Trees":
+        count, size, actions = len(records), simulations + 1, game.num_actions
+        trees = cls(
+            np.empty((count, size), game.dtype),
+            np.zeros((count, size), _NODE),
+            np.empty((count, size, actions), np.float32),
+            np.zeros(count, _ROOT),
+            np.zeros((count, actions)),
+            np.tile(np.arange(actions), (count, 1)),
             np.empty(actions),
         )
-        forest.states[:, 0], forest.nodes["player"][:, 0] = records, records["player"]
-        forest.nodes["parent"][:, 0] = forest.nodes["child"][:, 0] = NONE
-        forest.roots["used"] = 1
-        return forest
+        trees.states[:, 0], trees.nodes["player"][:, 0] = records, records["player"]
+        trees.nodes["parent"][:, 0] = trees.nodes["child"][:, 0] = NONE
+        trees.roots["used"] = 1
+        return trees
 
     @staticmethod
     def bytes_a_node(game: Game) -> int:
@@ -74,87 +74,85 @@ class Forest(NamedTuple):
 
 
 @kernel
-def draw_noise(forest: Forest, rngs: np.ndarray, scale: float) -> None:
+def draw_noise(trees: Trees, rngs: np.ndarray, scale: float) -> None:
     for tree in range(len(rngs)):
-        for action in range(forest.noise.shape[1]):
+        for action in range(trees.noise.shape[1]):
             uniform = random_fraction(rngs[tree]) + 1e-300
-            forest.noise[tree, action] = -scale * math.log(-math.log(uniform))
+            trees.noise[tree, action] = -scale * math.log(-math.log(uniform))
 
 
 @kernel
-def descend(
-    rules: Any, forest: Forest, considered: int, scratch: Scratch, rngs: np.ndarray
-) -> None:
+def descend(rules: Any, trees: Trees, considered: int, scratch: Scratch, rngs: np.ndarray) -> None:
     """Set each root's `leaf` to a new node that needs the network, or to NONE if it needs none.
 
     The first call gives the roots themselves. A leaf's priors mark its actions until `expand`.
     """
     for tree in range(len(rngs)):
-        nodes, rng, index = forest.nodes[tree], rngs[tree], 0
+        nodes, rng, index = trees.nodes[tree], rngs[tree], 0
         while nodes[index].visits and not nodes[index].settled:
             if index == 0:
-                action = _root_action(forest, tree, considered)
+                action = _root_action(trees, tree, considered)
             else:
-                action = _inner_action(forest, tree, index)
-            index = _step(rules, forest, tree, index, action, rng)
-        state, leaf = forest.states[tree, index], nodes[index]
+                action = _inner_action(trees, tree, index)
+            index = _step(rules, trees, tree, index, action, rng)
+        state, leaf = trees.states[tree, index], nodes[index]
         if state.end != RUNNING:
             leaf.settled, leaf.guess = True, utility(state, state.player)
         elif not leaf.settled:
             leaf.guess = screen(rules, state, rng, scratch)
             leaf.settled = leaf.guess != 0 and index != 0
             for action in range(len(scratch.mask)):
-                forest.priors[tree, index, action] = scratch.mask[action]
-        forest.roots[tree].leaf = NONE if leaf.settled else index
+                trees.priors[tree, index, action] = scratch.mask[action]
+        trees.roots[tree].leaf = NONE if leaf.settled else index
         if leaf.settled:
             _back_up(nodes, index, leaf.guess)
 
 
 @kernel
-def expand(forest: Forest, trees: np.ndarray, priors: np.ndarray, values: np.ndarray) -> None:
-    for row, tree in enumerate(trees):
-        leaf = forest.roots[tree].leaf
+def expand(trees: Trees, waiting: np.ndarray, priors: np.ndarray, values: np.ndarray) -> None:
+    for row, tree in enumerate(waiting):
+        leaf = trees.roots[tree].leaf
         for action in range(priors.shape[1]):
-            forest.priors[tree, leaf, action] *= max(priors[row, action], _LEAST_PRIOR)
-        known = forest.nodes[tree, leaf].guess
-        _back_up(forest.nodes[tree], leaf, known or min(max(float(values[row]), -1.0), 1.0))
+            trees.priors[tree, leaf, action] *= max(priors[row, action], _LEAST_PRIOR)
+        known = trees.nodes[tree, leaf].guess
+        _back_up(trees.nodes[tree], leaf, known or min(max(float(values[row]), -1.0), 1.0))
 
 
 @kernel
-def conclude(forest: Forest, actions: np.ndarray, policies: np.ndarray, values: np.ndarray) -> None:
+def conclude(trees: Trees, actions: np.ndarray, policies: np.ndarray, values: np.ndarray) -> None:
     """Each root's choice, its improved policy, and that policy's value."""
     for tree in range(len(actions)):
-        _rank(forest, tree, forest.roots[tree].contenders, 1)
-        actions[tree], values[tree] = forest.ranking[tree, 0], _improve(forest, tree, 0)
+        _rank(trees, tree, trees.roots[tree].contenders, 1)
+        actions[tree], values[tree] = trees.ranking[tree, 0], _improve(trees, tree, 0)
         for action in range(policies.shape[1]):
-            policies[tree, action] = forest.improved[action]
+            policies[tree, action] = trees.improved[action]
 
 
 @jitable
-def _root_action(forest: Forest, tree: int, considered: int) -> int:
+def _root_action(trees: Trees, tree: int, considered: int) -> int:
     """The contenders take turns. After each round, the better half goes on."""
-    root = forest.roots[tree]
+    root = trees.roots[tree]
     if root.turn == root.quota:
         among, keep = root.contenders, min(root.contenders, max(2, root.contenders // 2))
         if among == 0:
-            for prior in forest.priors[tree, 0]:
+            for prior in trees.priors[tree, 0]:
                 among, keep = among + 1, min(considered, keep + int(prior > 0))
             root.rounds = max(1, bit_length(keep - 1))
-        _rank(forest, tree, among, keep)
-        each = max(1, (forest.nodes.shape[1] - 1) // (root.rounds * keep))
+        _rank(trees, tree, among, keep)
+        each = max(1, (trees.nodes.shape[1] - 1) // (root.rounds * keep))
         root.contenders, root.turn, root.quota = keep, 0, each * keep
     root.turn += 1
-    return forest.ranking[tree, (root.turn - 1) % root.contenders]
+    return trees.ranking[tree, (root.turn - 1) % root.contenders]
 
 
 @jitable
-def _rank(forest: Forest, tree: int, among: int, keep: int) -> None:
+def _rank(trees: Trees, tree: int, among: int, keep: int) -> None:
     """Bring to the front the `keep` of the first `among` with the greatest gumbel + log pi'."""
-    _improve(forest, tree, 0)
-    ranking, scores = forest.ranking[tree], forest.improved
+    _improve(trees, tree, 0)
+    ranking, scores = trees.ranking[tree], trees.improved
     for action in ranking[:among]:
-        chance = scores[action]
-        scores[action] = forest.noise[tree, action] + math.log(chance) if chance else -np.inf
+        probability, gumbel = scores[action], trees.noise[tree, action]
+        scores[action] = gumbel + math.log(probability) if probability else -np.inf
     for place in range(keep):
         for other in range(place + 1, among):
             if scores[ranking[other]] > scores[ranking[place]]:
@@ -162,25 +160,25 @@ def _rank(forest: Forest, tree: int, among: int, keep: int) -> None:
 
 
 @jitable
-def _inner_action(forest: Forest, tree: int, index: int) -> int:
-    """The action whose share of the visits falls furthest short of pi'."""
-    _improve(forest, tree, index)
-    nodes, shortfalls = forest.nodes[tree], forest.improved
+def _inner_action(trees: Trees, tree: int, index: int) -> int:
+    """The action whose fraction of the visits falls furthest short of pi'."""
+    _improve(trees, tree, index)
+    nodes, shortfalls = trees.nodes[tree], trees.improved
     child = nodes[index].child
     while child != NONE:
         shortfalls[nodes[child].action] -= nodes[child].visits / nodes[index].visits
         child = nodes[child].sibling
     best, most = 0, -np.inf
     for action in range(len(shortfalls)):
-        if shortfalls[action] > most and forest.priors[tree, index, action] > 0:
+        if shortfalls[action] > most and trees.priors[tree, index, action] > 0:
             best, most = action, shortfalls[action]
     return best
 
 
 @jitable
-def _improve(forest: Forest, tree: int, index: int) -> float:
-    """Write pi' into `forest.improved`; returns the mean q under it."""
-    nodes, priors, improved = forest.nodes[tree], forest.priors[tree, index], forest.improved
+def _improve(trees: Trees, tree: int, index: int) -> float:
+    """Write pi' into `trees.improved`; returns the mean q under it."""
+    nodes, priors, improved = trees.nodes[tree], trees.priors[tree, index], trees.improved
     node = nodes[index]
     child, most_visits, mass, weighted, low, high = node.child, 0, 1e-300, 0.0, 1.0, -1.0
     while child != NONE:
@@ -212,17 +210,17 @@ def child_value(node: Record, child: Record) -> float:
 
 
 @jitable
-def _step(rules: Any, forest: Forest, tree: int, index: int, action: int, rng: Rng) -> int:
+def _step(rules: Any, trees: Trees, tree: int, index: int, action: int, rng: Rng) -> int:
     """The child that `action` leads to, made if it is new."""
-    nodes, root = forest.nodes[tree], forest.roots[tree]
+    nodes, root = trees.nodes[tree], trees.roots[tree]
     found = int(nodes[index].child)
     while found != NONE and nodes[found].action != action:
         found = nodes[found].sibling
     if found != NONE:
         return found
     found, root.used = root.used, root.used + 1
-    state, child = forest.states[tree, found], nodes[found]
-    copy_record(state, forest.states[tree, index])
+    state, child = trees.states[tree, found], nodes[found]
+    copy_record(state, trees.states[tree, index])
     rules.play(state, action, rng)
     child.player, child.action, child.parent, child.child = state.player, action, index, NONE
     child.sibling, nodes[index].child = nodes[index].child, found

@@ -54,10 +54,12 @@ def test_fives_fours_and_open_fours_match_the_reference_after_searches(connect, 
     options = {"width": 9, "height": 7, "connect": connect, "rule": rule}
     game, rng, seen = gridplay.make_game("gomoku", **options), np.random.default_rng(0), set()
     searcher = Searcher(game, shipped_weights(), 1)
-    for share in np.linspace(0.03, 0.7, 40):
+    for fraction in np.linspace(0.03, 0.7, 40):
         expected = Reference(**options)
         for cell in expected.cells:
-            if rng.random() < share and not expected.wins(owner := int(rng.random() < 0.15), cell):
+            if rng.random() < fraction and not expected.wins(
+                owner := int(rng.random() < 0.15), cell
+            ):
                 expected.stones[cell] = owner
         marks = ["XO."[expected.stones.get(cell, 2)] for cell in expected.cells]
         state = game.from_text("\n".join(map("".join, np.reshape(marks, (7, 9)))))

@@ -189,8 +189,8 @@ def test_at_a_limit_stones_are_counted_before_anyone_is_blocked(
     rows = f".XXXX XXXX XXXXX XXXX {middle} OOOOO OOOO OOOOO".split()
     env = gym.make(JIAQI, opponent=None, blocked=blocked)
     env.reset(options={"position": "\n".join([counter, *rows])})
-    _, paid, terminated, _, info = env.step(ACTIONS["c1"])
-    assert (paid, terminated, info["end"]) == (reward, True, f"{end}_limit")
+    _, rewarded, terminated, _, info = env.step(ACTIONS["c1"])
+    assert (rewarded, terminated, info["end"]) == (reward, True, f"{end}_limit")
 
 
 def test_the_planes():

@@ -100,8 +100,8 @@ def test_a_piece_must_fit_before_rows_clear():
     assert game.from_text(position("I", ".###", ".###", "#...")).legal_actions() == [0]
 
 
-@pytest.mark.parametrize(("reward", "paid"), [("lines", (2, 0, 0)), ("survival", (21, -9, -10))])
-def test_rewards_for_a_clear_a_death_and_a_forfeit(reward, paid):
+@pytest.mark.parametrize(("reward", "rewards"), [("lines", (2, 0, 0)), ("survival", (21, -9, -10))])
+def test_rewards_for_a_clear_a_death_and_a_forfeit(reward, rewards):
     env = gym.make(TETRIS, width=4, height=4, preview=1, reward=reward)
 
     def play(action, *rows):
@@ -112,7 +112,7 @@ def test_rewards_for_a_clear_a_death_and_a_forfeit(reward, paid):
         play(0, "..##", "..##"),
         play(0, "...#", "...#", ".###", ".###"),
         play(12, "...."),
-    ) == paid
+    ) == rewards
 
 
 def test_a_bag_deals_each_piece_once_in_seven_and_the_preview_comes_true():

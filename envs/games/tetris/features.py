@@ -1,6 +1,6 @@
 """Board features, column by column, so that a placement recounts only the columns it touches.
 
-A column's share of the features is two numbers. Its counts add up over the board:
+A column's features are packed into two numbers. Its counts add up over the board:
 
     bits 48..62   36..47       24..35   12..23               0..11
     wells         hole depth   holes    column transitions   row transitions
@@ -52,7 +52,7 @@ def unpack(counts: int, place: int) -> int:
 
 
 @inline
-def column_share(left: int, cells: int, right: int) -> tuple[int, int]:
+def column_features(left: int, cells: int, right: int) -> tuple[int, int]:
     """The counts and marks of a column between two others, the border with its left included."""
     height = bit_length(cells)
     holes = ~cells & ((1 << height) - 1)
@@ -78,14 +78,16 @@ def column_share(left: int, cells: int, right: int) -> tuple[int, int]:
 
 
 @inline
-def span_share(rules: TetrisRules, columns: np.ndarray, first: int, stop: int) -> tuple[int, int]:
+def span_features(
+    rules: TetrisRules, columns: np.ndarray, first: int, stop: int
+) -> tuple[int, int]:
     """The counts and marks of columns `first..stop - 1`."""
     wall = (1 << rules.height) - 1
     counts = marks = 0
     left, cells = columns[first - 1] if first > 0 else wall, columns[first]
     for column in range(first, stop):
         right = columns[np.uint64(column + 1)] | (0 if column + 1 < rules.width else wall)
-        own_counts, own_marks = column_share(left, cells, right)
+        own_counts, own_marks = column_features(left, cells, right)
         left, cells = cells, right
         counts += own_counts
         marks |= own_marks if column > 0 else own_marks & wall  # a wall makes no step
@@ -120,7 +122,7 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
     counts_before[0] = marks_before[0] = marks_from[width] = 0
     filled_before[0] = filled_from[width] = -1
     for column in range(width):
-        counts, marks_from[column] = span_share(rules, columns, column, column + 1)
+        counts, marks_from[column] = span_features(rules, columns, column, column + 1)
         counts_before[column + 1] = counts_before[column] + counts
         marks_before[column + 1] = marks_before[column] | marks_from[column]
         filled_before[column + 1] = filled_before[column] & columns[column]
@@ -143,7 +145,7 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
             if full:
                 clear_rows(after, width, full)
                 first, stop = 0, width
-            counts, marks = span_share(rules, after, first, stop)
+            counts, marks = span_features(rules, after, first, stop)
             counts += counts_before[first] + counts_before[width] - counts_before[stop]
             features = out[TURNS * left + turns]
             features[0] = row + (HEIGHTS[shape] - 1) / 2

@@ -56,7 +56,7 @@ class Tetris(Game):
     height: int = option(20, "rows", 4, MAX_HEIGHT)
     randomizer: Literal["uniform", "bag"] = option("uniform", "how pieces are dealt")
     preview: int = option(0, "how many coming pieces are shown", 0, MAX_PREVIEW)
-    reward: Literal["lines", "survival"] = option("lines", "what is paid for")
+    reward: Literal["lines", "survival"] = option("lines", "what is rewarded")
 
     @property
     def fields(self) -> Mapping[str, Any]:

@@ -5,7 +5,7 @@
     bottom row     # . #     bit 0
     columns        3 0 1
 
-An index is cast to unsigned where it pays to spare Numba its check for a negative one.
+An index is cast to unsigned in hot loops, to spare Numba its check for a negative one.
 """
 
 import numpy as np

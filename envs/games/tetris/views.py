@@ -13,7 +13,7 @@ from .features import (
     FEATURES,
     HOLES,
     ROW_TRANSITIONS,
-    span_share,
+    span_features,
     unpack,
     write_afterstates,
 )
@@ -81,7 +81,7 @@ class TetrisSummary(View):
             bumpiness += abs(height - right) if inside else 0
             well_depth += max(min(left, right) - height, 0)
             left = height
-        counts, _ = span_share(rules, state.columns, 0, rules.width)
+        counts, _ = span_features(rules, state.columns, 0, rules.width)
         cells = rules.width * rules.height
         out[0] = total / cells
         out[1] = state.cleared / 10

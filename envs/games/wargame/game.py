@@ -31,7 +31,7 @@ class Wargame(Game):
     info_fields: ClassVar[tuple[str, ...]] = ("turn", "attacking")
 
     scenario: str = option("skirmish", f"{', '.join(BUILT_IN)}, or a TOML file's path or text")
-    reward: Literal["outcome", "casualties"] = option("outcome", "what is paid for")
+    reward: Literal["outcome", "casualties"] = option("outcome", "what is rewarded")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -84,9 +84,9 @@ class Wargame(Game):
         setup[0].turn = 1
         survey_compiled(setup[0])
         open_cells = notation.cells_showing(setting.rows, OPEN)
-        pays_casualties = not self.pays_result
+        rewards_casualties = not self.pays_result
         return WargameRules(
-            self.width, self.height, setting.turns, pays_casualties, setup, open_cells
+            self.width, self.height, setting.turns, rewards_casualties, setup, open_cells
         )
 
     def action_cell(self, action: int) -> tuple[int, int]:

@@ -30,8 +30,8 @@ from .combat import can_attack, fight, has_target
 DESTROYED, TURN_LIMIT = 1, 2
 TOWN_POINTS = 2  # for each unit in a town, after every turn
 
-# The chances, in a hundred, of what an open cell of a random map becomes. The rest is plain.
-_TOWN_CHANCE, _FOREST_CHANCE, _WATER_CHANCE = 2, 18, 12
+# The probabilities of what an open cell of a random map becomes. The rest is plain.
+_TOWN_PERCENT, _FOREST_PERCENT, _WATER_PERCENT = 2, 18, 12
 _WET_MAPS = 20  # that may be drawn and found cut in two, before one is drawn without water
 
 
@@ -40,7 +40,7 @@ class WargameRules(Rules):
     width: int
     height: int
     turns: int
-    pays_casualties: bool
+    rewards_casualties: bool
     setup: np.ndarray  # one record: the first position, with plains for the open cells
     open_cells: np.ndarray  # those that `start` draws at random
 
@@ -50,7 +50,7 @@ class WargameRules(Rules):
             return
         for attempt in range(_WET_MAPS + 1):
             copy_record(state, self.setup[0])
-            self.draw_map(state, rng, _WATER_CHANCE if attempt < _WET_MAPS else 0)
+            self.draw_map(state, rng, _WATER_PERCENT if attempt < _WET_MAPS else 0)
             if _is_connected(state):
                 break
         survey(state)
@@ -95,7 +95,7 @@ class WargameRules(Rules):
         if not state.attacking:
             self.call_next_unit(state)
         write_choices(state)
-        return float(gain if self.pays_casualties else state.score * (1 - 2 * mover))
+        return float(gain if self.rewards_casualties else state.score * (1 - 2 * mover))
 
     @inline
     def call_next_unit(self, state: Record) -> None:
@@ -115,7 +115,7 @@ class WargameRules(Rules):
             else:
                 state.player, state.actor, state.turn = 0, blue, state.turn + 1
 
-    def draw_map(self, state: Record, rng: Rng, water_chance: int) -> None:
+    def draw_map(self, state: Record, rng: Rng, water_percent: int) -> None:
         """Fill the open cells so that they look the same from either end of the board."""
         last = self.width * self.height - 1
         for cell in range(last // 2 + 1):
@@ -124,11 +124,11 @@ class WargameRules(Rules):
             draw = random_below(rng, 100)
             for twin in (cell, last - cell):
                 row, column = divmod(twin, self.width)
-                if draw < _TOWN_CHANCE:
+                if draw < _TOWN_PERCENT:
                     state.towns[row] |= bit(column)
-                elif draw < _TOWN_CHANCE + _FOREST_CHANCE:
+                elif draw < _TOWN_PERCENT + _FOREST_PERCENT:
                     state.forest[row] |= bit(column)
-                elif draw < _TOWN_CHANCE + _FOREST_CHANCE + water_chance:
+                elif draw < _TOWN_PERCENT + _FOREST_PERCENT + water_percent:
                     state.land[row] &= ~bit(column)
 
 

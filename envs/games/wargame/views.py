@@ -76,7 +76,7 @@ class WargameBoard(View):
 
 @compiled
 class WargameMoves(View):
-    """A row of shares for each action: what an attack costs, or what a destination offers."""
+    """A row of fractions for each action: what an attack costs, or what a destination offers."""
 
     most_health: int
 

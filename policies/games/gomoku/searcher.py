@@ -18,7 +18,7 @@ from .weights import FOLLOW_REACH, Weights
 
 MAX_DEPTH = 60  # in plies; the table counts depth in a byte
 MAX_THREES = 16
-THREAT_SHARE = 0.1  # of a budget
+THREAT_FRACTION = 0.1  # of a budget
 _ONLY_MOVE_NODES = 3000  # enough to put a value on a move that needs no choosing
 
 
@@ -85,10 +85,9 @@ class Searcher:
 
     def decide(self, budget: Budget, depth: int = MAX_DEPTH) -> Finding:
         """Spend the first part of the budget on a threat search, and if that fails the rest."""
-        first = Budget(math.ceil(THREAT_SHARE * budget.nodes), THREAT_SHARE * budget.seconds_left)
-        return self.prove(self.moves, first, min(depth // 2, MAX_THREES)) or self.deepen(
-            budget, depth
-        )
+        nodes, seconds = THREAT_FRACTION * budget.nodes, THREAT_FRACTION * budget.seconds_left
+        win = self.prove(self.moves, Budget(math.ceil(nodes), seconds), min(depth // 2, MAX_THREES))
+        return win or self.deepen(budget, depth)
 
     def prove(self, moves: list[int], budget: Budget, most: int = MAX_THREES) -> Finding | None:
         """A forced win that starts with one of `moves`: by fours alone, else with threes too."""

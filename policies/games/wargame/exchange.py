@@ -140,7 +140,7 @@ def is_engaged(state: Record, enemy: int, depth: int) -> bool:
 def ceiling(state: Record, enemy: int, outlook: Outlook) -> float:
     """A bound on an engaged enemy's term, found without listing a reply.
 
-    An enemy that chooses can always stand still, so only a random one's reply can pay the planner.
+    An enemy that chooses can always stand still, so only a random one's term can be positive.
     """
     foe, unit = state.units[enemy], state.units[state.actor]
     if outlook.model == UNIFORM and outlook.depth > 3:

@@ -22,7 +22,7 @@ _PRUNING = {"bound": planner.BOUND, "worst": planner.WORST, "none": planner.NONE
 _HALF_VALUE = 10.0  # the T that is reported as a value of a half
 
 
-class Verdict(NamedTuple):
+class PlanValue(NamedTuple):
     plan: Plan
     rho: int
     total: float  # T; of a dropped plan, a bound on it
@@ -41,7 +41,7 @@ class Expectimax(ThreadedSearch):
             raise UsageError("expectimax plays only the wargame")
         super().prepare(game)
 
-    def weigh(self, state: State, budget: Budget) -> tuple[list[Verdict], Effort]:
+    def weigh(self, state: State, budget: Budget) -> tuple[list[PlanValue], Effort]:
         """The acting unit's plans that the budget reached: the chosen one, then the rest by T."""
         desk, outlook = self.memory(state.game, Desk.of), Outlook(self.depth, _MODELS[self.enemy])
         branches, progress = desk.begin(state.record), desk.exchange.progress[0]
@@ -50,12 +50,12 @@ class Expectimax(ThreadedSearch):
             limit = min(int(progress["nodes"]) + allowance, budget.nodes)
             return planner.advance(desk, branches, outlook, _PRUNING[self.prune], limit)
 
-        finished, tally = budget.spend(advance, lambda: progress["nodes"]), desk.tally[0]
-        reached = max(int(tally["current"]), 1)  # the first is played, if none is complete
+        finished, stats = budget.spend(advance, lambda: progress["nodes"]), desk.stats[0]
+        reached = max(int(stats["current"]), 1)  # the first is played, if none is complete
         settled = branches[:reached]
         totals = np.where(settled["status"] == DROPPED, settled["bound"], settled["partial"])
         results = [
-            Verdict(Plan(*plan), rho, total, is_complete)
+            PlanValue(Plan(*plan), rho, total, is_complete)
             for plan, rho, total, is_complete in zip(
                 desk.exchange.plans[0, settled["index"]].tolist(),
                 settled["rho"].tolist(),
@@ -64,10 +64,10 @@ class Expectimax(ThreadedSearch):
                 strict=True,
             )
         ]
-        chosen = results.pop(tally["chosen"])
-        results.sort(key=lambda verdict: (not verdict.is_complete, -verdict.total))
+        chosen = results.pop(stats["chosen"])
+        results.sort(key=lambda each: (not each.is_complete, -each.total))
         depth = self.depth if finished else 0
-        effort = Effort(0, int(progress["nodes"]), int(tally["cutoffs"]), depth=depth)
+        effort = Effort(0, int(progress["nodes"]), int(stats["cutoffs"]), depth=depth)
         return [chosen, *results], effort
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:

@@ -139,9 +139,9 @@ class Balance(Evaluation):
 @jitable
 def _balance(rules: WargameRules, state: Record) -> float:
     own, other = state.player, 1 - state.player
-    share = min(rules.turns - state.turn + 1, _HORIZON) / _HORIZON
+    weight = min(rules.turns - state.turn + 1, _HORIZON) / _HORIZON
     threats = _OWN_THREAT * threat(state, own) - _OTHER_THREAT * threat(state, other)
-    return lead(state, own) + threats + share * (_strength(state, own) - _strength(state, other))
+    return lead(state, own) + threats + weight * (_strength(state, own) - _strength(state, other))
 
 
 @jitable

@@ -31,7 +31,7 @@ _TERM = record_dtype(
         **dict.fromkeys(("is_due", "is_untouched"), np.int32),
     }
 )
-_TALLY = record_dtype(
+_STATS = record_dtype(
     dict.fromkeys(("current", "chosen", "cutoffs"), np.int64)
     | dict.fromkeys(("best", "worst"), np.float64)
 )
@@ -43,19 +43,19 @@ class Desk(NamedTuple):
     exchange: Exchange
     branches: np.ndarray  # one a plan; `index` is its place in the exchange's plans of ply 0
     terms: np.ndarray  # of the current branch, by the enemy's slot
-    tally: np.ndarray  # one record
+    stats: np.ndarray  # one record
     distances: np.ndarray
 
     @classmethod
     def of(cls, game: Game) -> "Desk":
         branches, terms = np.zeros(MAX_PLANS, _BRANCH), np.zeros(2 * MAX_UNITS, _TERM)
         distances = np.zeros((MAX_SIDE, MAX_SIDE), np.int8)
-        return cls(Exchange.of(game), branches, terms, np.zeros(1, _TALLY), distances)
+        return cls(Exchange.of(game), branches, terms, np.zeros(1, _STATS), distances)
 
     def begin(self, root: Record) -> np.ndarray:
         """List the acting unit's plans. Returns their branches, in the order that breaks ties."""
         self.exchange.states[0], self.exchange.progress[0] = root, (0, 0, 0)
-        self.terms["untouched_value"], self.tally[0] = np.nan, (0, 0, 0, -np.inf, np.inf)
+        self.terms["untouched_value"], self.stats[0] = np.nan, (0, 0, 0, -np.inf, np.inf)
         found = self.branches[: _list_branches(self)]
         return found.take(np.lexsort((-found["cover"], found["to_enemy"], -found["rho"])))
 
@@ -80,9 +80,9 @@ def _list_branches(desk: Desk) -> int:
 @kernel
 def advance(desk: Desk, branches: np.ndarray, outlook: Outlook, prune: int, limit: int) -> bool:
     """Work until the nodes reach the limit; returns whether every branch is settled."""
-    exchange, tally, progress = desk.exchange, desk.tally[0], desk.exchange.progress[0]
-    while tally.current < len(branches):
-        branch = branches[tally.current]
+    exchange, stats, progress = desk.exchange, desk.stats[0], desk.exchange.progress[0]
+    while stats.current < len(branches):
+        branch = branches[stats.current]
         if branch.status == WAITING:
             if progress.nodes >= limit:
                 return False
@@ -92,10 +92,10 @@ def advance(desk: Desk, branches: np.ndarray, outlook: Outlook, prune: int, limi
                 return False
             _add_term(branch, desk.terms[progress.enemy], value_of(exchange.frames[1]))
         elif branch.terms_due == 0:
-            _complete(branch, tally)
-        elif _is_dropped(branch, tally, prune):
+            _complete(branch, stats)
+        elif _is_dropped(branch, stats, prune):
             branch.status = DROPPED
-            tally.current, tally.cutoffs = tally.current + 1, tally.cutoffs + 1
+            stats.current, stats.cutoffs = stats.current + 1, stats.cutoffs + 1
         else:
             progress.enemy = _next_enemy(desk.terms)
             open_ply(exchange, 1)
@@ -103,11 +103,11 @@ def advance(desk: Desk, branches: np.ndarray, outlook: Outlook, prune: int, limi
 
 
 @inline
-def _is_dropped(branch: Record, tally: Record, prune: int) -> bool:
+def _is_dropped(branch: Record, stats: Record, prune: int) -> bool:
     if prune == BOUND:
-        return branch.bound <= tally.best + TOLERANCE
+        return branch.bound <= stats.best + TOLERANCE
     # Unsound: the terms to come can be positive.
-    return prune == WORST and branch.partial < tally.worst - TOLERANCE and tally.worst < np.inf
+    return prune == WORST and branch.partial < stats.worst - TOLERANCE and stats.worst < np.inf
 
 
 @jitable
@@ -159,9 +159,9 @@ def _add_term(branch: Record, term: Record, value: float) -> None:
 
 
 @inline
-def _complete(branch: Record, tally: Record) -> None:
+def _complete(branch: Record, stats: Record) -> None:
     branch.status = COMPLETE
-    if branch.partial > tally.best + TOLERANCE:
-        tally.best, tally.chosen = branch.partial, tally.current
-    tally.worst = min(tally.worst, branch.partial)
-    tally.current += 1
+    if branch.partial > stats.best + TOLERANCE:
+        stats.best, stats.chosen = branch.partial, stats.current
+    stats.worst = min(stats.worst, branch.partial)
+    stats.current += 1
