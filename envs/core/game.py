@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -31,6 +32,7 @@ class Game(Options):
     info_fields: ClassVar[tuple[str, ...]] = ()  # fields that `info` repeats; they are int64
     score_name: ClassVar[str] = "score"
     evaluation_cap: ClassVar[int | None] = 500_000  # steps, for games that can go on for ever
+    _picture: ClassVar[str | None] = None  # its "module:Class", imported only to draw
 
     @property
     def fields(self) -> Mapping[str, Any]:
@@ -82,7 +84,7 @@ class Game(Options):
         """How the game looks and is played by hand; by default, from its `"board"` planes."""
         from ..rendering.picture import default_picture
 
-        return default_picture(self)
+        return (resolve_name(self._picture) if self._picture else default_picture)(self)
 
     def action_name(self, action: int) -> str:
         return str(action)

@@ -131,3 +131,12 @@ def settle_end(state: Record, end: int) -> None:
     if state.end not in (RUNNING, FORFEIT, end):
         raise UsageError("its 'end:' line does not agree with the board")
     state.end = state.end or end
+
+
+def settle_result(state: Record, end: int, score: int) -> None:
+    """`settle_end` for two players, with player 0's result. A forfeit's is the text's own."""
+    settle_end(state, end)
+    if state.end != FORFEIT:
+        if state.score not in (0, score):
+            raise UsageError("its 'score:' line does not agree with the board")
+        state.score = score

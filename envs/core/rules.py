@@ -81,3 +81,8 @@ class View(Hooks):
         One small network can then score every row, on a board of any size.
         """
         return False
+
+
+class RowPerAction(View):
+    def has_row_per_action(self) -> bool:
+        return True

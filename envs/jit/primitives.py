@@ -10,6 +10,8 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 from numba.np.arrayobj import populate_array
 
+from .compiled import inline
+
 LOW_BITS = 0x0101010101010101  # the lowest of each byte in a word
 # For each byte, the word whose bytes are its bits.
 BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<i8")
@@ -24,6 +26,12 @@ def count_bits(bits: int) -> int:
 def bit_length(bits: int) -> int:
     """One more than the place of the highest set bit of a non-negative number; 0 for 0."""
     return int(bits).bit_length()
+
+
+@inline
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest set bit. `bits &= bits - 1` then drops it."""
+    return bit_length(bits & -bits) - 1
 
 
 def load_word(array: np.ndarray, first: int) -> int:

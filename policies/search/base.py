@@ -1,22 +1,29 @@
-"""What every search has in common: a budget, and a report of what it found."""
+"""What the searches have in common: a budget, working memory, and a report of what they found."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
+from ...common.errors import UsageError
 from ...common.options import Options, option
 from ...envs.core.game import Game
+from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
-from ...envs.jit.threads import map_on_threads, stop_if_abandoned
+from ...envs.jit.compiled import is_compiled
+from ...envs.jit.threads import MAX_THREADS, map_on_threads, stop_if_abandoned, thread_count
 from ..policy import STATE, Policy, Turn
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
 _RNG_SPACING = 16  # or threads that draw from neighbours would fight over one cache line
+
+Memory = TypeVar("Memory")
 
 
 @dataclass
@@ -144,3 +151,35 @@ class Search(Policy, Options):
         analysis = self.search(state, rngs, Budget(self.nodes, self.seconds))
         analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
         return analysis
+
+
+class GenericSearch(Search):
+    """Plays any two-player game without chance."""
+
+    def prepare(self, game: Game | None) -> None:
+        if game is None or game.players != 2 or game.chance:
+            raise UsageError("this search plays only two-player games without chance")
+        self.search(game.new_state(), make_rngs([0]), Budget(1, None))
+
+    def memory(self, game: Game, make: Callable[[Game], Memory]) -> Memory:
+        """Working arrays, made once a thread and kept between moves. They carry nothing over."""
+        own: dict[Any, Any] = vars(self._memories)
+        if (game, make) not in own:
+            own[game, make] = make(game)
+        return own[game, make]
+
+    @cached_property
+    def _memories(self) -> threading.local:
+        return threading.local()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_memories"}
+
+
+class ThreadedSearch(GenericSearch):
+    """Threads may share the games of a batch: `search` changes nothing but its `memory`."""
+
+    num_threads: int | Literal["all"] = option(1, "threads that share a batch", 1, MAX_THREADS)
+
+    def threads_for(self, game: Game) -> int:
+        return thread_count(self.num_threads) if is_compiled(game.rules) else 1

@@ -12,9 +12,8 @@ from ...envs.core.game import Game
 from ...envs.core.state import State, States
 from ..policy import Policy, Turn
 from . import gumbel
-from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, GenericSearch
 from .evaluations import Scratch
-from .generic import GenericSearch
 from .gumbel import NONE, Trees
 
 if TYPE_CHECKING:

@@ -22,8 +22,7 @@ from ...envs.core.rng import Rng, random_fraction
 from ...envs.core.rules import RUNNING, Record, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import bit_length, copy_record, record_dtype
-from .evaluations import Scratch, for_player
-from .screening import screen
+from .evaluations import Scratch, count_wins, for_player, list_marked, wins_at_once
 
 NONE = -1
 # sigma(q) = (_VISIT_OFFSET + the most visits) * _VALUE_SCALE * q, with q stretched to fill 0..1.
@@ -31,6 +30,7 @@ _VISIT_OFFSET, _VALUE_SCALE = 50, 0.1
 _LEAST_RANGE = 0.02  # of the q's; smaller differences are not stretched so far
 _LEAST_PRIOR = 1e-20  # 0 marks an action that is illegal or screened out
 _LEAST_FACTOR = -500.0  # as a power of e
+_PROBES = 2  # actions that screening tries for a threat; one might itself be the only defence
 
 _NODE = record_dtype(
     dict.fromkeys(("guess", "total"), np.float64)  # the first value and the sum, for its player
@@ -99,7 +99,7 @@ def descend(rules: Any, trees: Trees, considered: int, scratch: Scratch, rngs: n
         if state.end != RUNNING:
             leaf.settled, leaf.guess = True, utility(state, state.player)
         elif not leaf.settled:
-            leaf.guess = screen(rules, state, rng, scratch)
+            leaf.guess = _screen(rules, state, rng, scratch)
             leaf.settled = leaf.guess != 0 and index != 0
             for action in range(len(scratch.mask)):
                 trees.priors[tree, index, action] = scratch.mask[action]
@@ -235,3 +235,37 @@ def _back_up(nodes: np.ndarray, leaf: int, value: float) -> None:
         node.visits += 1
         node.total += for_player(value, nodes[leaf].player, node.player)
         index = node.parent
+
+
+@jitable
+def _screen(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
+    """Mark in `scratch.mask` the actions worth searching. Returns 1 or -1 if the result is known.
+
+    They are those that win at once, if any do; else those not seen to let the opponent win at once;
+    else all.
+    """
+    if count_wins(rules, state, rng, scratch):
+        return 1
+    rules.write_mask(state, scratch.mask)
+    actions, kept, probes, threat = scratch.actions, 0, 0, -1
+    for action in actions[: list_marked(scratch.mask, actions)]:
+        if threat >= 0 or probes < _PROBES:
+            after = scratch.states[2]
+            copy_record(after, state)
+            rules.play(after, action, rng)
+            if after.end == RUNNING and after.player != state.player:
+                probes += 1
+                still_open = threat >= 0 and rules.allows(after, threat)
+                if still_open and wins_at_once(rules, after, threat, rng, scratch):
+                    continue
+                if count_wins(rules, after, rng, scratch):
+                    threat = int(scratch.mask.argmax())
+                    continue
+        actions[kept], kept = action, kept + 1
+    scratch.mask[:] = 0
+    if kept == 0:
+        rules.write_mask(state, scratch.mask)
+        return -1
+    for action in actions[:kept]:
+        scratch.mask[action] = 1
+    return 0

@@ -8,9 +8,8 @@ import numpy as np
 from ...common.options import option
 from ...envs.core.state import State
 from . import uct
-from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
 from .evaluations import Scratch
-from .generic import ThreadedSearch
 from .heuristics import heuristics_for
 from .uct import Selection, Tree
 

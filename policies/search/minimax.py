@@ -12,9 +12,8 @@ from ...envs.core.rules import Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import compiled
 from . import negamax
-from .base import UNPROVEN, Analysis, Budget, Candidate, Effort
+from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
 from .evaluations import Evaluation, Scratch, count_wins
-from .generic import ThreadedSearch
 from .heuristics import heuristics_for
 from .negamax import MAX_PLY, PROVEN, Method, Walk
 

@@ -74,11 +74,11 @@ class Method(NamedTuple):
 @kernel
 def begin(rules: Any, guide: Guide, method: Method, walk: Walk, depth: int, first: int) -> None:
     """Set out from `walk.states[0]`. The action `first`, if it is a candidate, is tried first."""
-    progress = walk.progress[0]
+    progress, root, moves = walk.progress[0], walk.frames[0], walk.moves[0]
     progress.ply = progress.guesses = progress.draws = progress.total = 0
-    _open(rules, guide, method, walk, 0, depth, -np.inf, np.inf)
-    moves = walk.moves[0]
-    for place in range(walk.frames[0].moves - 1, 0, -1):
+    root.depth, root.alpha, root.beta = depth, -np.inf, np.inf
+    _open(rules, guide, method, walk, 0)
+    for place in range(root.moves - 1, 0, -1):
         if moves[place] == first:
             moves[place], moves[place - 1] = moves[place - 1], first
 
@@ -114,12 +114,13 @@ def advance(
         if progress.nodes >= node_limit:
             return False
 
-        action, child = walk.moves[ply, frame.tried], walk.states[ply + 1]
+        action = walk.moves[ply, frame.tried]
+        below, child = walk.frames[ply + 1], walk.states[ply + 1]
         depth = frame.depth - int(guide.completes_depth(rules, root, state, action))
         copy_record(child, state)
         rules.play(child, action, rng)
         progress.nodes += 1
-        walk.frames[ply + 1].line_length = 0
+        below.line_length = 0
         if child.end != RUNNING:
             _back_up(walk, ply, utility(child, child.player) * (WIN - ply - 1))
         elif depth == 0 or ply + 1 == MAX_PLY:
@@ -139,24 +140,15 @@ def advance(
             if child.player != state.player:
                 alpha, beta = -beta, -alpha
             progress.ply += 1
-            _open(rules, guide, method, walk, ply + 1, depth, alpha, beta)
+            below.depth, below.alpha, below.beta = depth, alpha, beta
+            _open(rules, guide, method, walk, ply + 1)
 
 
 @jitable
-def _open(
-    rules: Any,
-    guide: Guide,
-    method: Method,
-    walk: Walk,
-    ply: int,
-    depth: int,
-    alpha: float,
-    beta: float,
-) -> None:
-    """The start of the textbook's call: set up a frame, and list its moves."""
+def _open(rules: Any, guide: Guide, method: Method, walk: Walk, ply: int) -> None:
+    """The start of the textbook's call, whose arguments are in the frame: list its moves."""
     frame, state, moves = walk.frames[ply], walk.states[ply], walk.moves[ply]
-    frame.alpha, frame.beta, frame.best = alpha, beta, -np.inf
-    frame.depth, frame.tried, frame.line_length = depth, 0, 0
+    frame.best, frame.tried, frame.line_length = -np.inf, 0, 0
     mark_candidates(guide, rules, walk.states[0], state, walk.mask, method.every_move)
     frame.moves = list_marked(walk.mask, moves)
     for count in range(frame.moves if method.order else 0):  # an insertion sort, which is stable

@@ -1,31 +1,27 @@
 """Gomoku as a `Game`: its options, the names of its cells, and the text of its positions."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import option
 from ...core.board_size import RectangularGame
-from ...core.positions import Position, cell_name, settle_end
-from ...core.rules import FORFEIT, RUNNING, Record, View
+from ...core.positions import Position, cell_name, settle_result
+from ...core.rules import RUNNING, Record
 from .rules import (
     BOARD_FULL,
     CONNECTED,
     EMPTIES_TO_BLOCK,
     EMPTY,
+    ENDS,
     FIELDS,
     MAX_SIDE,
     NO_CELL,
     GomokuRules,
 )
-from .views import GomokuBoard
+from .views import VIEWS
 
-if TYPE_CHECKING:
-    from ...rendering.picture import Picture
-
-_VIEWS = {"board": GomokuBoard()}
 _SYMBOLS = ".XO"
 _SKILL_LINES = ("x skill", "o skill")
 
@@ -33,12 +29,15 @@ _SKILL_LINES = ("x skill", "o skill")
 class Gomoku(RectangularGame):
     """Take turns to place a stone; the first to connect five in a line wins."""
 
-    name: ClassVar[str] = "gomoku"
-    players: ClassVar[int] = 2
-    repeated_turns: ClassVar[bool] = True  # with skills: a block, then a stone
-    symmetric: ClassVar[bool] = True
-    ends: ClassVar[Mapping[int, str]] = {CONNECTED: "connected", BOARD_FULL: "board_full"}
-    default_size: ClassVar[int] = 15
+    name = "gomoku"
+    players = 2
+    repeated_turns = True  # with skills: a block, then a stone
+    symmetric = True
+    ends = ENDS
+    fields = FIELDS
+    views = VIEWS
+    default_size = 15
+    _picture = "gridplay.envs.games.gomoku.picture:GomokuPicture"
 
     size: int | None = option(None, "both sides at once; 15 if none is given", 3, MAX_SIDE)
     width: int = option(None, "columns", 3, MAX_SIDE)
@@ -59,16 +58,8 @@ class Gomoku(RectangularGame):
         return self.width * self.height
 
     @property
-    def fields(self) -> Mapping[str, Any]:
-        return FIELDS
-
-    @property
     def num_actions(self) -> int:
         return self.area * (1 + self.skills)
-
-    @property
-    def views(self) -> Mapping[str, View]:
-        return _VIEWS
 
     def make_rules(self) -> GomokuRules:
         return GomokuRules(self.width, self.height, self.connect, self.rule == "exact", self.skills)
@@ -84,11 +75,6 @@ class Gomoku(RectangularGame):
     def board(self, state: Record) -> np.ndarray:
         """`cells` as `[height, width]`."""
         return state.cells[: self.area].reshape(self.height, self.width)
-
-    def make_picture(self) -> "Picture":
-        from .picture import GomokuPicture
-
-        return GomokuPicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         for player, name in enumerate(_SKILL_LINES if self.skills else ()):
@@ -109,13 +95,8 @@ class Gomoku(RectangularGame):
         winners = {player for player, cell in stones if rules.would_win(state, player, cell)}
         if len(winners) > 1:
             raise UsageError("both players have a winning run")
-        stated = state.end != RUNNING
-        settle_end(state, CONNECTED if winners else BOARD_FULL if cells.all() else RUNNING)
-        if state.end != FORFEIT:
-            score = 1 - 2 * winners.pop() if winners else 0
-            if stated and state.score not in (0, score):
-                raise UsageError("its 'score:' line does not agree with the board")
-            state.score = score
+        end = CONNECTED if winners else BOARD_FULL if cells.all() else RUNNING
+        settle_result(state, end, 1 - 2 * winners.pop() if winners else 0)
 
     def _read_skills(self, position: Position, state: Record) -> None:
         cells = {self.action_name(cell): cell for cell in range(self.area)}

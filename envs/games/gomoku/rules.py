@@ -19,6 +19,7 @@ MAX_CELLS = MAX_SIDE * MAX_SIDE
 EMPTY = 0
 NO_CELL = -1
 CONNECTED, BOARD_FULL = 1, 2
+ENDS = {CONNECTED: "connected", BOARD_FULL: "board_full"}
 EMPTIES_TO_BLOCK = 3  # the block, the blocker's stone and the reply
 
 # Where each family of lines begins.

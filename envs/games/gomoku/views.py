@@ -32,3 +32,6 @@ class GomokuBoard(View):
                 planes[_BLOCKS + side, state.blocked[owner]] = 1
             if state.has_skill[owner]:
                 planes[_SKILLS + side][:] = 1
+
+
+VIEWS = {"board": GomokuBoard()}

@@ -1,35 +1,27 @@
 """Jiaqi as a `Game`: its options, the names of its points, and the text of its positions."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
 from ....common.errors import UsageError, unknown
 from ....common.options import option
 from ...core.game import Game
-from ...core.positions import Position, cell_name, settle_end
-from ...core.rules import FORFEIT, RUNNING, Record, View
+from ...core.positions import Position, cell_name, settle_result
+from ...core.rules import RUNNING, Record
 from .board import CELLS, CENTRE, NUM_POINTS, SIDE, as_bits
 from .rules import (
-    BLOCKED,
+    ENDS,
     FIELDS,
     MAX_QUIET,
     MAX_SLIDES,
     NUM_STONES,
-    QUIET_LIMIT,
-    SLIDE_LIMIT,
-    WIPED_OUT,
     JiaqiRules,
     empty_points,
     is_sliding,
 )
-from .views import JiaqiBoard
+from .views import VIEWS
 
-if TYPE_CHECKING:
-    from ...rendering.picture import Picture
-
-_VIEWS = {"board": JiaqiBoard()}
 _SYMBOLS = ".XO"
 _ANSWERS = ("no", "yes")
 _LONG_ROW = SIDE // 2 + 1  # points; every second row has one fewer
@@ -38,33 +30,20 @@ _LONG_ROW = SIDE // 2 + 1  # points; every second row has one fewer
 class Jiaqi(Game):
     """Place stones, then slide them; sandwiches and guns turn the enemy's to your colour."""
 
-    name: ClassVar[str] = "jiaqi"
-    players: ClassVar[int] = 2
-    repeated_turns: ClassVar[bool] = True
-    symmetric: ClassVar[bool] = True
-    ends: ClassVar[Mapping[int, str]] = {
-        WIPED_OUT: "wiped_out",
-        BLOCKED: "blocked",
-        QUIET_LIMIT: "quiet_limit",
-        SLIDE_LIMIT: "slide_limit",
-    }
+    name = "jiaqi"
+    players = 2
+    repeated_turns = True
+    symmetric = True
+    ends = ENDS
+    fields = FIELDS
+    views = VIEWS
+    num_actions = NUM_POINTS
+    _picture = "gridplay.envs.games.jiaqi.picture:JiaqiPicture"
 
     first_slide: int = option(1, "the player who slides first", 0, 1)
     blocked: Literal["give_way", "lose"] = option(
         "give_way", "what follows when a player has no stone next to the empty point"
     )
-
-    @property
-    def fields(self) -> Mapping[str, Any]:
-        return FIELDS
-
-    @property
-    def num_actions(self) -> int:
-        return NUM_POINTS
-
-    @property
-    def views(self) -> Mapping[str, View]:
-        return _VIEWS
 
     def make_rules(self) -> JiaqiRules:
         return JiaqiRules(self.first_slide, self.blocked == "lose")
@@ -74,13 +53,7 @@ class Jiaqi(Game):
 
     def action_name(self, action: int) -> str:
         """From `a1`, the top left corner, to `i9`."""
-        row, column = CELLS[action]
-        return cell_name(row, column)
-
-    def make_picture(self) -> "Picture":
-        from .picture import JiaqiPicture
-
-        return JiaqiPicture(self)
+        return cell_name(*CELLS[action])
 
     def write_position(self, state: Record, position: Position) -> None:
         if is_sliding(state):
@@ -107,17 +80,14 @@ class Jiaqi(Game):
 
     def _resume(self, state: Record, giving_way: bool) -> None:
         """Let the rules begin the turn, and hold what the text says to what they find."""
-        player, end, score = int(state.player), int(state.end), int(state.score)
+        stated = int(state.end), int(state.score)
         state.end, state.score = RUNNING, 0
-        self.make_rules().begin_turn(state, player ^ giving_way)
+        self.make_rules().begin_turn(state, int(state.player) ^ giving_way)
         if giving_way and not state.giving_way:
             raise UsageError("it says 'giving way: yes', but the rules skip nobody here")
-        found, state.end = state.end, end
-        settle_end(state, found)
-        if end == FORFEIT:
-            state.score = score
-        elif score not in (0, state.score):
-            raise UsageError("its 'score:' line does not agree with the board")
+        found = int(state.end), int(state.score)
+        state.end, state.score = stated
+        settle_result(state, *found)
 
 
 def _read_points(position: Position) -> np.ndarray:

@@ -11,6 +11,12 @@ from .board import CENTRE, EVERY_POINT, NUM_POINTS, captures, nth_point, touchin
 NUM_STONES = NUM_POINTS - 1
 MAX_QUIET, MAX_SLIDES = 40, 400
 WIPED_OUT, BLOCKED, QUIET_LIMIT, SLIDE_LIMIT = 1, 2, 3, 4
+ENDS = {
+    WIPED_OUT: "wiped_out",
+    BLOCKED: "blocked",
+    QUIET_LIMIT: "quiet_limit",
+    SLIDE_LIMIT: "slide_limit",
+}
 
 FIELDS = {
     "stones": (np.int64, 2),  # each player's set of points

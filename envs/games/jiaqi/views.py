@@ -37,3 +37,6 @@ class JiaqiBoard(View):
         _write_points(empty_points(state), _EMPTY, out)
         if state.giving_way:
             out[_GIVING_WAY] = 1
+
+
+VIEWS = {"board": JiaqiBoard()}

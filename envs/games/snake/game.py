@@ -1,17 +1,15 @@
 """Snake as a `Game`: its options, and the text of its positions."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
-
 import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import option
 from ...core.board_size import RectangularGame
 from ...core.positions import Position, settle_end
-from ...core.rules import RUNNING, Record, View
+from ...core.rules import RUNNING, Record
 from .rules import (
     DIRECTIONS,
+    ENDS,
     FIELDS,
     FREE,
     HEAD,
@@ -25,12 +23,8 @@ from .rules import (
     WON,
     SnakeRules,
 )
-from .views import SnakeBoard, SnakeMoves
+from .views import VIEWS
 
-if TYPE_CHECKING:
-    from ...rendering.picture import Picture
-
-_VIEWS = {"board": SnakeBoard(), "moves": SnakeMoves()}
 _SYMBOLS = "^>v<@.*"  # what a cell of the board can hold, in the order of its codes; then the food
 _FOOD = _SYMBOLS.index("*")
 
@@ -38,17 +32,16 @@ _FOOD = _SYMBOLS.index("*")
 class Snake(RectangularGame):
     """Steer a snake to the food; it grows with each, until it dies or fills the board."""
 
-    name: ClassVar[str] = "snake"
-    chance: ClassVar[bool] = True
-    ends: ClassVar[Mapping[int, str]] = {
-        WON: "won",
-        HIT_WALL: "hit_wall",
-        HIT_BODY: "hit_body",
-        STARVED: "starved",
-    }
-    score_name: ClassVar[str] = "food"
-    evaluation_cap: ClassVar[int | None] = None  # hunger bounds every game
-    default_size: ClassVar[int] = 15
+    name = "snake"
+    chance = True
+    ends = ENDS
+    fields = FIELDS
+    views = VIEWS
+    num_actions = DIRECTIONS
+    score_name = "food"
+    evaluation_cap = None  # hunger bounds every game
+    default_size = 15
+    _picture = "gridplay.envs.games.snake.picture:SnakePicture"
 
     size: int | None = option(None, "both width and height; 15 if not given", MIN_SIDE, MAX_SIDE)
     width: int = option(None, "columns", MIN_SIDE, MAX_SIDE)
@@ -66,18 +59,6 @@ class Snake(RectangularGame):
                 f"start_length must be from 1 to {longest} on a board {self.width} wide, "
                 f"not {self.start_length}"
             )
-
-    @property
-    def fields(self) -> Mapping[str, Any]:
-        return FIELDS
-
-    @property
-    def num_actions(self) -> int:
-        return DIRECTIONS
-
-    @property
-    def views(self) -> Mapping[str, View]:
-        return _VIEWS
 
     def make_rules(self) -> SnakeRules:
         limit = self.hunger_limit or 2 * self.width * self.height
@@ -97,11 +78,6 @@ class Snake(RectangularGame):
         for _ in range(state.length - 1):
             cells.append(int(rules.beside(cells[-1], state.cells[cells[-1]])))
         return list(map(rules.place_of, cells))
-
-    def make_picture(self) -> "Picture":
-        from .picture import SnakePicture
-
-        return SnakePicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         cells = state.cells.copy()

@@ -13,16 +13,7 @@ from ...rendering import drawing
 from ...rendering.controls import ARROWS, Cell, Controls, Place
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, Picture, Scene, Symbol
-from .rules import (
-    COLUMN_STEPS,
-    HIT_BODY,
-    HIT_WALL,
-    NO_NECK,
-    NOWHERE,
-    RIGHT,
-    ROW_STEPS,
-    opposite,
-)
+from .rules import COLUMN_STEPS, HIT_BODY, HIT_WALL, NO_NECK, NOWHERE, RIGHT, ROW_STEPS, opposite
 
 if TYPE_CHECKING:
     from .game import Snake

@@ -27,6 +27,7 @@ NO_NECK = -1
 NOWHERE = 0  # always a wall
 
 WON, HIT_WALL, HIT_BODY, STARVED = 1, 2, 3, -1
+ENDS = {WON: "won", HIT_WALL: "hit_wall", HIT_BODY: "hit_body", STARVED: "starved"}
 
 FIELDS = {
     "hunger": np.int64,  # steps since the last food

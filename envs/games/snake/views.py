@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.rules import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, RowPerAction, View
 from ...jit.compiled import compiled, inline, jitable
 from ...jit.primitives import stack_array
 from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells
@@ -46,7 +46,7 @@ def _mark(out: np.ndarray, plane: int, row: int, column: int) -> None:
 
 
 @compiled
-class SnakeMoves(View):
+class SnakeMoves(RowPerAction):
     """For each move that lives, features of the cell and of the room that it enters."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
@@ -64,9 +64,6 @@ class SnakeMoves(View):
             if out[action, SAFE] and not out[action, ROOM]:
                 size = flood(rules, open_cells, rules.beside(state.head, action), room)
                 _describe_room(rules, state, room, size, out)
-
-    def has_row_per_action(self) -> bool:
-        return True
 
 
 @jitable
@@ -98,3 +95,6 @@ def _describe_room(
             out[action, FITS] = min(size / state.length, 1.0)
             out[action, HAS_TAIL] = holds_or_touches(rules, room, state.tail)
             out[action, HAS_FOOD] = state.food != NOWHERE and holds(rules, room, state.food)
+
+
+VIEWS = {"board": SnakeBoard(), "moves": SnakeMoves()}

@@ -1,8 +1,7 @@
 """Tetris as a `Game`: its options, and the text of its positions."""
 
-from collections.abc import Mapping
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -10,9 +9,10 @@ from ....common.errors import UsageError
 from ....common.options import option
 from ...core.game import Game
 from ...core.positions import Position, settle_end
-from ...core.rules import RUNNING, Record, View
+from ...core.rules import RUNNING, Record
 from .pieces import NAMES, NUM_PIECES, TURNS, pack_columns
 from .rules import (
+    ENDS,
     FIELDS,
     FULL_BAG,
     MAX_HEIGHT,
@@ -21,36 +21,23 @@ from .rules import (
     TOPPED_OUT,
     TetrisRules,
 )
-from .views import (
-    TetrisAfterboards,
-    TetrisAfterstates,
-    TetrisBoard,
-    TetrisSummary,
-    TetrisSurfaces,
-)
-
-if TYPE_CHECKING:
-    from ...rendering.picture import Picture
+from .views import VIEWS
 
 _REWARDS = {"lines": (0.0, 1.0, 0.0), "survival": (1.0, 10.0, -10.0)}  # a piece, a line, dying
-_VIEWS = {
-    "board": TetrisBoard(),
-    "summary": TetrisSummary(),
-    "afterstates": TetrisAfterstates(),
-    "surfaces": TetrisSurfaces(),
-    "afterboards": TetrisAfterboards(),
-}
 _SYMBOLS = ".#"
 
 
 class Tetris(Game):
     """Choose a column and a rotation for each piece; full rows clear."""
 
-    name: ClassVar[str] = "tetris"
-    chance: ClassVar[bool] = True
-    ends: ClassVar[Mapping[int, str]] = {TOPPED_OUT: "topped_out"}
-    info_fields: ClassVar[tuple[str, ...]] = ("piece",)
-    score_name: ClassVar[str] = "lines"
+    name = "tetris"
+    chance = True
+    ends = ENDS
+    fields = FIELDS
+    views = VIEWS
+    info_fields = ("piece",)
+    score_name = "lines"
+    _picture = "gridplay.envs.games.tetris.picture:TetrisPicture"
 
     width: int = option(10, "columns", 4, MAX_WIDTH)
     height: int = option(20, "rows", 4, MAX_HEIGHT)
@@ -59,16 +46,8 @@ class Tetris(Game):
     reward: Literal["lines", "survival"] = option("lines", "what is rewarded")
 
     @property
-    def fields(self) -> Mapping[str, Any]:
-        return FIELDS
-
-    @property
     def num_actions(self) -> int:
         return TURNS * self.width
-
-    @property
-    def views(self) -> Mapping[str, View]:
-        return _VIEWS
 
     @property
     def forfeit_reward(self) -> float:
@@ -85,11 +64,6 @@ class Tetris(Game):
     def stack(self, state: Record) -> np.ndarray:
         """The filled cells, `[height, width]`, top row first."""
         return (state.columns[: self.width] >> np.arange(self.height)[::-1, None]) & 1
-
-    def make_picture(self) -> "Picture":
-        from .picture import TetrisPicture
-
-        return TetrisPicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         position.fields["cleared"] = str(state.cleared)

@@ -29,6 +29,7 @@ MAX_WIDTH, MAX_HEIGHT, MAX_PREVIEW = 16, 40, 6
 PADDED_WIDTH = MAX_WIDTH + MAX_SPAN  # every shape can be handled as four columns wide
 FULL_BAG = (1 << NUM_PIECES) - 1
 TOPPED_OUT = 1
+ENDS = {TOPPED_OUT: "topped_out"}
 
 FIELDS = {
     "columns": (np.int64, PADDED_WIDTH),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.rules import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, RowPerAction, View
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import LOW_BITS, bit_length, stack_array, store_word
 from .features import (
@@ -95,31 +95,18 @@ class TetrisSummary(View):
 
 
 @compiled
-class TetrisAfterstates(View):
+class TetrisAfterstates(RowPerAction):
     """For each action, the features of the board that it would leave."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
         width, height = game.width, game.height
-        cells, deepest_well = width * height, height * (height + 1) / 2
-        high = [
-            height,
-            16,
-            cells + height,
-            cells + width,
-            cells,
-            width * deepest_well,
-            cells,
-            height,
-            5,
-        ]
+        cells, wells = width * height, width * height * (height + 1) / 2
+        high = [height, 16, cells + height, cells + width, cells, wells, cells, height, 5]
         return spaces.Box(0, np.full((game.num_actions, len(FEATURES)), high, np.float32))
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
         if state.end == RUNNING:
             write_afterstates(rules, state.columns, state.piece, out)
-
-    def has_row_per_action(self) -> bool:
-        return True
 
 
 @compiled
@@ -132,7 +119,7 @@ class TetrisSurfaces(TetrisAfterstates):
 
 
 @compiled
-class TetrisAfterboards(View):
+class TetrisAfterboards(RowPerAction):
     """For each action, one plane: the stack that it would leave."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
@@ -152,5 +139,11 @@ class TetrisAfterboards(View):
                 for column in range(rules.width):
                     out[action, 0, rules.height - 1 - row, column] = after[column] >> row & 1
 
-    def has_row_per_action(self) -> bool:
-        return True
+
+VIEWS = {
+    "board": TetrisBoard(),
+    "summary": TetrisSummary(),
+    "afterstates": TetrisAfterstates(),
+    "surfaces": TetrisSurfaces(),
+    "afterboards": TetrisAfterboards(),
+}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...core.rules import Record
 from ...jit.compiled import inline, jitable
-from ...jit.primitives import bit_length, record_dtype, stack_array
+from ...jit.primitives import lowest_bit, record_dtype, stack_array
 
 MAX_SIDE = 24
 MAX_UNITS = 24  # in one army
@@ -85,12 +85,6 @@ def bit(column: int) -> int:
 @inline
 def has(cells: np.ndarray, row: int, column: int) -> int:
     return int(cells[row] >> column & 1)
-
-
-@inline
-def first_column(columns: int) -> int:
-    """Of a row of cells that is not empty. `columns &= columns - 1` then drops it."""
-    return bit_length(columns & -columns) - 1
 
 
 @inline
@@ -167,7 +161,7 @@ def write_distances(state: Record, goals: np.ndarray, distances: np.ndarray) -> 
             fresh, known[row] = int(reached[row] & ~known[row]), reached[row]
             growing |= (fresh | wading[row] & ~reached[row]) != 0
             while fresh:
-                distances[row, first_column(fresh)] = steps
+                distances[row, lowest_bit(fresh)] = steps
                 fresh &= fresh - 1
         if not growing:
             return

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,23 +12,22 @@ from ...core.positions import Position, cell_name
 from ...core.rules import Record, View
 from . import notation
 from .board import FIELDS
-from .rules import DESTROYED, TURN_LIMIT, WargameRules, survey_compiled
+from .rules import ENDS, WargameRules, survey_compiled
 from .scenario import BUILT_IN, OPEN, Scenario, load, resolve
 from .tactics import WargameTactics
 from .views import WargameBoard, WargameMoves
-
-if TYPE_CHECKING:
-    from ...rendering.picture import Picture
 
 
 class Wargame(Game):
     """Move each unit, then attack; destroy the enemy, or lead on points at the turn limit."""
 
-    name: ClassVar[str] = "wargame"
-    players: ClassVar[int] = 2
-    repeated_turns: ClassVar[bool] = True
-    ends: ClassVar[Mapping[int, str]] = {DESTROYED: "destroyed", TURN_LIMIT: "turn_limit"}
-    info_fields: ClassVar[tuple[str, ...]] = ("turn", "attacking")
+    name = "wargame"
+    players = 2
+    repeated_turns = True
+    ends = ENDS
+    fields = FIELDS
+    info_fields = ("turn", "attacking")
+    _picture = "gridplay.envs.games.wargame.picture:WargamePicture"
 
     scenario: str = option("skirmish", f"{', '.join(BUILT_IN)}, or a TOML file's path or text")
     reward: Literal["outcome", "casualties"] = option("outcome", "what is rewarded")
@@ -51,22 +50,14 @@ class Wargame(Game):
         return len(self.setting.rows)
 
     @property
-    def fields(self) -> Mapping[str, Any]:
-        return FIELDS
-
-    @property
     def num_actions(self) -> int:
         return self.width * self.height
 
     @cached_property
-    def _views(self) -> Mapping[str, View]:
+    def views(self) -> Mapping[str, View]:
         healths = [kind.health for kind in self.setting.types.values()]
         board = WargameBoard(len(healths), max(healths).bit_length())
         return {"board": board, "moves": WargameMoves(max(healths)), "tactics": WargameTactics()}
-
-    @property
-    def views(self) -> Mapping[str, View]:
-        return self._views
 
     @property
     def pays_result(self) -> bool:
@@ -84,21 +75,14 @@ class Wargame(Game):
         setup[0].turn = 1
         survey_compiled(setup[0])
         open_cells = notation.cells_showing(setting.rows, OPEN)
-        rewards_casualties = not self.pays_result
-        return WargameRules(
-            self.width, self.height, setting.turns, rewards_casualties, setup, open_cells
-        )
+        casualties = self.reward == "casualties"
+        return WargameRules(self.width, self.height, setting.turns, casualties, setup, open_cells)
 
     def action_cell(self, action: int) -> tuple[int, int]:
         return divmod(int(action), self.width)
 
     def action_name(self, action: int) -> str:
         return cell_name(*self.action_cell(action))
-
-    def make_picture(self) -> "Picture":
-        from .picture import WargamePicture
-
-        return WargamePicture(self)
 
     def write_position(self, state: Record, position: Position) -> None:
         notation.write_position(self.setting, state, position)

@@ -9,12 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ....common.errors import UsageError, unknown
-from ...core.positions import Position, cell_name, settle_end
-from ...core.rules import FORFEIT, RUNNING, Record
+from ...core.positions import Position, cell_name, settle_result
+from ...core.rules import RUNNING, Record
 from .board import MAX_UNITS, ROWS, STATS, army, bit, has
 from .combat import has_target
 from .rules import DESTROYED, TURN_LIMIT, lead, survey_compiled
 from .scenario import FOREST, OPEN, PLAIN, SIDES, TOWN, WATER, Scenario, Unit
+
+Places = dict[str, tuple[int, int]]  # the row and column of each label
 
 _GROUND = (PLAIN, FOREST, TOWN, WATER)
 _LETTERS = "xo"
@@ -88,15 +90,20 @@ def read_position(scenario: Scenario, position: Position, state: Record) -> None
     state.turn = position.number("turn", 1, scenario.turns, default=1)
     for side, name in enumerate(SIDES):
         state.points[side] = position.number(f"{name} points", 0, _MAX_POINTS, default=0)
-    _settle_result(state, armies, is_last_turn=state.turn == scenario.turns)
+    if not all(armies):
+        settle_result(state, DESTROYED, 1 if armies[0] else -1)
+    elif state.turn == scenario.turns and state.end == TURN_LIMIT:
+        settle_result(state, TURN_LIMIT, int(np.sign(lead(state, 0))))
+    else:
+        settle_result(state, RUNNING, 0)
     if state.end == RUNNING:
         _read_actor(position, state)
     survey_compiled(state)
 
 
-def _lift_units(position: Position) -> dict[str, tuple[int, int]]:
+def _lift_units(position: Position) -> Places:
     """Take the labels out of the rows, and say where each one was."""
-    places: dict[str, tuple[int, int]] = {}
+    places: Places = {}
     for row, line in enumerate(position.rows):
         line = "".join(line.split())
         while found := _LABEL.search(line):
@@ -112,11 +119,7 @@ def _lift_units(position: Position) -> dict[str, tuple[int, int]]:
 
 
 def _read_army(
-    scenario: Scenario,
-    position: Position,
-    letter: str,
-    places: dict[str, tuple[int, int]],
-    rows: list[str],
+    scenario: Scenario, position: Position, letter: str, places: Places, rows: list[str]
 ) -> list[Unit]:
     count = sum(label[0] == letter for label in places)
     if count > MAX_UNITS:
@@ -135,20 +138,6 @@ def _read_army(
             raise UsageError(f"{label} at {cell_name(row, column)} stands on water")
         units.append(Unit(kind, row, column, health))
     return units
-
-
-def _settle_result(state: Record, armies: list[list[Unit]], is_last_turn: bool) -> None:
-    if not all(armies):
-        end, score = DESTROYED, 1 if armies[0] else -1
-    elif is_last_turn and state.end == TURN_LIMIT:
-        end, score = TURN_LIMIT, int(np.sign(lead(state, 0)))
-    else:
-        end, score = RUNNING, 0
-    settle_end(state, end)
-    if state.end != FORFEIT:
-        if state.score not in (0, score):
-            raise UsageError("its 'score:' line does not agree with the board")
-        state.score = score
 
 
 def _read_actor(position: Position, state: Record) -> None:

@@ -9,14 +9,13 @@ import numpy as np
 from ...core.rng import Rng, random_below
 from ...core.rules import Record, Rules
 from ...jit.compiled import compiled, inline, jitable, kernel
-from ...jit.primitives import copy_record, count_bits
+from ...jit.primitives import copy_record, count_bits, lowest_bit
 from .board import (
     FAR,
     MAX_SIDE,
     ROWS,
     army,
     bit,
-    first_column,
     first_living,
     has,
     next_living,
@@ -28,6 +27,7 @@ from .board import (
 from .combat import can_attack, fight, has_target
 
 DESTROYED, TURN_LIMIT = 1, 2
+ENDS = {DESTROYED: "destroyed", TURN_LIMIT: "turn_limit"}
 TOWN_POINTS = 2  # for each unit in a town, after every turn
 
 # The probabilities of what an open cell of a random map becomes. The rest is plain.
@@ -64,7 +64,7 @@ class WargameRules(Rules):
         for row in range(self.height):
             columns = int(state.choices[row])
             while columns:
-                mask[row * self.width + first_column(columns)] = 1
+                mask[row * self.width + lowest_bit(columns)] = 1
                 columns &= columns - 1
 
     @inline
@@ -79,7 +79,7 @@ class WargameRules(Rules):
         chosen = int(state.choices[row])
         for _ in range(skip):
             chosen &= chosen - 1
-        return row * self.width + first_column(chosen)
+        return row * self.width + lowest_bit(chosen)
 
     def play(self, state: Record, action: int, rng: Rng) -> float:
         row, column = divmod(action, self.width)
@@ -166,10 +166,7 @@ def survey(state: Record) -> None:
     write_choices(state)
 
 
-@kernel
-def survey_compiled(state: Record) -> None:
-    """For callers in Python, where `survey` is slow."""
-    survey(state)
+survey_compiled = kernel(survey)  # for callers in Python, where `survey` is slow
 
 
 @jitable
@@ -182,7 +179,7 @@ def _is_connected(state: Record) -> bool:
     for row in range(ROWS):
         columns = int(state.towns[row] | state.held[0, row] | state.held[1, row])
         while columns:
-            if state.to_town[row, first_column(columns)] == FAR:
+            if state.to_town[row, lowest_bit(columns)] == FAR:
                 return False
             columns &= columns - 1
     return True

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.rules import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, RowPerAction
 from ...jit.compiled import compiled, inline, jitable
-from ...jit.primitives import stack_array
-from .board import FAR, MAX_SIDE, army, cover, distance, first_column, has, slot_at
+from ...jit.primitives import lowest_bit, stack_array
+from .board import FAR, MAX_SIDE, army, cover, distance, has, slot_at
 from .combat import blow, can_attack, combat, damage, may_reach
 from .prospects import nearest, threat
 from .rules import WargameRules, lead, towns_held
@@ -21,14 +21,11 @@ _BOUND = 1e6
 
 
 @compiled
-class WargameTactics(View):
+class WargameTactics(RowPerAction):
     """For each action: its attack, its ground, and then the unit, both armies and the turn."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.Box(-_BOUND, _BOUND, (game.num_actions, _FEATURES), np.float32)
-
-    def has_row_per_action(self) -> bool:
-        return True
 
     def write(self, rules: WargameRules, state: Record, player: int, out: np.ndarray) -> None:
         if state.end != RUNNING or player != state.player:
@@ -39,7 +36,7 @@ class WargameTactics(View):
         for row in range(rules.height):
             columns = int(state.choices[row])
             while columns:
-                column = first_column(columns)
+                column = lowest_bit(columns)
                 columns &= columns - 1
                 features = out[row * rules.width + column]
                 if state.attacking:
@@ -112,7 +109,7 @@ def _to_town_not_held(state: Record, row: int, column: int) -> int:
     for town_row in range(MAX_SIDE):
         towns = int(state.towns[town_row])
         while towns:
-            town = first_column(towns)
+            town = lowest_bit(towns)
             towns &= towns - 1
             is_own = distance(unit, town_row, town) == 0
             if is_own or not has(state.held[state.player], town_row, town):

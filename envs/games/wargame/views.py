@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ...core.rules import RUNNING, Record, View
+from ...core.rules import RUNNING, Record, RowPerAction, View
 from ...jit.compiled import compiled, jitable
 from ...jit.primitives import BITS_AS_BYTES, store_word
 from .board import FOREST_COVER, army, cover, has, slot_at
@@ -75,16 +75,13 @@ class WargameBoard(View):
 
 
 @compiled
-class WargameMoves(View):
+class WargameMoves(RowPerAction):
     """A row of fractions for each action: what an attack costs, or what a destination offers."""
 
     most_health: int
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.Box(0, 1, (game.num_actions, _FEATURES), np.float32)
-
-    def has_row_per_action(self) -> bool:
-        return True
 
     def write(self, rules: WargameRules, state: Record, player: int, out: np.ndarray) -> None:
         if state.end != RUNNING or player != state.player:

@@ -15,7 +15,7 @@ import numpy as np
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import MAX_CELLS, MAX_SIDE, NUM_LINES, lines_through, unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.primitives import bit_length, copy_record
+from ....envs.jit.primitives import copy_record, lowest_bit
 from .shapes import NUM_CODES, THREE_OR_MORE, line_shape
 from .weights import WORTH_DTYPE
 
@@ -106,11 +106,6 @@ def code_of(board: Board, player: int, spot: int) -> int:
 @inline
 def threat_at(board: Board, player: int, spot: int) -> int:
     return board.worth[code_of(board, player, spot)].threat
-
-
-@inline
-def lowest_bit(bits: int) -> int:
-    return bit_length(bits & -bits) - 1
 
 
 @inline

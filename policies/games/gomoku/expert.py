@@ -1,4 +1,8 @@
-"""The `expert` policy."""
+"""The `expert` policy. Its tree holds only stones, so it blocks cells by rules of thumb.
+
+A block turns any four into a win: bar the fifth cell, and the opponent cannot take it. And it
+undoes an open four: bar one end, take the other, and take the first on the next turn.
+"""
 
 import math
 from typing import cast
@@ -11,12 +15,11 @@ from ....common.options import option
 from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
-from ...search.base import UNPROVEN, Analysis, Budget, Candidate, Effort
-from ...search.generic import ThreadedSearch
+from ....envs.games.gomoku.rules import NO_CELL, GomokuRules
+from ...search.base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
 from .nodes import DECIDED, PROVEN
 from .searcher import MAX_DEPTH, Finding, Searcher
-from .shapes import MAKES_FOUR
-from .skills import skill_line, skills_in_play
+from .shapes import MAKES_FIVE, MAKES_FOUR
 from .weights import LOGIT, shipped_weights
 
 DEFAULT_NODES = 120_000
@@ -41,7 +44,7 @@ class Expert(ThreadedSearch):
         found = searcher.decide(budget, self.depth or MAX_DEPTH)
         effort = Effort(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
         # The tree knows little of blocks, so while one may come it proves nothing.
-        certain = not skills_in_play(state) or state.result(found.line[0]).terminal
+        certain = not _skills_in_play(state) or state.result(found.line[0]).terminal
         if not certain:
             found = self._with_skills(state, searcher, found)
         best = Candidate(found.line[0], _reported(found.value, certain))
@@ -57,7 +60,7 @@ class Expert(ThreadedSearch):
         return Searcher(cast(Gomoku, game), shipped_weights(), self.megabytes)
 
     def _with_skills(self, state: State, searcher: Searcher, found: Finding) -> Finding:
-        line = skill_line(state, searcher.threats)
+        line = _skill_line(state, searcher.threats)
         if not line:
             return Finding(found.line[:1], found.value, found.depth, found.values)
         makes_four = searcher.threats[0, line[-1]] >= MAKES_FOUR
@@ -68,3 +71,30 @@ def _reported(value: int, certain: bool) -> float:
     if certain and abs(value) >= PROVEN:
         return math.copysign(1, value)
     return UNPROVEN * math.tanh(value / LOGIT / 2)
+
+
+def _skills_in_play(state: State) -> bool:
+    return bool(state.record["has_skill"].any() or (state.record["blocked"] != NO_CELL).any())
+
+
+def _skill_line(state: State, threats: np.ndarray) -> list[int]:
+    """The actions of a turn that a skill decides, if this is one. `threats` is the searcher's."""
+    legal, area = set(state.legal_actions()), threats.shape[1]
+    blocked = int(state.record["blocked"][state.player])
+    rules = cast(GomokuRules, state.game.rules)
+    can_block = max(legal) >= area
+    fours, wins, dangers = (
+        [cell for cell in np.flatnonzero(threats[side] >= least).tolist() if cell in legal]
+        for side, least in ((0, MAKES_FOUR), (0, MAKES_FIVE), (1, MAKES_FIVE))
+    )
+    if wins or not (can_block or blocked != NO_CELL):
+        return []
+    for four in fours:
+        after = state.result(four).record
+        for fifth in fours if can_block else [blocked]:
+            safe = set(dangers) <= {four, fifth}
+            if safe and fifth != four and rules.would_win(after, state.player, fifth):
+                return [area + fifth, four] if can_block else [four]
+    if can_block:
+        return [area + dangers[0], dangers[1]] if len(dangers) > 1 else []
+    return dangers[:1]

@@ -55,10 +55,8 @@ class Runs(Evaluation):
     def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
         total = 0
         for line in range(NUM_LINES):
-            own, other = (
-                int(state.lines[state.player, line]),
-                int(state.lines[1 - state.player, line]),
-            )
+            own = int(state.lines[state.player, line])
+            other = int(state.lines[1 - state.player, line])
             if own | other:
                 empty = self.on_board[line] & ~(own | other)
                 total += _line_worth(own, empty, rules.connect, _MOVING)

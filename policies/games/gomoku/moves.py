@@ -6,7 +6,7 @@ import numpy as np
 
 from ....envs.games.gomoku.rules import unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.primitives import count_bits
+from ....envs.jit.primitives import count_bits, lowest_bit
 from .board import (
     ACROSS,
     DOWN,
@@ -19,7 +19,6 @@ from .board import (
     code_of,
     level,
     line_of,
-    lowest_bit,
     shapes_on,
     threat_at,
 )

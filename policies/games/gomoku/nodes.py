@@ -21,13 +21,7 @@ from ....envs.games.gomoku.rules import MAX_CELLS
 from ....envs.jit.compiled import inline, jitable
 from .board import BOARD_DTYPE, NUM_SPOTS, Board, level
 from .moves import BLOCK, DEFENCES, FOLLOW_LENGTH, FOURS, LINKED_FOURS, NEAR, NO_SPOT, THREATS
-from .shapes import (
-    MAKES_FIVE,
-    MAKES_FOUR,
-    MAKES_FOUR_THREE,
-    MAKES_OPEN_FOUR,
-    MAKES_TWO_THREES,
-)
+from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_OPEN_FOUR, MAKES_TWO_THREES
 from .table import entry_for, settles
 
 Tree = Any  # a record of TREE_DTYPE

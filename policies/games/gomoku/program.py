@@ -17,6 +17,8 @@ from typing import IO
 from ....common.errors import UsageError
 from .protocol import LINE_END, read_lines
 
+Said = queue.SimpleQueue[str | None]  # None ends it
+
 END_SECONDS = 0.5  # from END until it is killed
 
 _MAX_UNREAD = 1000
@@ -40,7 +42,7 @@ class Program:
         except OSError as error:
             raise UsageError(f"it cannot be run: {error.strerror}") from None
         self._heard: queue.Queue[str | None] = queue.Queue(_MAX_UNREAD)
-        self._said: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._said = Said()
         stopped = threading.Event()
         output = (self._process.stdout, self._heard, stopped)
         threading.Thread(target=_listen, args=output, daemon=True).start()
@@ -70,7 +72,7 @@ class Program:
         return ""
 
 
-def _listen(pipe: IO[bytes], heard: "queue.Queue[str | None]", stopped: threading.Event) -> None:
+def _listen(pipe: IO[bytes], heard: queue.Queue[str | None], stopped: threading.Event) -> None:
     with pipe:
         for line in chain(read_lines(pipe), [None]):
             while not stopped.is_set():
@@ -81,18 +83,14 @@ def _listen(pipe: IO[bytes], heard: "queue.Queue[str | None]", stopped: threadin
                 return
 
 
-def _speak(pipe: IO[bytes], said: "queue.SimpleQueue[str | None]") -> None:
+def _speak(pipe: IO[bytes], said: Said) -> None:
     with suppress(OSError), pipe:  # an engine that has gone is noticed by its silence
         for text in iter(said.get, None):
             pipe.write(text.encode())
             pipe.flush()
 
 
-def _stop(
-    process: "subprocess.Popen[bytes]",
-    said: "queue.SimpleQueue[str | None]",
-    stopped: threading.Event,
-) -> None:
+def _stop(process: subprocess.Popen[bytes], said: Said, stopped: threading.Event) -> None:
     said.put("END" + LINE_END)
     said.put(None)
     with suppress(subprocess.TimeoutExpired):

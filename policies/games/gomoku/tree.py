@@ -10,18 +10,7 @@ from ....envs.games.gomoku.rules import MAX_CELLS
 from ....envs.jit.compiled import inline, jitable, kernel
 from .board import place, take_back, threat_at
 from .moves import BLOCK, NEAR, NO_SPOT, SPOT_BITS, SPOT_MASK, list_moves, rate_moves
-from .nodes import (
-    DECIDED,
-    DOUBT,
-    INFINITY,
-    NOBODY,
-    PLY,
-    PROVEN,
-    UNSETTLED,
-    Node,
-    Tree,
-    open_node,
-)
+from .nodes import DECIDED, DOUBT, INFINITY, NOBODY, PLY, PROVEN, UNSETTLED, Node, Tree, open_node
 from .shapes import MAKES_THREE
 from .table import AT_LEAST, AT_MOST, entry_for
 from .weights import LOGIT

@@ -134,16 +134,7 @@ class Planner(Policy, Options):
             known, memory.plans = memory.plans, new_records(_PLAN, needed)
             memory.plans[: len(known)] = known
         actions, row = np.zeros(len(states), np.int64), 0
+        inputs = (memory.strategy, game.rules, states, memory.plans, turn.games, turn.rngs)
         while row < len(actions):
-            row = _follow_routes(
-                memory.strategy,
-                game.rules,
-                states,
-                memory.plans,
-                turn.games,
-                turn.rngs,
-                row,
-                self.plans_a_slice,
-                actions,
-            )
+            row = _follow_routes(*inputs, row, self.plans_a_slice, actions)
         return actions

@@ -38,7 +38,6 @@ _STREETS = {
     "row": (np.int8, PER_CELL[1]),
     "column": (np.int8, PER_CELL[1]),
 }
-_BORDER = NOWHERE
 
 Place = tuple[int, int]
 

@@ -9,9 +9,8 @@ from ....common.options import option
 from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.wargame.game import Wargame
-from ...search.base import Analysis, Budget, Candidate, Effort
+from ...search.base import Analysis, Budget, Candidate, Effort, ThreadedSearch
 from ...search.evaluations import squash
-from ...search.generic import ThreadedSearch
 from . import exchange, planner, plans
 from .exchange import MAX_DEPTH, Outlook
 from .planner import COMPLETE, DROPPED, Desk

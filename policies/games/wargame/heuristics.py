@@ -11,21 +11,13 @@ import numpy as np
 
 from ....envs.core.rng import Rng
 from ....envs.core.rules import RUNNING, Record, utility
-from ....envs.games.wargame.board import (
-    army,
-    cover,
-    distance,
-    first_column,
-    has,
-    next_living,
-    slot_at,
-)
+from ....envs.games.wargame.board import army, cover, distance, has, next_living, slot_at
 from ....envs.games.wargame.combat import has_target
 from ....envs.games.wargame.game import Wargame
 from ....envs.games.wargame.prospects import attack_gain, best_attack, danger, nearest, threat
 from ....envs.games.wargame.rules import WargameRules, lead
 from ....envs.jit.compiled import compiled, inline, jitable
-from ....envs.jit.primitives import copy_record
+from ....envs.jit.primitives import copy_record, lowest_bit
 from ...search.evaluations import Evaluation, Scratch, for_player, squash
 from ...search.heuristics import Guide, Heuristics
 
@@ -85,7 +77,7 @@ def _most_promising(rules: WargameRules, state: Record, taken: np.ndarray) -> in
     for row in range(rules.height):
         columns = int(state.choices[row])
         while columns:
-            column = first_column(columns)
+            column = lowest_bit(columns)
             columns &= columns - 1
             action = row * rules.width + column
             # Orange breaks ties in the opposite order, since it sees the map turned round.

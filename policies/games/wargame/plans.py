@@ -26,7 +26,7 @@ from ....envs.games.wargame import board
 from ....envs.games.wargame.board import MAX_MOVEMENT, MAX_UNITS, ROWS, has, side_of
 from ....envs.games.wargame.combat import can_attack, combat, fight
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.primitives import stack_array
+from ....envs.jit.primitives import lowest_bit, stack_array
 
 MAX_PLANS = (2 * MAX_MOVEMENT * (MAX_MOVEMENT + 1) + 1) * (1 + MAX_UNITS)
 ANYONE = -1
@@ -116,7 +116,7 @@ def list_plans(state: Record, slot: int, may_move: bool, only: int, plans: np.nd
     for row in board.rows_in_reach(unit):
         columns = int(cells[row])
         while columns:
-            column = board.first_column(columns)
+            column = lowest_bit(columns)
             columns &= columns - 1
             walk = move(row - unit.row, column - unit.column)
             if not may_move and walk != STAY:
