@@ -19,15 +19,18 @@ if TYPE_CHECKING:
     from .evaluation.arena.tournament import arena
     from .evaluation.evaluate import evaluate
     from .policies.policy import Policy, Turn
+    from .policies.runs import load
     from .rollouts.rollout import rollout
     from .rollouts.standalone import make_policy
-    from .trainers.folders import load
+    from .trainers.learner import Learner
+    from .trainers.registry import register_learner
     from .trainers.train import train
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Game",
+    "Learner",
     "Policy",
     "Rules",
     "State",
@@ -43,6 +46,7 @@ __all__ = [
     "option",
     "random_below",
     "register_game",
+    "register_learner",
     "rollout",
     "train",
 ]
@@ -50,6 +54,7 @@ __all__ = [
 # Imported on first use, so that `import gridplay` loads neither Numba nor torch.
 _MODULES = {
     "Game": "envs.core.game",
+    "Learner": "trainers.learner",
     "Policy": "policies.policy",
     "Rules": "envs.core.game",
     "State": "envs.core.state",
@@ -58,10 +63,11 @@ _MODULES = {
     "arena": "evaluation.arena.tournament",
     "compiled": "envs.jit.compiled",
     "evaluate": "evaluation.evaluate",
-    "load": "trainers.folders",
+    "load": "policies.runs",
     "make_policy": "rollouts.standalone",
     "option": "common.options",
     "random_below": "envs.core.rng",
+    "register_learner": "trainers.registry",
     "rollout": "rollouts.rollout",
     "train": "trainers.train",
 }

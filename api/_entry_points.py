@@ -37,5 +37,8 @@ def make_aec_env(game: str, max_cycles: int | None = None, **options: Any) -> Ga
         raise UsageError("a PettingZoo env takes no opponent or seat: you play both agents")
     if max_cycles is not None:
         options.setdefault("max_episode_steps", 2 * whole_number("max_cycles", max_cycles, 1))
-    options |= {"opponent": None, "mask_in_observation": True}
-    return GameAECEnv(make_batch(game_class(game), 1, options))
+    batch = make_batch(
+        game_class(game), 1, options | {"opponent": None, "mask_in_observation": True}
+    )
+    batch.given = options
+    return GameAECEnv(batch)

@@ -15,7 +15,7 @@ import gridplay
 from gridplay.policies.networks.policy import NetworkPolicy
 from gridplay.trainers.algorithms.reinforce import Reinforce
 from gridplay.trainers.algorithms.settings import ReinforceSettings
-from gridplay.trainers.folders import read_config
+from gridplay.trainers.config import read_config
 
 EPISODES, WARM_UP, BATCHES = 16, 60, 400
 BASELINES = ("none", "episode", "recent", "value")
@@ -23,15 +23,16 @@ BASELINES = ("none", "episode", "recent", "value")
 
 def gradients(trained: NetworkPolicy, gamma: float) -> dict[str, np.ndarray]:
     envs = gym.make_vec("gridplay/Tetris-v0", EPISODES, **trained.env_options)
+    envs.reset(seed=0)
     learners = {
-        name: Reinforce(copy.deepcopy(trained.agent), ReinforceSettings(baseline=name, gamma=gamma))
+        name: Reinforce(
+            copy.deepcopy(trained.agent), ReinforceSettings(baseline=name, gamma=gamma), envs, None
+        )
         for name in BASELINES
     }
     found: dict[str, list[np.ndarray]] = {name: [] for name in BASELINES}
     for batch in range(WARM_UP + BATCHES):
-        played = learners["none"].collect(
-            envs, list(range(batch * EPISODES, (batch + 1) * EPISODES))
-        )
+        played = learners["none"].collect(list(range(batch * EPISODES, (batch + 1) * EPISODES)))
         for name, learner in learners.items():
             learner.agent.zero_grad()
             learner.accumulate_gradient(played)
@@ -49,8 +50,8 @@ def main() -> None:
         variances = {
             name: rows.var(axis=0).sum() for name, rows in gradients(run.policy, gamma).items()
         }
-        shares = (f"{variance / variances['none']:.2f}" for variance in variances.values())
-        print(f"| {steps:,} steps | " + " | ".join(shares) + " |", flush=True)
+        fractions = (f"{variance / variances['none']:.2f}" for variance in variances.values())
+        print(f"| {steps:,} steps | " + " | ".join(fractions) + " |", flush=True)
 
 
 if __name__ == "__main__":

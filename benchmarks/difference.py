@@ -5,7 +5,7 @@ python benchmarks/difference.py tetris pretrained dt10 --episodes 5000 --env hei
 
 import argparse
 
-from gridplay.evaluation.evaluate import interval
+from gridplay.common.intervals import mean_interval
 from learning import gridplay
 
 
@@ -21,7 +21,7 @@ def main() -> None:
         rows[f"`{spec}`"] = result["scores"]
     rows["difference"] = [first - second for first, second in zip(*rows.values(), strict=True)]
     for name, scores in rows.items():
-        low, high = interval(scores)
+        low, high = mean_interval(scores)
         print(f"| {name} | {sum(scores) / len(scores):,.0f} | {low:,.0f} to {high:,.0f} |")
 
 

@@ -4,9 +4,9 @@ import argparse
 from statistics import median
 
 import gridplay
+from gridplay.common.intervals import score_interval
 from gridplay.envs.core.rng import make_rngs
 from gridplay.evaluation.arena.reports import as_json
-from gridplay.evaluation.ratings import score_interval
 from gridplay.policies.specs import prepared_policy
 from gridplay.scripts import arena
 

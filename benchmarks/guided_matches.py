@@ -12,9 +12,11 @@ from functools import reduce
 import torch
 
 import gridplay
+from gridplay.common.intervals import score_interval
 from gridplay.common.seeds import Stream, game_seeds
+from gridplay.envs.registry import game_class
+from gridplay.envs.task import Task
 from gridplay.evaluation.arena.matches import random_openings
-from gridplay.evaluation.ratings import score_interval
 from gridplay.policies.specs import prepared_policy, resolve_policy
 from gridplay.rollouts.drivers import driver_of
 from gridplay.rollouts.environments import make_envs
@@ -23,8 +25,13 @@ from gridplay.rollouts.loop import play
 
 def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:
     """Each opening is played from both seats, under the options that `spec` trained with."""
-    policy, seeds = resolve_policy(spec, name), game_seeds(seed, Stream.ARENA, games // 2)
-    driver = driver_of(make_envs(name, len(seeds), {**policy.env_options, "opponent": None}))
+    policy, seeds = (
+        resolve_policy(spec, game_class(name)),
+        game_seeds(seed, Stream.ARENA, games // 2),
+    )
+    driver = driver_of(
+        make_envs(Task.of(name, {**policy.env_options, "opponent": None}), len(seeds))
+    )
     game, results = driver.game, Counter()
     players = [prepared_policy(each, game) for each in (policy, rival)]
     starts = [

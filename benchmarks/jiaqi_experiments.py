@@ -7,9 +7,9 @@ from functools import partial
 from statistics import mean, median
 
 import gridplay
+from gridplay.common.intervals import score_interval
 from gridplay.envs.games.jiaqi.rules import NUM_STONES
 from gridplay.evaluation.arena.matches import Match
-from gridplay.evaluation.ratings import score_interval
 
 SECONDS = 0.002  # a move, at equal time
 GAMES, PAPER_GAMES, TIMED_MOVES = 400, 50, 20

@@ -23,8 +23,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 import gridplay
 from gridplay.sb3 import NativeVecEnv
-from gridplay.trainers.algorithms.learner import FINAL_RATE
 from gridplay.trainers.algorithms.settings import PpoSettings
+from gridplay.trainers.learner import FINAL_RATE
 
 ENV_ID = "gridplay/Gomoku-v0"
 ENV = {"size": 6, "connect": 4, "opponent": "random", "seat": "random"}

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.registry import pretrained_folder
-from gridplay.trainers.folders import CHECKPOINT, CONFIG, read_config
+from gridplay.policies.run_files import CHECKPOINT, CONFIG
+from gridplay.trainers.config import read_config
 
 for run in map(Path, sys.argv[1:]):
     config, checkpoint = read_config(run, trust=False), Checkpoint.load(run / CHECKPOINT)
-    folder = pretrained_folder(config.game)
+    folder = pretrained_folder(config.task.name)
     folder.mkdir(exist_ok=True)
     checkpoint.tensors = {k: v for k, v in checkpoint.tensors.items() if k.startswith("agent.")}
+    checkpoint.learner = None
     checkpoint.save(folder / CHECKPOINT)
     (folder / CONFIG).write_text(config.to_toml(), "utf-8")
     print(f"{folder}: {checkpoint.progress}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from .errors import UsageError
+from .options import Typed, whole_number
 
 MAX_BYTES = 1_000_000
 _MAX_NAME, _MAX_PATH = 255, 4000  # in bytes
@@ -65,6 +66,12 @@ def parse_toml(text: str, source: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{source} is not valid TOML: {error}") from None
+
+
+def check_format(version: Any, newest: int) -> None:
+    """Refuse a file's `format` unless this release reads it."""
+    if (number := whole_number("format", Typed(version), 1)) > newest:
+        raise UsageError(f"format {number} needs a newer gridplay")
 
 
 def lower_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import (
@@ -66,6 +66,9 @@ class Options:
         for name in values:
             if name not in declared:
                 raise unknown(f"{owner} option", name, [*declared, *others])
+        for name in declared.keys() - values.keys():
+            if declared[name].is_required:
+                raise UsageError(f"{owner} needs the option {name}: {declared[name].accepts}")
         return cls(**values)
 
     def as_dict(self) -> dict[str, Any]:
@@ -76,7 +79,8 @@ class Option:
     """One declared field: what it accepts, in words and as a check."""
 
     def __init__(self, item: Field[Any], hint: Any) -> None:
-        self.name, self.default = item.name, item.default
+        self.name, self.default = item.name, None if item.default is MISSING else item.default
+        self.is_required = item.default is item.default_factory is MISSING
         self.help: str = item.metadata.get("help", "")
         self.low, self.high = item.metadata.get("low"), item.metadata.get("high")
         self.kinds = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
@@ -151,6 +155,19 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Typed]:
             raise UsageError(f"{key} is given twice")
         values[key] = Typed(value)
     return values
+
+
+def parse_list(text: str) -> dict[str, Typed]:
+    """Read `key=value,key=value`."""
+    return parse_pairs(pair for pair in text.split(",") if pair.strip())
+
+
+def plain_values(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options whose types nobody declares, with typed text read as what it spells."""
+    return {
+        name: guess_value(value) if isinstance(value, Typed) else value
+        for name, value in options.items()
+    }
 
 
 def describe_options(options: Mapping[str, Any]) -> str:

@@ -13,23 +13,23 @@ from typing import Any
 import numpy as np
 
 from ..common.errors import UsageError
-from ..common.options import describe_options, whole_number
+from ..common.intervals import mean_interval
+from ..common.options import describe_options, plain_values, whole_number
 from ..common.seeds import Stream, game_seeds
 from ..common.workers.pool import Pool
 from ..common.workers.processes import Setup, Watch
-from ..envs.core.batch import STEP_LIMIT, EnvOptions
-from ..envs.core.game import Game
-from ..envs.registry import game_class
+from ..envs.core.batch import STEP_LIMIT
+from ..envs.task import LIMIT, EnvLike, Task, Wrappers, is_nobody
 from ..policies.policy import Policy
 from ..policies.search.base import Search
-from ..policies.specs import PolicyLike, name_of, require_trust, resolve_policy
-from ..rollouts.drivers import driver_of
-from ..rollouts.environments import game_name, is_nobody, make_envs, merge_options, plain_values
+from ..policies.specs import PolicyLike, name_of
+from ..rollouts.drivers import NativeDriver, driver_of
+from ..rollouts.environments import loaded, make_envs, warm_up
 from ..rollouts.loop import Episode, play
-from ..rollouts.rollout import rollout
-from .ratings import Z95
 from .replays.format import Replay, ReplayFolder
+from .replays.live_game import check_replay
 from .replays.writer import ReplayWriter
+from .tasks import policy_for, task_for
 
 MAX_EPISODES = 10_000_000
 
@@ -62,12 +62,14 @@ class Evaluation:
 
 
 def evaluate(
-    game: str | Game,
+    game: EnvLike,
     policy: PolicyLike,
     episodes: int = 100,
     *,
     seed: int = 0,
     env: Mapping[str, Any] | None = None,
+    wrappers: Wrappers = None,
+    vector_wrappers: Wrappers = None,
     trust: bool = False,
     workers: int | None = 0,
     ray: str | None = None,
@@ -76,40 +78,49 @@ def evaluate(
 ) -> Evaluation:
     """Play each episode, under a seed of its own, to its end or to `max_episode_steps`.
 
-    `env` holds env options; they go over those of a run, which go over the game's defaults.
-    The episodes are played in this process, or by `workers` (`None`: one a core), here or on the
-    cluster at `ray`. `replays` is a folder to save them in.
+    `game` and the wrappers are as for `train`. `env` holds env options; they go over those of a
+    run, which go over the game's defaults. The episodes are played in this process, or by `workers`
+    (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in.
     """
-    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
+    task = Task.of(game, env, wrappers, vector_wrappers)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
-    seeds = game_seeds(seed, Stream.EVALUATION, episodes)
-    name = game_name(game)
-    player = resolve_policy(policy, name)
-    options = options_for(game, player, env or {}, trust)
-    kind = (type(game) if isinstance(game, Game) else game_class(game)) if name else None
-    limits = {"max_episode_steps": kind.evaluation_cap} if kind else {}
-    if replays is not None and kind is None:
-        raise UsageError(f"only gridplay's own games have replays, not {game}")
-    names = _names(policy, options)[: kind.players] if kind and replays is not None else None
+    return evaluate_task(task, policy, episodes, seed, trust, pool, replays, on_episode)
 
+
+def evaluate_task(
+    task: Task,
+    policy: PolicyLike,
+    episodes: int,
+    seed: int,
+    trust: bool,
+    pool: Pool,
+    replays: str | Path | None = None,
+    on_episode: Callable[[Episode], None] | None = None,
+) -> Evaluation:
+    seeds = game_seeds(seed, Stream.EVALUATION, whole_number("episodes", episodes, 1, MAX_EPISODES))
+    player = policy_for(task, policy, trust)
     with ExitStack() as stack:
         if player is not policy:
             stack.callback(player.close)
-        played_under = limits | options
-        if name and pool.workers != 0:
-            played_under = _with_opponent_loaded(name, played_under)
-            game = warm_up(game, played_under, [player])  # which holds any file that it names
-            played_under = {k: v for k, v in played_under.items() if k not in game.declared()}
-        one_by_one = type(player).act is Search.act
+        task = task_for(task, player, trust)
+        options, kind = task.options, task.kind
+        if replays is not None and kind is None:
+            raise UsageError(f"only gridplay's own games have replays, not {task.label}")
+        names = _names(policy, options)[: kind.players] if kind and replays is not None else None
+        task = loaded(task.with_defaults({LIMIT: kind.evaluation_cap} if kind else {}), trust)
+        if kind and pool.workers != 0:
+            task = warm_up(task, [player])
         native = min(_LARGE_CHUNK, max(_CHUNK, math.ceil(len(seeds) / _ENOUGH_CHUNKS)))
-        size = _SEARCH_CHUNK if one_by_one else native if name else _OUTSIDE_CHUNK
-        setup = partial(_chunk_player, game, played_under, player, names)
-        folder = None if replays is None else ReplayFolder(replays, str(name))
-        played, saved = _play_chunks(pool, setup, _chunks(seeds, size), on_episode, folder)
+        size = native if task.native and not task.wrappers else _OUTSIDE_CHUNK
+        chunks = _chunks(seeds, _SEARCH_CHUNK if type(player).act is Search.act else size)
+        setup = partial(_chunk_player, task, player, names)
+        folder = None if replays is None else ReplayFolder(replays, task.name)
+        played, saved = _play_chunks(pool, setup, chunks, on_episode, folder)
     scores, ends = [episode.score for episode in played], [episode.end for episode in played]
+    mean = float(np.mean(scores))
     return Evaluation(
-        mean=float(np.mean(scores)),
-        ci95=interval(scores),
+        mean=mean,
+        ci95=mean_interval(scores) or (mean, mean),
         capped=ends.count(STEP_LIMIT),
         env=plain_values(options),
         scores=scores,
@@ -119,65 +130,6 @@ def evaluate(
     )
 
 
-def options_for(
-    game: str | Game, policy: Policy, env: Mapping[str, Any], trust: bool = False
-) -> dict[str, Any]:
-    """The caller's env options over those that the policy was trained under."""
-    trained_on = policy.trained_on
-    if trained_on is not None and trained_on != (game_name(game) or game):
-        raise UsageError(f"this policy was trained on {trained_on}, not {game_name(game) or game}")
-    own = {key: value for key, value in policy.env_options.items() if key not in env}
-    if isinstance(game, Game):
-        own = {key: value for key, value in own.items() if key not in game.declared()}
-    if own.get("opponent", "") is None:  # a run of self-play is measured against someone else
-        del own["opponent"]
-    require_trust(own.get("opponent"), trust)
-    return merge_options(own, env)
-
-
-def shared_options(
-    game: str | Game, entrants: Sequence[Policy], env: Mapping[str, Any]
-) -> dict[str, Any]:
-    """The caller's options, over the rules that any runs among the entrants were trained under."""
-    if env.keys() & {"opponent", "seat"}:
-        raise UsageError("--env takes no opponent or seat here: the policies named are seated")
-    shared = dict(env)
-    for entrant in entrants:
-        for name, value in options_for(game, entrant, env, trust=True).items():
-            is_rule = name not in ("opponent", *EnvOptions.declared())
-            if is_rule and shared.setdefault(name, value) != value:
-                raise UsageError(f"the runs differ in {name}: choose one with --env {name}=...")
-    return shared
-
-
-def interval(values: Sequence[float]) -> tuple[float, float]:
-    """The mean's 95% interval, by the normal approximation; one value gives it no width."""
-    mean = float(np.mean(values))
-    error = float(np.std(values, ddof=1)) / len(values) ** 0.5 if len(values) > 1 else 0.0
-    return mean - Z95 * error, mean + Z95 * error
-
-
-def warm_up(game: str | Game, options: Mapping[str, Any], policies: Sequence[Policy]) -> Game:
-    """Check the options and compile everything, once for all workers and off the clock."""
-    driver = driver_of(make_envs(game, 1, options))
-    assert driver.game is not None
-    rollout(driver.envs, "random", steps=1, seed=0)
-    for policy in policies:
-        policy.prepare(driver.game)
-        policy.close()
-    if isinstance(opponent := options.get("opponent"), Policy):
-        opponent.close()
-    return driver.game
-
-
-def _with_opponent_loaded(game: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """A worker may be unable to find the run or the module that a spec names."""
-    opponent: Any = options.get("opponent")
-    if game_class(game).players == 1 or is_nobody(opponent):
-        return dict(options)
-    return {**options, "opponent": resolve_policy(opponent, game)}
-
-
 def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
     """The policy's, then its opponent's. With none, it plays both seats."""
     opponent = options.get("opponent", "random")
@@ -185,7 +137,7 @@ def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
 
 
 def _chunks(seeds: list[int], size: int) -> list[list[int]]:
-    """An even number of equal shares, so that two workers finish together.
+    """An even number of equal parts, so that two workers finish together.
 
     The workers have no say, since a network's outputs vary in their last bits with the batch.
     """
@@ -215,34 +167,34 @@ def _play_chunks(
         for index, (episodes, replays) in results:
             take(index, episodes)
             if folder is not None:
-                saved |= {n: folder.save(each, n) for n, each in enumerate(replays, firsts[index])}
+                for env, replay in sorted(replays.items()):
+                    saved[firsts[index] + env] = folder.save(replay, firsts[index] + env)
     played = [episode for episodes in finished for episode in sorted(episodes)]
     return played, [saved[number] for number in sorted(saved)]
 
 
 def _chunk_player(
-    game: str | Game,
-    options: Mapping[str, Any],
-    policy: Policy,
-    names: Sequence[str] | None,
-    watch: Watch,
-) -> Callable[[list[int]], tuple[list[Episode], list[Replay]]]:
+    task: Task, policy: Policy, names: Sequence[str] | None, watch: Watch
+) -> Callable[[list[int]], tuple[list[Episode], dict[int, Replay]]]:
     """Replays are made if the players have `names`, and go back with the episodes."""
 
-    def play_chunk(seeds: list[int]) -> tuple[list[Episode], list[Replay]]:
-        played, reported_at = list[Episode](), time.monotonic()
-        with closing(make_envs(game, len(seeds), options)) as envs:
+    def play_chunk(seeds: list[int]) -> tuple[list[Episode], dict[int, Replay]]:
+        played, replays, reported_at = list[Episode](), dict[int, Replay](), time.monotonic()
+        with closing(make_envs(task, len(seeds))) as envs:
             driver = driver_of(envs)
             writer = ReplayWriter(driver) if names else None
             policy.prepare(driver.game)
             driver.reset(seeds)
             for step in play(driver, [policy], len(seeds)):
                 played += step.episodes
+                if writer and names:
+                    replays |= {e: writer.replay(e, seeds[e], names) for e, *_ in step.episodes}
                 if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:
                     reported_at = time.monotonic()
                     watch.report(played.copy())
-        if writer is None:
-            return played, []
-        return played, [writer.replay(env, seed, names or ()) for env, seed in enumerate(seeds)]
+        if not isinstance(driver, NativeDriver):
+            for replay in replays.values():
+                check_replay(replay, "the wrappers change how the game starts, so its replay")
+        return played, replays
 
     return play_chunk

@@ -1,13 +1,9 @@
-"""Strength from results."""
+"""Elo ratings from results."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean, stdev
 
 import numpy as np
 
-Z95 = 1.96
-_T95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365)  # beyond, a series is within 0.002
 _ELO = 400 / math.log(10)
 
 
@@ -29,23 +25,3 @@ def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if np.abs(step).max() < 1e-9:
             break
     return _ELO * strengths, _ELO * np.sqrt(covariance.diagonal())
-
-
-def score_interval(points: float, games: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a share of the points. Draws make it wider than it need be."""
-    if games == 0:
-        return 0.0, 1.0
-    centre = points + Z95**2 / 2
-    reach = Z95 * math.sqrt(points * (games - points) / games + Z95**2 / 4)
-    low, high = ((centre + side * reach) / (games + Z95**2) for side in (-1, 1))
-    return max(low, 0.0), min(high, 1.0)
-
-
-def students_interval(values: Sequence[float]) -> tuple[float, float] | None:
-    """The 95% interval for the mean of a few values, such as seeds' scores. One value has none."""
-    if (freedom := len(values) - 1) < 1:
-        return None
-    is_listed = freedom <= len(_T95)
-    quantile = _T95[freedom - 1] if is_listed else Z95 + 2.38 / freedom + 3 / freedom**2
-    reach = quantile * stdev(values) / math.sqrt(len(values))
-    return fmean(values) - reach, fmean(values) + reach

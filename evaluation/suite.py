@@ -10,15 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..common.errors import UsageError, unknown
-from ..common.files import read_toml_file
+from ..common.errors import unknown
+from ..common.files import check_format, read_toml_file
 from ..common.seeds import Stream, game_seeds
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.game import Game
 from ..envs.core.rng import make_rngs
 from ..envs.core.state import State
 from ..envs.registry import GAMES, make_game
-from ..policies import registry
+from ..envs.task import Task
+from ..policies.registry import GAMES_FOLDER
 from ..policies.specs import PolicyLike, prepared_policy
 from .replays.live_game import LiveGame
 
@@ -58,8 +59,7 @@ class SuiteScore:
 
 
 def load_suite(game: str) -> Suite:
-    folder = Path(registry.__file__).parent / "games"
-    paths = {name: path for name in GAMES if (path := folder / name / "suite.toml").is_file()}
+    paths = {name: path for name in GAMES if (path := GAMES_FOLDER / name / "suite.toml").is_file()}
     if game.lower() not in paths:
         raise unknown("suite", game, paths)
     return read_suite(game.lower(), paths[game.lower()])
@@ -67,8 +67,7 @@ def load_suite(game: str) -> Suite:
 
 def read_suite(game: str, path: Path) -> Suite:
     table = read_toml_file(path)
-    if table.get("format") != FORMAT_VERSION:
-        raise UsageError(f"{path} is not a suite of format {FORMAT_VERSION}")
+    check_format(table.get("format"), FORMAT_VERSION)
     problems = [Problem(**problem) for problem in table["problems"]]
     env = table["env"]
     return Suite(make_game(game, **env), env, table["version"], table["openings"], problems)
@@ -79,7 +78,7 @@ def score_policy(suite: Suite, policy: PolicyLike, seed: int = 0) -> SuiteScore:
     kinds = dict.fromkeys((problem.kind for problem in suite.problems), 0)
     score = SuiteScore(dict(kinds), dict(kinds), {}, 0.0)
     seeds = game_seeds(seed, Stream.EVALUATION, len(suite.problems))
-    live = LiveGame(suite.game, seed)
+    live = LiveGame(Task(suite.game), seed)
     live.state.observe(), live.state.legal_actions()  # compiles off the clock
     with closing(prepared_policy(policy, suite.game)) as player:
         for problem, own_seed in zip(suite.problems, seeds, strict=True):

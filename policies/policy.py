@@ -7,14 +7,20 @@ from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
+from gymnasium import spaces
 
 from ..common.arrays import row_of
 from ..common.errors import UsageError
+from ..envs.core.batch import as_actions
 from ..envs.core.game import Game
 from ..envs.core.state import State, States
+from ..envs.task import Task
 from .choice import best_actions
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"
+NO_STATE = "this policy reads the state of one of gridplay's games, which this env lacks"
+
+Extras = Mapping[str, np.ndarray]  # what a policy worked out, with a row a game
 
 
 @dataclass
@@ -25,6 +31,8 @@ class Turn:
     masks: np.ndarray  # [B, actions], int8
     games: np.ndarray  # [B] each game's place in the batch, for a policy that remembers
     rngs: np.ndarray  # [B] a generator for each decision; using only these keeps play repeatable
+    observation_space: spaces.Space[Any] | None = None  # of one game, if `inputs` are the env's own
+    first_action: int = 0  # what the env calls the action in the masks' first column
 
     @property
     def seeds(self) -> np.ndarray:
@@ -44,6 +52,8 @@ class Policy:
     # A run's policy knows its game, and evaluation plays under the run's options by default.
     trained_on: str | None = None
     env_options: Mapping[str, Any] = MappingProxyType({})
+    training_task: Task | None = None
+    needs_wrappers = False  # it learned from what that task's wrappers make of the observations
 
     def prepare(self, game: Game | None) -> None:
         """Called before play, with `None` for an outside env. Refuse a game here."""
@@ -55,8 +65,8 @@ class Policy:
     def reset(self, games: np.ndarray) -> None:
         """New episodes begin in these places of the batch."""
 
-    def act(self, turn: Turn) -> np.ndarray:
-        """One action for each game, `[B]`."""
+    def act(self, turn: Turn) -> np.ndarray | tuple[np.ndarray, Extras]:
+        """For each game, a column of its mask, `[B]`; or those, and extras for a rollout."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -84,23 +94,49 @@ class Wrapping(Policy):
         return vars(self)["_inner"]
 
     def wrap(self, inner: Policy) -> None:
-        vars(self).update(_inner=inner, trained_on=inner.trained_on, env_options=inner.env_options)
+        vars(self).update(training_of(inner), _inner=inner)
 
     def close(self) -> None:
         self.inner.close()
 
 
-def inputs_for(policy: Policy, states: Callable[[], States], games: np.ndarray) -> Any:
-    """What a policy that does not read the env's own observation is shown."""
-    if policy.reads == NOTHING:
-        return None
-    return states().take(games) if policy.reads == STATE else states().observe(policy.reads, games)
+def ask(
+    policy: Policy,
+    turn: Turn,
+    states: Callable[[], States] | None = None,
+    rows: np.ndarray | None = None,
+) -> tuple[np.ndarray, Extras]:
+    """A policy's answer. If it does not read the env's own observations, it is shown those `rows`
+    of the `states`."""
+    if states is not None and rows is not None and policy.reads != OBSERVATION:
+        turn.inputs = turn.observation_space = None
+        if policy.reads == STATE:
+            turn.inputs = states().take(rows)
+        elif policy.reads != NOTHING:
+            turn.inputs = states().observe(policy.reads, rows)
+    answer: Any = policy.act(turn)
+    has_extras = isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)
+    actions, extras = answer if has_extras else (answer, {})
+    return as_actions(actions, len(turn.games)), extras
+
+
+def training_of(policy: Policy) -> dict[str, Any]:
+    """What a policy that plays by this one takes over from it."""
+    return {name: getattr(policy, name) for name in ("trained_on", "env_options", "training_task")}
+
+
+def require_bare(policy: Policy) -> Policy:
+    if policy.needs_wrappers:
+        raise UsageError(
+            "this run reads what its wrappers observe, so it cannot play the bare game"
+        )
+    return policy
 
 
 class FunctionPolicy(Policy):
     """A plain function of one game: `f(observation)`, `f(observation, info)` or `f(state)`.
 
-    It gets a `State` if its first parameter is named `state` or annotated `State`.
+    In our games it gets a `State` if its first parameter is named `state` or annotated `State`.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -113,21 +149,30 @@ class FunctionPolicy(Policy):
             raise UsageError("a policy function takes an observation or a state")
         first, *others = parameters
         annotation = getattr(first.annotation, "__name__", str(first.annotation))
-        wants_state = first.name == "state" or annotation.rpartition(".")[2] == "State"
-        self.reads = getattr(function, "reads", STATE if wants_state else OBSERVATION)
+        is_annotated = annotation.rpartition(".")[2] == "State"
+        self._reads_outside = getattr(function, "reads", STATE if is_annotated else OBSERVATION)
+        by_name = first.name == "state" and not hasattr(function, "reads")
+        self.reads = self._reads_ours = STATE if by_name else self._reads_outside
         self._wants_info = any(
             other.name == "info"
             or (other.default is other.empty and other.kind <= other.POSITIONAL_OR_KEYWORD)
             for other in others[:1]
         )
 
+    def prepare(self, game: Game | None) -> None:
+        # Outside our games, `state` is just what many call the observation.
+        self.reads = self._reads_ours if game else self._reads_outside
+
     def act(self, turn: Turn) -> np.ndarray:
         try:
-            return np.array([self._decide(turn, row) for row in range(len(turn.games))])
+            actions = [self._decide(turn, row) for row in range(len(turn.games))]
         except AttributeError as error:
             if self.reads == OBSERVATION and hasattr(State, error.name or ""):
+                if self._reads_ours == STATE:
+                    raise UsageError(NO_STATE) from error
                 error.add_note("To be given a State, name the function's parameter `state`.")
             raise
+        return as_actions(actions, len(actions)) - turn.first_action
 
     def _decide(self, turn: Turn, row: int) -> Any:
         seen = row_of(turn.inputs, row)

@@ -1,6 +1,6 @@
 """The policies by name. Each is a `Policy` and an `Options` class, imported when first used.
 
-`policies/games/<game>/` lists its own in `POLICIES`, as `search/` does for two-player games.
+`games/<game>/` lists a game's own in its `POLICIES`, as `search/` does for two-player games.
 """
 
 from importlib import import_module
@@ -10,25 +10,27 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ..common.errors import UsageError, unknown
-from ..common.options import parse_pairs
+from ..common.options import parse_list
+from ..envs.core.game import Game
 from ..envs.registry import GAMES
 from .policy import Policy
 
 PRETRAINED = "pretrained"
+GAMES_FOLDER = Path(__file__).with_name("games")
 
 
 def pretrained_folder(game: str) -> Path:
-    return Path(__file__).parent / "games" / game / PRETRAINED
+    return GAMES_FOLDER / game / PRETRAINED
 
 
-def policy_sources(game: str | None) -> dict[str, str]:
+def policy_sources(game: type[Game] | None) -> dict[str, str]:
     """Where the policies that play a game live; `None` stands for an outside env."""
     sources = {"random": "random:RandomPolicy"}
-    if game in GAMES:
-        for package in ("search", f"games.{game}")[GAMES[game].players == 1 :]:
+    if game is not None:
+        for package in ["search"] * (game.players == 2) + [f"games.{game.name}"]:
             own = declared_in(package, "POLICIES") or {}
             sources |= {name: f"{package}.{source}" for name, source in own.items()}
-        if pretrained_folder(game).is_dir():
+        if pretrained_folder(game.name).is_dir():
             sources[PRETRAINED] = "runs:RunOptions"
     return sources
 
@@ -39,28 +41,22 @@ def declared_in(package: str, name: str) -> Any:
     return getattr(import_module(module), name, None) if find_spec(module) else None
 
 
-def policy_class(name: str, game: str | None) -> Any:
+def policy_class(name: str, game: type[Game] | None) -> Any:
     sources = policy_sources(game)
-    if name not in sources:
-        choices = [*sources, "a run folder", "py:module.name"]
-        raise unknown(f"{game} policy" if game else "policy", name, choices)
-    return resolve_name(f"{__package__}.{sources[name]}")
+    if name in sources:
+        return resolve_name(f"{__package__}.{sources[name]}")
+    if game is None and any(name in policy_sources(entry.load()) for entry in GAMES.values()):
+        raise UsageError(f"{name} needs the rules of one of gridplay's games, which this env lacks")
+    choices = [*sources, "a run folder", "py:module.name"]
+    raise unknown(f"{game.name} policy" if game else "policy", name, choices)
 
 
-def outside_engine(path: str, game: str | None) -> Policy:
-    """A program that speaks the protocol in `policies/games/<game>/engine.py`."""
-    module = f"{__package__}.games.{game}"
-    if not (game and find_spec(module) and find_spec(f"{module}.engine")):
-        raise UsageError(f"there is no engine protocol for {game or 'this env'}")
-    return import_module(f"{module}.engine").Engine(path)
-
-
-def named_policy(spec: str, game: str | None) -> Any:
-    """The policy for `name` or `name:key=value,key=value`; for `pretrained`, its `RunOptions`."""
-    name, _, options = spec.partition(":")
-    return policy_class(name.strip().lower(), game).build(spec_options(options), name)
+def outside_engine(path: str, game: type[Game] | None) -> Policy:
+    """A program that speaks the protocol in `games/<game>/engine.py`."""
+    if game is None or not (GAMES_FOLDER / game.name / "engine.py").is_file():
+        raise UsageError(f"there is no engine protocol for {game.name if game else 'this env'}")
+    return import_module(f"{__package__}.games.{game.name}.engine").Engine(path)
 
 
 def spec_options(text: str) -> dict[str, Any]:
-    pairs = parse_pairs(pair for pair in text.split(",") if pair.strip())
-    return {key.lower(): value for key, value in pairs.items()}
+    return {key.lower(): value for key, value in parse_list(text).items()}

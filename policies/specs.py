@@ -2,42 +2,41 @@
 
 import inspect
 import os
-import sys
-from collections.abc import Callable, Iterable
-from copy import deepcopy
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from os import PathLike
-from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from ..common.errors import UsageError
+from ..common.imports import has_scheme, import_path, imported
 from ..envs.core.game import Game
-from .policy import FunctionPolicy, Policy, Wrapping
+from . import runs
+from .policy import FunctionPolicy, Policy, Wrapping, require_bare
 from .registry import (
     PRETRAINED,
-    named_policy,
     outside_engine,
+    policy_class,
     policy_sources,
     pretrained_folder,
+    spec_options,
 )
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
 MAX_SPEC_LENGTH = 4096
 
-# On a cluster's worker: what specs stood for on the machine that has their files.
-CARRIED: dict[str, Policy] = {}
 
-
-def resolve_policy(policy: PolicyLike, game: str | None) -> Policy:
-    """Whatever is accepted as a policy, as a `Policy` for the game of that name."""
+def resolve_policy(policy: PolicyLike, game: type[Game] | None, trust: bool = False) -> Policy:
+    """Whatever is accepted as a policy, as a `Policy`. `trust` is for the code that a run names."""
     if isinstance(policy, Policy):
         return policy
-    if isinstance(policy, str) and policy.strip() in CARRIED:
-        return deepcopy(CARRIED[policy.strip()])
     if isinstance(policy, str | PathLike):
-        return _from_spec(str(policy).strip(), game)
-    if inspect.isclass(policy) and issubclass(policy, Policy):
+        resolved = _from_spec(str(policy).strip(), game, trust)
+        vars(resolved)["_spec"] = str(policy).strip()
+        return resolved
+    made: Any = policy.func if isinstance(policy, partial) else policy
+    if inspect.isclass(made) and issubclass(made, Policy):
         return policy()
     if callable(policy):
         return FunctionPolicy(policy)
@@ -45,7 +44,7 @@ def resolve_policy(policy: PolicyLike, game: str | None) -> Policy:
 
 
 def prepared_policy(policy: PolicyLike, game: Game | None) -> Policy:
-    resolved = resolve_policy(policy, game.name if game else None)
+    resolved = resolve_policy(policy, type(game) if game else None)
     resolved.prepare(game)
     return resolved
 
@@ -56,62 +55,46 @@ def name_of(policy: PolicyLike) -> str:
     return getattr(policy, "__name__", type(policy).__name__)
 
 
-def check_specs(specs: Iterable[str], game: str | None) -> None:
-    """Find a typo now, and not after earlier policies have played."""
-    for spec in specs:
-        resolve_policy(spec, game).close()
+def spec_of(policy: PolicyLike) -> str:
+    """The spec that makes this policy again, as it is now; failing that, an unnamed one."""
+    if not isinstance(policy, Policy):
+        return str(policy) if isinstance(policy, PathLike) else import_path(policy)
+    if "_spec" in vars(policy):
+        return vars(policy)["_spec"]
+    if isinstance(policy, FunctionPolicy):
+        return import_path(policy.function)
+    with suppress(Exception):  # a user's constructor may do anything
+        names = inspect.signature(type(policy)).parameters
+        make = partial(type(policy), **{name: getattr(policy, name) for name in names})
+        if (made := make()) == policy or vars(made) == vars(policy):
+            return import_path(make)
+    return import_path(policy)
 
 
-def require_trust(spec: object, trust: bool) -> None:
-    """Refuse a spec that was found in a file and would run code, unless the user trusts it."""
-    name = str(spec).partition(":")[0].strip().lower()
-    if name in ("py", "engine") and not trust:
-        raise UsageError(f"the file names {spec!r:.80}, which runs code; pass --trust to allow it")
-
-
-def _from_spec(spec: str, game: str | None) -> Policy:
-    if len(spec) > MAX_SPEC_LENGTH:
-        raise UsageError(f"a policy spec has at most {MAX_SPEC_LENGTH} characters")
-    name, _, rest = spec.partition(":")
-    if name.lower() == "py":
-        return resolve_policy(_import_object(rest), game)
-    if name.lower() == "engine":
-        return outside_engine(rest, game)
-    if spec and name.strip().lower() not in policy_sources(game) and _is_path(spec):
-        from ..trainers.folders import load_spec
-
-        return load_spec(spec)
-    policy = named_policy(spec, game)
-    if game is not None and name.strip().lower() == PRETRAINED:
-        from ..trainers.folders import load_with
-
-        return load_with(pretrained_folder(game), policy)
-    if isinstance(policy, Wrapping):
-        inner = getattr(policy, policy.wraps)
-        if inner.partition(":")[0].strip().lower() in ("py", "engine"):  # a file could hide it here
-            raise UsageError(f"{policy.wraps} must be a policy's name or a run folder")
-        policy.wrap(_from_spec(inner, game))
-    return policy
-
-
-def _is_path(spec: str) -> bool:
+def is_path(spec: str) -> bool:
     name = spec.partition(":")[0]
     return "/" in name or "\\" in spec or any(map(os.path.exists, (spec, name)))
 
 
-def import_users(name: str) -> Any:
-    """A module of the user's, or something in one."""
-    # The command's own folder heads sys.path, but users mean the one they are standing in.
-    if "" not in sys.path and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    try:
-        return resolve_name(name)
-    except Exception as error:
-        raise UsageError(f"cannot import py:{name}: {type(error).__name__}: {error}") from error
-
-
-def _import_object(name: str) -> Any:
-    found = import_users(name)
-    if not isinstance(found, Policy) and not callable(found):
-        raise UsageError(f"py:{name} is neither a Policy nor a function")
-    return found
+def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
+    if len(spec) > MAX_SPEC_LENGTH:
+        raise UsageError(f"a policy spec has at most {MAX_SPEC_LENGTH} characters")
+    name, _, rest = spec.partition(":")
+    name = name.strip().lower()
+    if has_scheme(spec, "py"):
+        if not isinstance(found := imported(spec), Policy) and not callable(found):
+            raise UsageError(f"{spec} is neither a Policy nor a function")
+        return resolve_policy(found, game)
+    if name == "engine":
+        return outside_engine(rest, game)
+    if spec and name not in policy_sources(game) and is_path(spec):
+        return runs.load_spec(spec, trust)
+    policy = policy_class(name, game).build(spec_options(rest), name)
+    if game is not None and name == PRETRAINED:
+        return runs.load_with(pretrained_folder(game.name), policy)
+    if isinstance(policy, Wrapping):
+        inner = getattr(policy, policy.wraps)
+        if has_scheme(inner, "py", "engine"):  # a file could hide it here
+            raise UsageError(f"{policy.wraps} must be a policy's name or a run folder")
+        policy.wrap(require_bare(_from_spec(inner, game, trust)))
+    return policy

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
 from ..envs.adapters.vector_env import GameVectorEnv, seed_list
-from ..envs.core.batch import POLICY_STREAM, STEP_LIMIT
+from ..envs.core.batch import MASK, POLICY_STREAM, STEP_LIMIT, Batch
 from ..envs.core.game import Game
 from ..envs.core.rng import make_rngs
 from ..envs.core.state import States
+from ..envs.task import batch_behind
+from ..policies.policy import NO_STATE
+from .masks import MaskFinder, as_dict
 
 Envs = VectorEnv[Any, Any, Any]
 
@@ -24,9 +27,11 @@ class Driver:
     both_seats: bool
 
     def __init__(self, envs: Envs) -> None:
-        self.envs, self.size = envs, envs.num_envs
+        self.envs, self.size, self.batches = envs, envs.num_envs, batches_of(envs)
+        self.find_masks = MaskFinder(envs, envs.single_action_space)
         self.returns = np.zeros(self.size)  # of the episodes under way, as `results` scores them
         self.lengths = np.zeros(self.size, np.int64)
+        self.over = np.zeros(self.size, bool)  # finished, and to be restarted by the envs
         self.seated: Sequence[object] = ()  # who made the latest moves
 
     @property
@@ -63,7 +68,7 @@ class Driver:
         raise NotImplementedError
 
     def states(self) -> States:
-        raise NotImplementedError
+        return states_of(self.batches)
 
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """The scores of finished games (player 0's, when both seats are played), and their ends."""
@@ -111,9 +116,6 @@ class NativeDriver(Driver):
     def players(self, games: np.ndarray) -> np.ndarray:
         return self.batch.observers(games)
 
-    def states(self) -> States:
-        return self.batch.states
-
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
         batch = self.batch
         side = 1 if batch.opponent is None else 1 - 2 * batch.seats[games]
@@ -125,13 +127,11 @@ class GymDriver(Driver):
 
     def __init__(self, envs: Envs) -> None:
         super().__init__(envs)
-        space: Any = envs.single_action_space
-        if not hasattr(space, "start") or space.shape != ():
-            raise UsageError(f"the rollout loop needs Discrete actions, not {space}")
-        self._num_actions, self._first_action = int(space.n), int(space.start)
-        self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self.game, self.both_seats = _game_behind(envs.unwrapped)
-        self._over = np.zeros(self.size, bool)
+        inner: Any = envs.unwrapped
+        # In Gymnasium 1.1 the metadata is shared by all envs of a class, so it comes second.
+        stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        self._mode = AutoresetMode(getattr(inner, "autoreset_mode", stated))
+        self.game, self.both_seats = _game_behind(inner)
         self._terminated = np.zeros(self.size, bool)
         self._seen: Any = None
         self._infos: dict[str, Any] = {}
@@ -147,65 +147,85 @@ class GymDriver(Driver):
 
     def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
         super().reset(seed)
-        self._seen, self._infos = self.envs.reset(seed=seed, options=options)
-        self._over[:], self._after_reset = False, None
+        self._seen, self._infos = self._read(*self.envs.reset(seed=seed, options=options))
+        self.over[:], self._after_reset = False, None
         fresh = np.random.default_rng().integers(2**63, size=self.size)
         seeds = zip(seed_list(seed, self.size), fresh, strict=True)
         self._rngs = make_rngs([a if a is not None else b for a, b in seeds], POLICY_STREAM)
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
         if self._mode is AutoresetMode.NEXT_STEP:
-            return wanted[~self._over[wanted]]  # the others spend this step on their reset
+            return wanted[~self.over[wanted]]  # the others spend this step on their reset
         if self._after_reset is not None:
             (self._seen, self._infos), self._after_reset = self._after_reset, None
-        elif self._over.any():
-            self._seen, infos = self.envs.reset(options={"reset_mask": self._over.copy()})
-            self._infos = _overlay(self._infos, infos, self._over)
-        self._over[:] = False
+        elif self.over.any():
+            self._seen, infos = self._read(
+                *self.envs.reset(options={"reset_mask": self.over.copy()})
+            )
+            self._infos = _overlay(self._infos, infos, self.over)
+        self.over[:] = False
         return wanted
 
     def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
-        everyone = self.masks(np.arange(self.size)).argmax(axis=1)
+        everyone = self._infos[MASK].argmax(axis=1)
         everyone[games] = actions
-        self._seen, *results, self._infos = self.envs.step(everyone + self._first_action)
+        seen, *results, infos = self.envs.step(everyone + self.find_masks.first_action)
+        self._seen, self._infos = self._read(seen, infos)
         rewards, self._terminated, truncated = map(np.asarray, results)
-        self._over = self._terminated | truncated
-        if self._mode is AutoresetMode.SAME_STEP and self._over.any():
+        self.over = over = self._terminated | truncated
+        if self._mode is AutoresetMode.SAME_STEP and over.any():
             self._after_reset = self._seen, self._infos
-            self._seen = _with_rows(self._seen, self._infos["final_obs"], self._over.nonzero()[0])
-            self._infos = _overlay(self._infos, self._infos["final_info"], self._over)
+            seen = _with_rows(seen, self._infos["final_obs"], over.nonzero()[0])
+            self._seen, final = self._read(seen, self._infos.get("final_info", {}), live=False)
+            self._infos = _overlay(self._infos, final, over)
         return rewards[games].astype(np.float64), self._terminated[games], truncated[games]
 
     def masks(self, games: np.ndarray) -> np.ndarray:
-        for source in (self._infos, self._seen):
-            if isinstance(source, dict) and "action_mask" in source:
-                return (np.asarray(source["action_mask"])[games] != 0).astype(np.int8)
-        return np.ones((len(games), self._num_actions), np.int8)
+        return self._infos[MASK][games]
 
     def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
         return row_of(self._seen, games), self.masks(games)
 
     def players(self, games: np.ndarray) -> np.ndarray:
-        if self.game is not None and self.game.players > 1:
+        if self.both_seats or (self.game is not None and self.game.players > 1):
             return self._infos["player"][games]
         return np.zeros(len(games), np.int64)
 
     def states(self) -> States:
-        if self.game is None:
-            raise UsageError("this policy reads the game's state, which an outside env lacks")
-        inner: Any = self.envs.unwrapped
-        if isinstance(inner, GameVectorEnv):
-            return inner.batch.states
-        records = [state.record for state in inner.call("snapshot")]
+        if self.game is None or self.batches:
+            return super().states()
+        records = [state.record for state in self.envs.unwrapped.call("snapshot")]  # type: ignore[attr-defined]
         return States(self.game, np.array(records, self.game.dtype))
 
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        ends = ["terminated" if end else STEP_LIMIT for end in self._terminated[games]]
         if self.game is None:
-            ends = ["terminated" if end else STEP_LIMIT for end in self._terminated[games]]
             return self.returns[games], ends
         side = 1 - 2 * self.players(games) if self.both_seats else 1
         names = self._infos.get("end", np.full(self.size, None))[games]
-        return self._infos["score"][games] * side, [name or STEP_LIMIT for name in names]
+        return self._infos["score"][games] * side, [
+            a or b for a, b in zip(names, ends, strict=True)
+        ]
+
+    def _read(self, seen: Any, infos: Any, live: bool = True) -> tuple[Any, dict[str, Any]]:
+        """What the envs returned, with the masks among the infos."""
+        infos = as_dict(self.envs, infos)
+        return seen, infos | {MASK: self.find_masks(seen, infos, live)}
+
+
+def batches_of(env: Any) -> list[Batch]:
+    """Our games under an env and its wrappers: a native batch, or one for each single env."""
+    singles = env.unwrapped.envs if isinstance(env.unwrapped, SyncVectorEnv) else [env]
+    return [batch for each in singles if (batch := batch_behind(each))]
+
+
+def states_of(batches: Sequence[Batch]) -> States:
+    if not batches:
+        raise UsageError(NO_STATE)
+    if len(batches) == 1:
+        return batches[0].states
+    game = batches[0].game
+    return States(game, np.concatenate([batch.records for batch in batches], dtype=game.dtype))
 
 
 def driver_of(envs: Envs) -> Driver:
@@ -229,7 +249,7 @@ def _game_behind(inner: Any) -> tuple[Game | None, bool]:
 def _overlay(infos: dict[str, Any], newer: dict[str, Any], rows: np.ndarray) -> dict[str, Any]:
     """The infos that the loop reads, taking `rows` from `newer`."""
     merged: dict[str, Any] = {}
-    for key in ("action_mask", "player", "score", "end"):
+    for key in (MASK, "player", "score", "end"):
         if key in newer:
             merged[key] = np.array(infos.get(key, newer[key]))
             merged[key][rows] = newer[key][rows]

@@ -1,84 +1,135 @@
-"""Making environments: where a game's options, and an opponent's name, become a `Batch`."""
+"""Building envs from a task. Whatever plays anything gets its envs here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.vector import VectorEnv
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from pettingzoo import AECEnv
 
-from ..common.errors import UsageError, unknown
-from ..common.options import Typed, guess_value
+from ..common.errors import UsageError
+from ..common.imports import import_path, imported
+from ..envs.adapters.gym_env import GameEnv
 from ..envs.adapters.vector_env import GameVectorEnv
-from ..envs.core.batch import Batch, split_options
-from ..envs.core.board_size import SIDES
+from ..envs.core.batch import Batch, EnvOptions, split_options
 from ..envs.core.game import Game
-from ..envs.registry import GAMES, find_name, game_class
+from ..envs.task import WRAPPER_KEYS, Task, batch_behind, is_nobody
 from ..policies.opponent import PolicyOpponent
-from ..policies.specs import prepared_policy
+from ..policies.policy import Policy
+from ..policies.specs import prepared_policy, resolve_policy
+from .aec import AecAsGym
+from .drivers import Envs, driver_of
+from .rollout import rollout
 
 
-def is_nobody(opponent: object) -> bool:
-    """Whether this value of the `opponent` option asks for self-play."""
-    return opponent is None or (isinstance(opponent, str) and opponent.strip().lower() == "none")
-
-
-def make_batch(kind: type[Game], size: int, options: Mapping[str, Any]) -> Batch:
-    """`opponent=None` leaves both seats of a two-player game to the caller."""
-    options = dict(options)
-    opponent: Any = options.pop("opponent", "random") if kind.players > 1 else None
-    game, common = split_options(kind, options)
-    if is_nobody(opponent):
-        if common.seat != 0:
-            raise UsageError("seat needs an opponent: without one, you play both seats")
-        return Batch(game, common, size)
-    return Batch(game, common, size, PolicyOpponent(prepared_policy(opponent, game)))
-
-
-def make_envs(game: str | Game, count: int, options: Mapping[str, Any]) -> VectorEnv[Any, Any, Any]:
-    """A batch of one of our games, or of any registered Gymnasium env with discrete actions."""
-    if isinstance(game, Game):
-        return GameVectorEnv(make_batch(type(game), count, merge_options(game.as_dict(), options)))
-    if find_name(game):
-        return GameVectorEnv(make_batch(game_class(game), count, options))
-    if ":" not in game and game not in gym.registry:
-        raise unknown("game", game, [*GAMES, "a Gymnasium id such as CartPole-v1"])
-    try:
-        envs = gym.make_vec(game, count, "sync", wrappers=[_as_one_array], **plain_values(options))
-    except (gym.error.Error, ImportError, TypeError) as error:
-        raise UsageError(f"cannot make {game}: {error}") from error
-    if not isinstance(envs.single_action_space, gym.spaces.Discrete):
-        raise UsageError(f"{game} has {envs.single_action_space} actions; only Discrete ones work")
+def make_envs(task: Task, count: int) -> Envs:
+    """Our games are one native batch, unless single envs are to be wrapped."""
+    envs: Envs
+    if task.native and not task.wrappers:
+        envs = GameVectorEnv(make_batch(task.native, count, task.game_options))
+    else:
+        # Vector wrappers and outside envs get what they were written for; else no step is wasted.
+        is_usual = task.vector_wrappers or not (task.kind or task.is_aec)
+        mode = AutoresetMode.NEXT_STEP if is_usual else AutoresetMode.DISABLED
+        make = partial(_make_env, loaded(task))
+        envs = SyncVectorEnv([partial(make, place) for place in range(count)], autoreset_mode=mode)
+    envs = _wrapped(envs, task.vector_wrappers, VectorEnv)
+    driver_of(envs)  # refuses actions that it cannot play
     return envs
 
 
-def _as_one_array(env: gym.Env[Any, Any]) -> Any:
-    is_array = isinstance(env.observation_space, gym.spaces.Box | gym.spaces.MultiBinary)
-    return env if is_array else gym.wrappers.FlattenObservation(env)
+def make_batch(kind: type[Game], size: int, given: Mapping[str, Any], first_game: int = 0) -> Batch:
+    """`opponent=None` leaves both seats of a two-player game to the caller."""
+    options = dict(given)
+    opponent = _take_opponent(options) if kind.players > 1 else None
+    game, common = split_options(kind, options)
+    rival = (
+        PolicyOpponent(prepared_policy(opponent, game), first_game)
+        if opponent is not None
+        else None
+    )
+    batch = Batch(game, common, size, rival)
+    batch.given = given
+    return batch
 
 
-def merge_options(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
-    """One layer of env options over another. `size` is short for both `width` and `height`."""
-    merged = dict(under)
-    if "size" in over:
-        merged = {name: value for name, value in merged.items() if name not in SIDES}
-    elif merged.get("size") is not None and over.keys() & SIDES:
-        merged |= dict.fromkeys(SIDES, merged.pop("size"))
-    return merged | dict(over)
+def loaded(task: Task, trust: bool = False) -> Task:
+    """With all that it names in hand, since a worker may lack the modules and the runs."""
+    wrappers = {key: tuple(map(imported, vars(task)[key])) for key in WRAPPER_KEYS}
+    has_seats = task.is_aec or (task.kind is not None and task.kind.players > 1)
+    opponent: Any = task.options.get("opponent")
+    if has_seats and not is_nobody(opponent):
+        task = task.with_options(opponent=resolve_policy(opponent, task.kind, trust))
+    return task.but(**wrappers)
 
 
-def plain_values(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Options whose types nobody declares, with typed text read as what it spells."""
-    return {
-        name: guess_value(value) if isinstance(value, Typed) else value
-        for name, value in options.items()
-    }
+def warm_up(task: Task, policies: Sequence[Policy]) -> Task:
+    """Check the options and compile everything, once for all workers and off the clock.
+
+    A native game in the task that comes back holds the text of any file that its options name.
+    """
+    with closing(make_envs(task, 1)) as envs:
+        rollout(envs, "random", steps=1, seed=0)
+        game = driver_of(envs).game
+    for policy in policies:
+        policy.prepare(game)
+        policy.close()
+    if isinstance(opponent := task.options.get("opponent"), Policy):
+        opponent.close()
+    if game is None or not task.native:
+        return task
+    rest = {name: value for name, value in task.options.items() if name not in game.declared()}
+    return task.but(source=game, options=rest)
 
 
-def game_name(game: str | Game) -> str | None:
-    """The name of one of our games; `None` for an outside env."""
-    return game.name if isinstance(game, Game) else find_name(game)
+def _make_env(task: Task, place: int) -> gym.Env[Any, Any]:
+    if task.native:
+        env = GameEnv(make_batch(task.native, 1, task.game_options, place))
+        return _wrapped(env, task.wrappers, gym.Env)
+    if not task.is_aec:
+        return _stackable(_wrapped(task.make_source(), task.wrappers, gym.Env))
+    aec, options = _wrapped(task.make_source(), task.wrappers, AECEnv), dict(task.options)
+    opponent, batch = _take_opponent(options), batch_behind(aec)
+    policy = (
+        prepared_policy(opponent, batch.game if batch else None) if opponent is not None else None
+    )
+    return task.limited(AecAsGym(aec, policy, EnvOptions(seat=options.get("seat", 0)).seat, place))
 
 
-def has_own_limit(env_id: str) -> bool:
-    spec = gym.registry.get(env_id.rpartition(":")[2])
-    return spec is not None and spec.max_episode_steps is not None
+def _take_opponent(options: dict[str, Any]) -> Any:
+    if not is_nobody(opponent := options.pop("opponent", "random")):
+        return opponent
+    if EnvOptions(seat=options.get("seat", 0)).seat != 0:
+        raise UsageError("seat needs an opponent: without one, you play both seats")
+    return None
+
+
+def _wrapped(env: Any, wrappers: Sequence[Any], kind: Any) -> Any:
+    for wrapper in map(imported, wrappers):
+        name = import_path(wrapper).partition(":")[2]
+        try:
+            env = wrapper(env)
+        except (AssertionError, TypeError) as error:  # as Gymnasium's refuse another kind of env
+            hint = "wrappers take a single env, and vector_wrappers the batch"
+            raise UsageError(
+                f"cannot put {name} around this {kind.__name__}: {error}; {hint}"
+            ) from error
+        if not isinstance(env, kind):
+            raise UsageError(f"the wrapper {name} must return the env, not {env!s:.80}")
+    return env
+
+
+def _stackable(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
+    """Observations that make no arrays when batched, such as text, are flattened."""
+
+    def stacks(space: Any) -> bool:
+        if isinstance(space, spaces.Dict | spaces.Tuple):
+            return all(map(stacks, space.values() if isinstance(space, spaces.Dict) else space))
+        return space.shape is not None
+
+    if not stacks(space := env.observation_space) and not space.is_np_flattenable:
+        raise UsageError(f"observations must be of a fixed size, not {space}")
+    return env if stacks(space) else gym.wrappers.FlattenObservation(env)

@@ -8,9 +8,8 @@ import numpy as np
 
 from ..common.arrays import row_of
 from ..common.errors import UsageError
-from ..envs.core.batch import as_actions
 from ..envs.core.rng import split_rngs
-from ..policies.policy import OBSERVATION, Policy, Turn, inputs_for
+from ..policies.policy import OBSERVATION, Extras, Policy, Turn, ask
 from .drivers import Driver
 
 
@@ -33,6 +32,7 @@ class Step:
     masks: np.ndarray  # [B, actions]
     players: np.ndarray
     actions: np.ndarray
+    extras: Extras  # what a lone policy gave beside its actions
     rewards: np.ndarray  # the mover's
     terminated: np.ndarray
     truncated: np.ndarray
@@ -40,17 +40,24 @@ class Step:
 
 
 def play(
-    driver: Driver, seats: Sequence[Policy], episodes: int | None = None, observe: bool = False
+    driver: Driver,
+    policies: Sequence[Policy],
+    episodes: int | None = None,
+    observe: bool = False,
+    seats: np.ndarray | None = None,
 ) -> Iterator[Step]:
-    """Play with one policy, or one for each seat, for ever or for `episodes` whole episodes.
+    """Play for ever, or for `episodes` whole episodes. This also runs every match.
 
-    Each env's share of the episodes is fixed beforehand: taking the first to finish would favour
-    short ones.
+    One policy makes every move, and of two each has a seat, unless `seats[env, player]` says which
+    plays where. Each env's number of episodes is fixed beforehand: taking the first to finish
+    would favour short ones.
     """
-    if len(seats) > 1 and not driver.both_seats:
+    if len(policies) > 1 and not driver.both_seats:
         raise UsageError("two policies need a two-player env made with opponent=None")
-    observe = observe or any(policy.reads == OBSERVATION for policy in seats)
-    _take_seats(driver, seats)
+    seats = np.broadcast_to((0, 1), (driver.size, 2)) if seats is None else seats
+    observe = observe or any(policy.reads == OBSERVATION for policy in policies)
+    spaces = driver.envs.single_observation_space, driver.find_masks.first_action
+    _take_seats(driver, policies)
     quota = np.full(driver.size, np.inf)
     if episodes is not None:
         quota[:] = episodes // driver.size + (np.arange(driver.size) < episodes % driver.size)
@@ -60,10 +67,14 @@ def play(
         observations, masks = driver.observe(games) if observe else (None, driver.masks(games))
         players = driver.players(games)
         new = games[driver.lengths[games] == 0]
-        for policy in seats if len(new) else ():
+        for policy in policies if len(new) else ():
             policy.reset(new)
-        turn = Turn(observations, masks, games, split_rngs(driver.rngs, games))
-        actions = _decide(driver, seats, turn, players)
+        turn = Turn(observations, masks, games, split_rngs(driver.rngs, games), *spaces)
+        extras: Extras = {}
+        if len(policies) > 1:
+            actions = _ask_each(driver, policies, turn, seats[games, players])
+        else:
+            actions, extras = _ask(driver, policies[0], turn)
 
         rewards, terminated, truncated = driver.step(games, actions)
         driver.returns[games] += rewards * (1 - 2 * players) if driver.both_seats else rewards
@@ -73,39 +84,37 @@ def play(
             finished = _finish(driver, done)
             quota[done] -= 1
             wanted = quota.nonzero()[0]
-        yield Step(
-            games, observations, masks, players, actions, rewards, terminated, truncated, finished
-        )
+        outcome = rewards, terminated, truncated, finished
+        yield Step(games, observations, masks, players, actions, extras, *outcome)
 
 
-def _take_seats(driver: Driver, seats: Sequence[Policy]) -> None:
+def _take_seats(driver: Driver, policies: Sequence[Policy]) -> None:
     """To a policy that joins in the middle, the episodes under way are new ones."""
     driver.catch_up()
     under_way = driver.lengths.nonzero()[0]
-    for policy in seats:
+    for policy in policies:
         if len(under_way) and not any(policy is other for other in driver.seated):
             policy.reset(under_way)
-    driver.seated = seats
+    driver.seated = policies
 
 
-def _decide(driver: Driver, seats: Sequence[Policy], turn: Turn, players: np.ndarray) -> np.ndarray:
-    if len(seats) == 1:
-        return _ask(driver, seats[0], turn)
+def _ask_each(
+    driver: Driver, policies: Sequence[Policy], turn: Turn, movers: np.ndarray
+) -> np.ndarray:
     actions = np.zeros(len(turn.games), np.int64)
-    for seat, policy in enumerate(seats):
-        rows = players == seat
+    for mover in set(movers.tolist()):
+        policy, rows = policies[mover], movers == mover
         inputs = row_of(turn.inputs, rows) if policy.reads == OBSERVATION else None
-        own = Turn(inputs, turn.masks[rows], turn.games[rows], turn.rngs[rows])
-        actions[rows] = _ask(driver, policy, own)
+        own = inputs, turn.masks[rows], turn.games[rows], turn.rngs[rows]
+        shown = Turn(*own, turn.observation_space, turn.first_action)
+        actions[rows] = _ask(driver, policy, shown)[0]
     return actions
 
 
-def _ask(driver: Driver, policy: Policy, turn: Turn) -> np.ndarray:
+def _ask(driver: Driver, policy: Policy, turn: Turn) -> tuple[np.ndarray, Extras]:
     if len(turn.games) == 0:
-        return np.zeros(0, np.int64)
-    if policy.reads != OBSERVATION:
-        turn.inputs = inputs_for(policy, driver.states, turn.games)
-    return as_actions(policy.act(turn), len(turn.games))
+        return np.zeros(0, np.int64), {}
+    return ask(policy, turn, driver.states, turn.games)
 
 
 def _finish(driver: Driver, games: np.ndarray) -> list[Episode]:

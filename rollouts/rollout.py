@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
-from ..common.memory import require_memory
+from ..common.limits import require_memory
 from ..common.options import whole_number
 from ..policies.specs import PolicyLike, prepared_policy
 from .drivers import Driver, Envs, driver_of
@@ -22,51 +22,90 @@ _BYTES_A_STEP, _BYTES_A_PLACE = 1500, 100  # a `Step`'s objects; one env's entri
 class Rollout:
     """Arrays `[time, env, ...]`, zero wherever `valid` is false.
 
-    A step is not valid if its env had played its share of episodes, or spent it on an autoreset.
-    `observations` and `masks` are large and mostly padding when episodes differ in length, so they
-    are kept as `flat_observations` and `flat_masks`, in the order of `array[valid]`, and spread
-    out only when asked for.
+    A step is not valid if its env had played its episodes, or spent it on an autoreset.
+    Observations and masks are large, and mostly padding when episodes differ in length, so they are
+    kept in `flat_` arrays, in the order of `array[valid]`, and padded only when asked for.
 
-    `cut` marks the steps after which a game went on unseen: a truncation, or the end of a segment.
-    `bootstrap_observations`, `bootstrap_masks` and `bootstrap_players` hold what came next, in the
-    order of `array[cut]`.
+    The `next_` arrays hold where each step led: at an episode's end its last observation, never
+    the first of the next. `cut` marks the steps to bootstrap at, after which a game went on unseen:
+    a truncation, or the end of a segment. The `bootstrap_` arrays are `next_...[cut]`.
     """
 
-    def __init__(self, size: int, steps: list[Step], seen: Any, cuts: list["_Cut"]) -> None:
-        self.valid = np.zeros((len(steps), size), bool)
+    def __init__(
+        self, size: int, steps: list[Step], seen: Any, lasts: list["_Seen"], is_segment: bool
+    ) -> None:
+        self.valid, self.is_segment = np.zeros((len(steps), size), bool), is_segment
         for time, step in enumerate(steps):
             self.valid[time, step.games] = True
         self.flat_observations = seen
         self.flat_masks = np.concatenate([step.masks for step in steps])
         self.steps = len(self.flat_masks)
         self.actions, self.rewards, self.players, self.terminated, self.truncated = (
-            self._spread(np.concatenate([getattr(step, name) for step in steps]))
+            self._padded(np.concatenate([getattr(step, name) for step in steps]))
             for name in ("actions", "rewards", "players", "terminated", "truncated")
         )
+        extras = [dict(step.extras) for step in steps if len(step.games)]
+        self.extras = map_arrays(self._padded, _join(extras or [{}]))
         self.episodes: list[Episode] = [episode for step in steps for episode in step.episodes]
 
-        self.cut = np.zeros_like(self.valid)
-        for cut in cuts:
-            self.cut[cut.time, cut.games] = True
-        self.bootstrap_observations = _join([cut.observations for cut in cuts])
-        self.bootstrap_masks = np.concatenate([cut.masks for cut in cuts])
-        self.bootstrap_players = np.concatenate([cut.players for cut in cuts])
+        self._is_last = self.terminated | self.truncated  # no later step shows where these led
+        self._is_last[-1] = self.valid[-1]
+        self._lasts = _Seen(*_join(lasts))
+        self.cut = self._is_last & ~self.terminated
+        bootstraps = row_of(self._lasts, self.cut[self._is_last])
+        self.bootstrap_observations, self.bootstrap_masks, self.bootstrap_players = bootstraps
 
     @cached_property
     def observations(self) -> Any:
-        return map_arrays(self._spread, self.flat_observations)
+        return map_arrays(self._padded, self.flat_observations)
 
     @cached_property
     def masks(self) -> np.ndarray:
-        return self._spread(self.flat_masks)
+        return self._padded(self.flat_masks)
 
-    def _spread(self, flat: np.ndarray) -> np.ndarray:
+    @cached_property
+    def flat_next_observations(self) -> Any:
+        return map_arrays(self._following, self.flat_observations, self._lasts.observations)
+
+    @cached_property
+    def flat_next_masks(self) -> np.ndarray:
+        return self._following(self.flat_masks, self._lasts.masks)
+
+    @cached_property
+    def next_observations(self) -> Any:
+        return map_arrays(self._padded, self.flat_next_observations)
+
+    @cached_property
+    def next_masks(self) -> np.ndarray:
+        return self._padded(self.flat_next_masks)
+
+    @cached_property
+    def next_players(self) -> np.ndarray:
+        return self._padded(self._following(self.players[self.valid], self._lasts.players))
+
+    def _following(self, flat: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+        rows = np.roll(self._padded(np.arange(self.steps)), -1, axis=0)
+        following = flat[rows[self.valid]]
+        following[self._is_last[self.valid]] = lasts
+        return following
+
+    def _padded(self, flat: np.ndarray) -> np.ndarray:
         if len(flat) == self.valid.size:
             return flat.reshape(self.valid.shape + flat.shape[1:])
         require_memory(self.valid.size * _row_bytes(flat), "padding", "read the flat_ arrays")
-        spread = np.zeros(self.valid.shape + flat.shape[1:], flat.dtype)
-        spread[self.valid] = flat
-        return spread
+        padded = np.zeros(self.valid.shape + flat.shape[1:], flat.dtype)
+        padded[self.valid] = flat
+        return padded
+
+
+class _Seen(NamedTuple):
+    observations: Any
+    masks: np.ndarray
+    players: np.ndarray
+
+    @classmethod
+    def of(cls, driver: Driver, games: np.ndarray) -> "_Seen":
+        return cls(*driver.observe(games), driver.players(games))
 
 
 class _Store:
@@ -97,25 +136,19 @@ class _Store:
 
 
 class Footprint:
-    """The memory that a rollout takes, judged from any observations and masks of its envs."""
+    """The memory that a rollout takes in envs that have been reset."""
 
-    def __init__(self, envs: int, observations: Any, masks: np.ndarray) -> None:
+    def __init__(self, envs: Envs) -> None:
         sizes = list[int]()
-        map_arrays(lambda array: sizes.append(_row_bytes(array)), (observations, masks))
-        self._envs, self._bytes_a_move = envs, 2 * sum(sizes)  # joining them makes a copy
+        sample = driver_of(envs).observe(np.zeros(0, np.int64))
+        map_arrays(lambda array: sizes.append(_row_bytes(array)), sample)
+        self._envs, self._bytes_a_move = envs.num_envs, 2 * sum(sizes)  # joining them makes a copy
 
     def require(self, steps: int, remedy: str, moves: int | None = None) -> None:
         """For that many steps of the batch, with `moves` moves in all if some envs were idle."""
         moves = steps * self._envs if moves is None else moves
         needed = moves * self._bytes_a_move + steps * (_BYTES_A_STEP + self._envs * _BYTES_A_PLACE)
         require_memory(needed, f"a rollout of {steps:,} steps in {self._envs:,} envs", remedy)
-
-
-class _Cut:
-    def __init__(self, driver: Driver, time: int, games: np.ndarray) -> None:
-        self.time, self.games = time, games
-        self.observations, self.masks = driver.observe(games)
-        self.players = driver.players(games)
 
 
 def rollout(
@@ -140,20 +173,21 @@ def rollout(
     if episodes is not None or seed is not None or not driver.started:
         driver.reset(seed)
     seen = _Store(None if steps is None else steps * driver.size)
-    played, cuts = [], [_Cut(driver, 0, np.zeros(0, np.int64))]
-    footprint, moves = Footprint(driver.size, cuts[0].observations, cuts[0].masks), 0
+    played, lasts = [], [_Seen.of(driver, np.zeros(0, np.int64))]
+    footprint, moves = Footprint(envs), 0
     footprint.require(steps or 1, "use fewer envs or steps")
     for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
         moves += len(step.games)
         if steps is None:  # how long episodes last is known only as they are played
-            footprint.require(time + 1, "use fewer envs, or cut episodes sooner", moves)
+            footprint.require(time + 1, "use fewer envs, or truncate episodes sooner", moves)
         seen.add(step.observations, len(step.games))
         step.observations = None
         played.append(step)
-        goes_on = ~step.terminated if time + 1 == steps else step.truncated & ~step.terminated
-        if goes_on.any():
-            cuts.append(_Cut(driver, time, step.games[goes_on]))
-    return Rollout(driver.size, played, seen.joined(), cuts)
+        if time + 1 == steps:
+            lasts.append(_Seen.of(driver, step.games))
+        elif step.episodes:
+            lasts.append(_Seen.of(driver, step.games[step.terminated | step.truncated]))
+    return Rollout(driver.size, played, seen.joined(), lasts, is_segment=steps is not None)
 
 
 def _row_bytes(array: np.ndarray) -> int:

@@ -1,81 +1,76 @@
 """A policy as a plain callable, for a user's own loop."""
 
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
 
 from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
 from ..common.options import whole_number
-from ..envs.core.batch import POLICY_STREAM, as_actions
+from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.rng import make_rngs, split_rngs
-from ..envs.core.state import States
-from ..policies.policy import OBSERVATION, Turn, inputs_for
+from ..policies.policy import OBSERVATION, Policy, Turn, ask
 from ..policies.specs import PolicyLike, prepared_policy
+from .drivers import batches_of, states_of
+from .masks import MaskFinder, as_dict
 
 
 class StandalonePolicy:
     """`policy(observation, info) -> action`; around a vector env, a batch of them."""
 
-    def __init__(self, spec: PolicyLike, env: Any, seed: int) -> None:
-        self._env, self._batch = env, getattr(env.unwrapped, "batch", None)
-        self.policy = prepared_policy(spec, self._batch.game if self._batch else None)
+    def __init__(self, policy: Policy, env: Any, seed: int, first_game: int = 0) -> None:
+        self.policy, self._env, self._batches = policy, env, batches_of(env)
         self._is_vector = hasattr(env, "num_envs")
-        self._games = np.arange(env.num_envs if self._is_vector else 1)
-        self._rngs = make_rngs(range(seed, seed + len(self._games)), POLICY_STREAM)
+        self._games = first_game + np.arange(env.num_envs if self._is_vector else 1)
+        agents = env.possible_agents if isinstance(env, AECEnv) else [None]
+        self._spaces = {agent: self._spaces_of(agent) for agent in agents}
+        self.restart(seed)
+
+    def restart(self, seed: int | None) -> None:
+        """New episodes begin. In our own games it notices that by itself."""
+        if seed is not None:
+            self._rngs = make_rngs(range(seed, seed + len(self._games)), POLICY_STREAM)
         self._episodes = np.full(len(self._games), -1)
 
-    def __call__(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+    def __call__(self, observation: Any, info: Any = None) -> Any:
         self._notice_new_episodes()
+        space, find_masks = self._spaces[getattr(self._env, "agent_selection", None)]
+        masks = find_masks(observation, as_dict(self._env, info or {}))
         if not self._is_vector:
-            observation = _as_batch(observation)
-        masks = self._masks(observation, info or {})
-        games = np.flatnonzero(masks.any(axis=1))  # an env that is about to autoreset needs no move
-        actions = np.zeros(len(self._games), np.int64)
-        if len(games):
-            if self.policy.reads == OBSERVATION:
-                inputs = row_of(observation, games)
-            else:
-                inputs = inputs_for(self.policy, self._states, games)
-            turn = Turn(inputs, masks[games], games, split_rngs(self._rngs, games))
-            actions[games] = as_actions(self.policy.act(turn), len(games))
+            observation = map_arrays(lambda array: np.asarray(array)[None], observation)
+        rows = np.flatnonzero(masks.any(axis=1))  # an env that is about to autoreset needs no move
+        actions = np.full(len(self._games), find_masks.first_action)
+        if len(rows):
+            inputs = row_of(observation, rows) if self.policy.reads == OBSERVATION else None
+            shown = inputs, masks[rows], self._games[rows], split_rngs(self._rngs, rows)
+            turn = Turn(*shown, space, find_masks.first_action)
+            actions[rows] += ask(self.policy, turn, partial(states_of, self._batches), rows)[0]
         elif not self._is_vector:
             raise UsageError("the game is over: there is no move to choose")
         return actions if self._is_vector else int(actions[0])
 
+    def _spaces_of(self, agent: object) -> tuple[spaces.Space[Any], MaskFinder]:
+        env = self._env
+        if isinstance(env, AECEnv):
+            return env.observation_space(agent), MaskFinder(env, env.action_space(agent))
+        if self._is_vector:
+            return env.single_observation_space, MaskFinder(env, env.single_action_space)
+        return env.observation_space, MaskFinder(env, env.action_space)
+
     def _notice_new_episodes(self) -> None:
-        episodes = (
-            self._batch.counters["episodes"].copy() if self._batch else np.zeros(len(self._games))
-        )
-        new = (episodes != self._episodes).nonzero()[0]
+        counts = [batch.require_started().counters["episodes"] for batch in self._batches]
+        episodes = np.concatenate(counts) if counts else np.zeros(len(self._games))
+        new = self._games[episodes != self._episodes]
         self._episodes = episodes
         if len(new):
             self.policy.reset(new)
 
-    def _states(self) -> States:
-        if self._batch is None:
-            raise UsageError("this policy reads the game's state, which this env does not offer")
-        return self._batch.require_started().states
-
-    def _masks(self, observation: Any, info: Mapping[str, Any]) -> np.ndarray:
-        if self._batch is not None:
-            return self._states().masks()
-        for source in (info, observation):
-            if isinstance(source, Mapping) and "action_mask" in source:
-                return (
-                    np.array(source["action_mask"], bool)
-                    .view(np.int8)
-                    .reshape(len(self._games), -1)
-                )
-        space = self._env.single_action_space if self._is_vector else self._env.action_space
-        return np.ones((len(self._games), space.n), np.int8)
-
 
 def make_policy(spec: PolicyLike, env: Any, seed: int = 0) -> StandalonePolicy:
     """A callable `policy(observation, info) -> action` for `env`, wrapped or PettingZoo."""
-    return StandalonePolicy(spec, env, whole_number("seed", seed, 0))
-
-
-def _as_batch(observation: Any) -> Any:
-    return map_arrays(lambda array: np.asarray(array)[None], observation)
+    batches = batches_of(env)
+    policy = prepared_policy(spec, batches[0].game if batches else None)
+    return StandalonePolicy(policy, env, whole_number("seed", seed, 0))

@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
                 env=parse_pairs(args.env),
                 workers=args.workers,
                 ray=args.ray,
+                trust=args.trust,
                 out=args.out,
                 replays=args.replays,
                 on_game=lambda _, done, total: show_progress(

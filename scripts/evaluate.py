@@ -6,19 +6,20 @@ from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
 
-from ..common.options import describe_options, parse_pairs
+from ..common.options import describe_options
 from .flags import (
     add_env_argument,
     add_game_argument,
     add_pool_arguments,
     add_replays_argument,
-    add_trust_argument,
+    add_wrap_arguments,
+    task_flags,
 )
 from .ui.console import print_saved, print_table, progress_display, score_format
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_game_argument(parser, "a game, or a Gymnasium id")
+    add_game_argument(parser, "a game, an env id, or py:module.name that makes an env")
     parser.add_argument(
         "policies",
         nargs="+",
@@ -29,14 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_replays_argument(parser)
     add_env_argument(parser)
     add_pool_arguments(parser)
-    add_trust_argument(parser)
+    add_wrap_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..policies.specs import check_specs
-    from ..rollouts.environments import game_name
+    from ..envs.task import Task
+    from ..evaluation.tasks import policy_for
 
-    check_specs(args.policies[1:], game_name(args.game))
+    for spec in args.policies[1:]:  # find a typo now, and not after the first has played
+        policy_for(Task.of(args.game, **task_flags(args)), spec, args.trust).close()
     results = [_evaluate(args, spec) for spec in args.policies]
     return results[0] if len(results) == 1 else {"policies": results}
 
@@ -57,12 +59,12 @@ def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
             spec,
             args.episodes,
             seed=args.seed or 0,
-            env=parse_pairs(args.env),
             trust=args.trust,
             workers=args.workers,
             ray=args.ray,
             replays=args.replays,
             on_episode=count,
+            **task_flags(args),
         )
     return {"game": args.game, "policy": spec, **asdict(result)}
 

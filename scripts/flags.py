@@ -1,34 +1,36 @@
 """The flags that several subcommands take."""
 
 import argparse
-import shlex
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gymnasium.vector import VectorWrapper
+
 from ..common.errors import UsageError
-from ..common.options import Options, Typed
+from ..common.imports import import_users, imported
+from ..common.options import Options, Typed, parse_pairs
 
 _Flags = TypeVar("_Flags", bound=Options)
 
 
 def add_game_argument(parser: argparse.ArgumentParser, help: str, nargs: Any = None) -> None:
     parser.add_argument("game", nargs=nargs, metavar="GAME", help=help)
+    add_import_argument(parser)
     parser.add_argument(
-        "--import",
-        dest="module",
-        metavar="MODULE",
-        help="the module or .py file that registers your own game",
+        "--trust", action="store_true", help="run the code that a run or file names"
     )
 
 
-def import_module_of(args: argparse.Namespace) -> None:
-    """Carry out `--import`, if the command has it and it was given."""
-    if (module := getattr(args, "module", None)) is None:
-        return
-    from ..policies.specs import import_users
+def add_import_argument(parser: argparse.ArgumentParser) -> None:
+    text = "the module or .py file that registers your own game, env or learner"
+    parser.add_argument("--import", dest="module", metavar="MODULE", help=text)
 
+
+def import_module_of(module: str) -> None:
+    """Carry out `--import`."""
     if module.endswith(".py"):
         path = Path(module).expanduser()
         if not path.is_file():
@@ -36,11 +38,6 @@ def import_module_of(args: argparse.Namespace) -> None:
         sys.path.insert(0, str(path.parent.absolute()))
         module = path.stem
     import_users(module)
-
-
-def import_flag(args: argparse.Namespace) -> str:
-    """`--import` as it was given, for the end of a command that we suggest."""
-    return "" if args.module is None else f" --import {shlex.quote(args.module)}"
 
 
 def add_env_argument(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +51,26 @@ def add_env_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_trust_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--trust", action="store_true", help="allow py: and engine: specs in files")
+def add_wrap_arguments(parser: argparse.ArgumentParser) -> None:
+    for flag, what in (("--wrap", "each single env"), ("--vector-wrap", "the whole batch")):
+        words: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+        parser.add_argument(flag, metavar="py:MODULE.NAME", help=f"wrappers around {what}", **words)
+
+
+def task_flags(args: argparse.Namespace) -> dict[str, Any]:
+    """`--env` and the wrappers, as far as given. A `VectorWrapper` goes around the batch."""
+    is_vector = {name: _is_vector_wrapper(imported(name)) for name in args.wrap}
+    given = {
+        "env": parse_pairs(args.env),
+        "wrappers": [name for name in args.wrap if not is_vector[name]],
+        "vector_wrappers": [name for name in args.wrap if is_vector[name]] + args.vector_wrap,
+    }
+    return {key: value for key, value in given.items() if value}
+
+
+def _is_vector_wrapper(wrapper: Any) -> bool:
+    kind = wrapper.func if isinstance(wrapper, partial) else wrapper
+    return isinstance(kind, type) and issubclass(kind, VectorWrapper)
 
 
 def add_pool_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..common.options import Options
 from ..envs.registry import GAMES, game_class
-from ..trainers.algorithms.settings import ALGORITHMS
+from ..trainers.registry import LEARNERS, LearnerEntry
 from .flags import add_game_argument
 from .ui.console import print_table
 
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "games": {name: _describe_game(name) for name in names},
         "env_options": _describe(EnvOptions)["options"] | {"opponent": _OPPONENT},
-        "algos": {name: _describe(kind) for name, kind in ALGORITHMS.items()},
+        "algos": {name: _describe_learner(entry) for name, entry in LEARNERS.items()},
     }
 
 
@@ -38,13 +38,22 @@ def _describe_game(name: str) -> dict[str, Any]:
         "players": kind.players,
         "chance": kind.chance,
         "repeated_turns": kind.repeated_turns,
-        "observations": list(kind().views),
-        "policies": {own: _describe(policy_class(own, name)) for own in policy_sources(name)},
+        "observations": []
+        if any(item.is_required for item in kind.declared().values())
+        else list(kind().views),
+        "policies": {own: _describe(policy_class(own, kind)) for own in policy_sources(kind)},
         "presets": {
             preset: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
             for preset, path in preset_files(name).items()
         },
     }
+
+
+def _describe_learner(entry: LearnerEntry) -> dict[str, Any]:
+    described = _describe(entry.settings)
+    if not isinstance(entry.source, str):  # a user's own is described by its own docstring
+        described["about"] = (entry.source.__doc__ or "").partition("\n")[0]
+    return described
 
 
 def _describe(kind: type[Options]) -> dict[str, Any]:

@@ -64,20 +64,23 @@ def _run(argv: list[str]) -> None:
     if not argv or argv[0] not in COMMANDS:
         parser.parse_args(argv or ["--help"])
     command, own = import_module(f".{COMMANDS[argv[0]][0]}", __package__), parsers[argv[0]]
+
+    from .flags import add_import_argument, import_module_of
+    from .ui.console import announce_compiling
+
+    # First, since a user's learner has flags. Whatever their code prints stays out of the JSON.
+    output = sys.stderr if "--json" in argv else sys.stdout
+    add_import_argument(early := _Parser(prog=own.prog, add_help=False, allow_abbrev=False))
+    if (module := early.parse_known_args(argv[1:])[0].module) is not None:
+        with redirect_stdout(output):
+            import_module_of(module)
     command.add_arguments(own)
     seed_help = f"decides everything random (default {getattr(command, 'DEFAULT_SEED', 0)})"
     own.add_argument("--seed", type=int, metavar="N", help=seed_help)
     own.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     args = own.parse_intermixed_args(argv[1:])
-
-    from .flags import import_module_of
-    from .ui.console import announce_compiling
-
-    # Whatever a user's own policy or env prints must not get into the JSON.
-    with redirect_stdout(sys.stderr if args.json else sys.stdout):
-        import_module_of(args)
-        with announce_compiling(getattr(args, "game", None)):
-            result = command.run(args)
+    with redirect_stdout(output), announce_compiling(getattr(args, "game", None)):
+        result = command.run(args)
     if args.json:
         print(json.dumps(result, default=str))
     else:

@@ -61,20 +61,22 @@ class Source(ExitStack):
     def policy(self, spec: str) -> "Policy":
         from ..policies.specs import resolve_policy
 
-        self._policies.append(self.enter_context(closing(resolve_policy(spec, self.name))))
-        return self._policies[-1]
+        policy = resolve_policy(spec, game_class(self.name), self._args.trust)
+        self._policies.append(self.enter_context(closing(policy)))
+        return policy
 
     def start(self, seed: int, at: int = 0) -> "LiveGame":
         """`seed` is for a new game, and `at` for a replay if the user has named no place."""
-        from ..evaluation.evaluate import shared_options
+        from ..envs.task import Task
         from ..evaluation.replays.live_game import LiveGame
+        from ..evaluation.tasks import shared_task
 
         args, replay = self._args, self.replay
         env = replay.game.as_dict() if replay else parse_pairs(args.env)
-        options = shared_options(self.name, self._policies, env)
+        task = shared_task(Task.of(self.name, env), self._policies)
         if replay is None:
             position = None if args.position is None else read_text_file(args.position)
-            return LiveGame(self.name, seed, position, options)
+            return LiveGame(task, seed, position)
         live, length = LiveGame.before(replay), len(replay.actions)
         at = at if args.at is None else whole_number("--at", args.at, -length, length)
         live.skip(replay.actions[:at])
@@ -87,9 +89,5 @@ def _checked_replay(path: str) -> "Replay":
 
     if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])
-    replay = read_replay(path)
-    try:
-        check_replay(replay)
-    except UsageError as error:
-        raise UsageError(f"{path} no longer gives its result: {error}") from None
+    check_replay(replay := read_replay(path), path)
     return replay

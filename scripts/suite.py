@@ -18,15 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..evaluation.suite import load_suite, score_policy
-    from ..policies.specs import check_specs
+    from ..policies.specs import resolve_policy
 
     suite = load_suite(args.game)
     scores: list[dict[str, Any]] = []
-    check_specs(args.policies[1:], suite.game.name)
+    policies = [resolve_policy(spec, type(suite.game), args.trust) for spec in args.policies]
     with progress_display("suite") as show_progress:
-        for spec in args.policies:
+        for spec, policy in zip(args.policies, policies, strict=True):
             show_progress(len(scores) / len(args.policies), spec)
-            scores.append({"name": spec, **asdict(score_policy(suite, spec, args.seed or 0))})
+            scores.append({"name": spec, **asdict(score_policy(suite, policy, args.seed or 0))})
     return {"game": suite.game.name, "env": suite.env, "version": suite.version, "policies": scores}
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.options import parse_pairs
-from .flags import add_pool_arguments, import_flag
-from .train import add_training_arguments, settings_given
+from .flags import add_pool_arguments, task_flags
+from .train import add_training_arguments, code_flags, settings_given
 from .ui.console import print_table, progress_display, score_format
 
 _SEEDS, _EVAL_EPISODES = 3, 100
@@ -46,15 +46,17 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
     with progress_display("sweep") as show_progress:
 
-        def on_progress(share: float, finished: int, total: int) -> None:
-            show_progress(share, f"{finished:,} of {total:,} runs")
+        def on_progress(fraction: float, finished: int, total: int) -> None:
+            show_progress(fraction, f"{finished:,} of {total:,} runs")
 
         try:
             trust = args.trust or args.resume is None  # what was typed, or checked as it was read
             return asdict(finish_sweep(folder, pool, trust, on_progress))
         except KeyboardInterrupt:
             hint = f"Go on with: gridplay sweep --resume {shlex.quote(str(folder))}"
-            raise KeyboardInterrupt(hint + import_flag(args)) from None
+            raise KeyboardInterrupt(
+                hint + code_flags(args, next(folder.glob("*/seed-*")))
+            ) from None
 
 
 def _start(args: argparse.Namespace) -> Path:
@@ -67,7 +69,7 @@ def _start(args: argparse.Namespace) -> Path:
         _EVAL_EPISODES if args.eval_episodes is None else args.eval_episodes,
         dict(parse_pairs(args.eval_env)),
     )
-    given = settings_given(args, "game", "algo") | {"env": parse_pairs(args.env)}
+    given = settings_given(args, "game", "algo") | task_flags(args)
     configs = resolve_trials(plan, given, args.preset, args.config, args.trust)
 
     from ..trainers.sweeps.sweep import start_sweep  # after the quick checks: this imports torch

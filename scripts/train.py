@@ -2,11 +2,13 @@
 
 import argparse
 import shlex
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..common.options import Option, Typed, parse_pairs
-from ..trainers.algorithms.settings import ALGORITHMS
-from .flags import add_env_argument, add_game_argument, add_trust_argument, flags_given, import_flag
+from ..common.errors import UsageError
+from ..common.options import Option, Typed
+from ..trainers.registry import LEARNERS
+from .flags import add_env_argument, add_game_argument, add_wrap_arguments, flags_given, task_flags
 from .ui.console import progress_display
 
 if TYPE_CHECKING:
@@ -14,7 +16,12 @@ if TYPE_CHECKING:
 
 
 def _settings() -> dict[str, Option]:
-    found = {name: item for kind in ALGORITHMS.values() for name, item in kind.declared().items()}
+    """Where learners describe a setting differently, the first one's words stand."""
+    found: dict[str, Option] = {}
+    for entry in LEARNERS.values():
+        found |= {
+            name: item for name, item in entry.settings.declared().items() if name not in found
+        }
     del found["seed"]  # every command has that flag
     return found
 
@@ -24,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
-    add_game_argument(parser, "a game, or a Gymnasium id", nargs="?")
-    parser.add_argument("--algo", help=f"the learner: {', '.join(ALGORITHMS)}")
+    add_game_argument(parser, "a game, an env id, or py:module.name that makes an env", nargs="?")
+    parser.add_argument("--algo", help=f"the learner: {', '.join(LEARNERS)}")
     parser.add_argument("--preset", help="settings to start from; `gridplay list GAME` shows them")
     parser.add_argument("--config", metavar="FILE", help="settings in TOML, such as a run's own")
     parser.add_argument(
@@ -33,14 +40,18 @@ def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
     )
     parser.add_argument("--resume", metavar="DIR", help=f"finish an interrupted {what}")
     add_env_argument(parser)
-    add_trust_argument(parser)
+    add_wrap_arguments(parser)
     group = parser.add_argument_group("settings, which go over the preset and the config file")
-    by_algo = {algo: kind.declared() for algo, kind in ALGORITHMS.items()}
+    by_algo = {algo: entry.settings.declared() for algo, entry in LEARNERS.items()}
     for name, item in _settings().items():
-        metavar = "|".join(item.words) or ("true|false" if bool in item.kinds else "N")
+        metavar = "|".join(item.words) or (
+            "true|false" if bool in item.kinds else "TEXT" if str in item.kinds else "N"
+        )
         algos = [algo for algo, declared in by_algo.items() if name in declared]
-        text = item.help if len(algos) == len(ALGORITHMS) else f"{', '.join(algos)}: {item.help}"
-        group.add_argument(f"--{name.replace('_', '-')}", type=Typed, metavar=metavar, help=text)
+        text = item.help if len(algos) == len(LEARNERS) else f"{', '.join(algos)}: {item.help}"
+        group.add_argument(
+            f"--{name.replace('_', '-')}", type=Typed, metavar=metavar, help=text.replace("%", "%%")
+        )
 
 
 def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
@@ -48,6 +59,7 @@ def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    from ..trainers.config import read_config
     from ..trainers.train import train
 
     given = settings_given(
@@ -63,33 +75,44 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             show_progress(update.share_done, _describe_progress(update.steps, latest))
 
         try:
-            result = train(env=parse_pairs(args.env) or None, on_update=on_update, **given)
+            result = train(on_update=on_update, **task_flags(args), **given)
         except KeyboardInterrupt:
             if folder is None:
                 raise
             hint = f"Go on with: gridplay train --resume {shlex.quote(str(folder))}"
-            raise KeyboardInterrupt(hint + import_flag(args)) from None
-    words = ["gridplay", "eval", str(result.policy.trained_on), str(result.path)]
+            raise KeyboardInterrupt(hint + code_flags(args, folder)) from None
+    words = ["gridplay", "eval", read_config(result.path).task.label, str(result.path)]
     return {
         "run": str(result.path),
         "game": result.policy.trained_on,
         "steps": result.steps,
         "episodes": result.episodes,
         "seconds": result.seconds,
-        "eval_command": shlex.join(words) + import_flag(args),
+        "eval_command": shlex.join(words) + code_flags(args, result.path),
     }
 
 
-def _describe_progress(steps: int, figures: dict[str, float]) -> str:
-    """In self-play the score says nothing, so the strength against the last rival is shown."""
-    from ..trainers.events import SCORE
-    from ..trainers.strength import TAG as STRENGTH
+def code_flags(args: argparse.Namespace, run: Path) -> str:
+    """What a command that we suggest for this run needs, in order to find and run users' code."""
+    from ..trainers.config import read_config
 
-    parts = [f"score {figures[SCORE]:,.1f}"] if SCORE in figures else []
-    for tag, share in figures.items():
+    flags = "" if args.module is None else f" --import {shlex.quote(args.module)}"
+    try:
+        read_config(run, trust=False)
+    except UsageError:
+        return f"{flags} --trust"
+    return flags + " --trust" * args.trust
+
+
+def _describe_progress(steps: int, metrics: dict[str, float]) -> str:
+    """In self-play the score says nothing, so the strength against the last rival is shown."""
+    from ..trainers.events import SCORE, SPEED, STRENGTH
+
+    parts = [f"score {metrics[SCORE]:,.1f}"] if SCORE in metrics else []
+    for tag, fraction in metrics.items():
         if tag.startswith(STRENGTH):
-            parts = [f"{share:.0%} against {tag.removeprefix(STRENGTH)}"]
-    return "  ".join([*parts, f"{steps:,} steps", f"{figures['train/steps_per_second']:,.0f}/s"])
+            parts = [f"{fraction:.0%} against {tag.removeprefix(STRENGTH)}"]
+    return "  ".join([*parts, f"{steps:,} steps", f"{metrics[SPEED]:,.0f}/s"])
 
 
 def show(result: dict[str, Any]) -> None:

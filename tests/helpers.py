@@ -5,14 +5,18 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 import toys  # noqa: F401 (registers the toy games)
 from gridplay.envs.registry import GAMES
+from gridplay.policies.networks.agent import Architecture
+from gridplay.policies.networks.kinds import Mlp
 from gridplay.scripts.main import main
 
 ROOT = Path(__file__).parent.parent
@@ -75,14 +79,26 @@ def run_python(*args, **options):
     return done.stdout
 
 
-def same_checkpoints(*runs):
+def same_checkpoints(*runs, only="", close=False):
     first, second = (load_file(Path(run, "checkpoint.safetensors")) for run in runs)
-    return first.keys() == second.keys() and all(np.array_equal(first[k], second[k]) for k in first)
+    same = partial(np.allclose, atol=1e-4) if close else np.array_equal
+    names = [name for name in first | second if name.startswith(only)]
+    return all(
+        name in first and name in second and same(first[name], second[name]) for name in names
+    )
 
 
-def interrupt_after(share):
+def table_learner(kind, envs, device="cpu", **settings):
+    """With a logit for each action in each position of a toy, all zero at first."""
+    torch.manual_seed(0)
+    built = Architecture("mlp", envs.single_observation_space.shape, 3, hidden=1, layers=0)
+    envs.reset(seed=0)
+    return kind(Mlp(built).to(device), kind.Settings(**settings), envs, "board")
+
+
+def interrupt_after(fraction):
     def on_update(update):
-        if update.share_done > share:
+        if update.share_done > fraction:
             raise KeyboardInterrupt
 
     return on_update

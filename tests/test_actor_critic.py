@@ -1,28 +1,24 @@
 """A2C and PPO, on tasks whose answers are known."""
 
+from copy import deepcopy
+
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 
 import gridplay
-from gridplay.policies.networks.agent import Architecture, make_agent
 from gridplay.trainers.algorithms.a2c import A2c
+from gridplay.trainers.algorithms.descent import Adam
 from gridplay.trainers.algorithms.ppo import Ppo
 from gridplay.trainers.algorithms.returns import discounted_returns, lambda_returns
-from gridplay.trainers.algorithms.settings import A2cSettings, PpoSettings
+from helpers import table_learner
 from toys import LADDER, NIM
 
 DEVICES = [
     "cpu",
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
 ]
-
-
-def table(size, device="cpu"):
-    """An agent with a logit for each action in each position of a toy."""
-    torch.manual_seed(0)
-    return make_agent(Architecture("mlp", (1, 1, size), 3, hidden=1, layers=0)).to(device)
 
 
 def scripted_nim(actions, **options):
@@ -69,22 +65,25 @@ def test_with_lambda_one_whole_episodes_give_monte_carlo_returns(mode):
 
 @pytest.mark.parametrize("device", DEVICES)
 def test_the_critic_learns_the_values_of_a_fixed_policy(device):
-    settings = A2cSettings(learning_rate=0, gamma=1, segment_steps=4, value_learning_rate=0.003)
-    learner, envs = A2c(table(3, device), settings), gym.make_vec(LADDER, 64)
+    settings = {"learning_rate": 0, "gamma": 1, "segment_steps": 4, "value_learning_rate": 0.003}
+    learner = table_learner(A2c, gym.make_vec(LADDER, 64), device, **settings)
     for update in range(150):
-        learner.update(learner.collect(envs, None if update else list(range(64))))
+        learner.update(learner.collect(None if update else list(range(64))))
     outputs = learner.agent.values(torch.eye(3, device=device)).detach()
     assert learner.values_from(outputs)[[2, 1]] == pytest.approx([1.75, 2.5], abs=0.2)
 
 
 def test_ppos_first_ratio_is_one_and_its_first_step_is_a2cs():
     shared = {"segment_steps": 8, "entropy_bonus": 0.1, "learning_rate": 0.1}
-    ppo = Ppo(table(3), PpoSettings(epochs=1, minibatch=10**6, **shared))
-    a2c = A2c(table(3), A2cSettings(**shared))
+    ppo = table_learner(Ppo, gym.make_vec(LADDER, 32), epochs=1, minibatch=10**6, **shared)
+    a2c = table_learner(A2c, ppo.envs, **shared)
     for learner in (ppo, a2c):  # the masked action would take most of an unmasked policy
         learner.agent.actor[0].bias.data[2] = 5
-    played = ppo.collect(gym.make_vec(LADDER, 32), list(range(32)))
-    first, second = ppo.update(played), a2c.update(played)
+    played = ppo.collect(list(range(32)))
+    first, second = (
+        {tag: float(value) for tag, value in learner.update(played).items()}
+        for learner in (ppo, a2c)
+    )
     assert (first["train/kl"], first["train/clipped_share"]) == (0, 0)
     assert first["train/entropy"] == pytest.approx(np.log(2))
     assert first["train/gradient_norm"] == pytest.approx(second["train/gradient_norm"], rel=1e-4)
@@ -94,21 +93,40 @@ def test_ppos_first_ratio_is_one_and_its_first_step_is_a2cs():
 def test_ppo_stops_pushing_an_action_once_it_has_moved_far_enough():
     log_chosen = torch.tensor([1.1, 1.3, 1.3, 0.7, 0.7]).log().requires_grad_()
     advantages = torch.tensor([1.0, 1, -1, 1, -1])
-    loss, figures = Ppo(table(3), PpoSettings()).policy_loss(log_chosen, torch.zeros(5), advantages)
+    loss, metrics = table_learner(Ppo, gym.make_vec(LADDER)).policy_loss(
+        log_chosen, torch.zeros(5), advantages
+    )
     loss.backward()
     assert (-5 * log_chosen.grad).tolist() == pytest.approx([1.1, 0, -1.3, 0.7, 0])
-    assert figures["train/clipped_share"] == pytest.approx(0.8)
+    assert metrics["train/clipped_share"] == pytest.approx(0.8)
 
 
 def test_a_minibatch_too_large_for_one_pass_gives_the_same_step(monkeypatch):
     def weights():
-        learner = Ppo(table(3), PpoSettings(segment_steps=8, minibatch=100))
-        learner.update(learner.collect(gym.make_vec(LADDER, 32), list(range(32))))
+        learner = table_learner(Ppo, gym.make_vec(LADDER, 32), segment_steps=8, minibatch=100)
+        learner.update(learner.collect(list(range(32))))
         return learner.agent.actor[0].weight
 
     whole = weights()
-    monkeypatch.setattr("gridplay.trainers.algorithms.learner._CHUNK_VALUES", 20)
+    monkeypatch.setattr("gridplay.rollouts.transitions._CHUNK_VALUES", 20)
     assert torch.allclose(weights(), whole, atol=1e-5)
+
+
+def test_our_adam_steps_as_torchs_does_across_a_save_and_a_late_gradient():
+    ours = table_learner(Ppo, gym.make_vec(LADDER)).agent
+    theirs, untrained = deepcopy(ours), deepcopy(ours)
+    reference, adam = torch.optim.Adam(theirs.critic.parameters(), 0.05), Adam(ours)
+    for update in range(6):
+        for critic in (ours.critic, theirs.critic):
+            used = critic if update else critic[:1]  # later layers have no gradient at first
+            (used(torch.full((3,), update + 1.0)) - 1).square().sum().backward()
+        reference.step()
+        reference.zero_grad()
+        adam.step("critic", 0.05)
+        saved, adam = adam.state_dict(), Adam(ours)
+        adam.load_state_dict(saved)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+    assert not torch.allclose(ours.critic[2].weight, untrained.critic[2].weight)
 
 
 def test_ppo_solves_cartpole():

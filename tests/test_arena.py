@@ -10,7 +10,8 @@ from PIL import Image
 
 import gridplay
 from gridplay import UsageError, arena
-from gridplay.evaluation.ratings import elo_ratings, score_interval
+from gridplay.common.intervals import score_interval
+from gridplay.evaluation.ratings import elo_ratings
 from gridplay.evaluation.suite import load_suite
 
 SMALL = {"size": 6, "connect": 4}

@@ -71,7 +71,7 @@ def test_list_shows_every_game_with_its_options(capsys):
         ("eval tetris", "required: POLICY"),
         ("eval tetris random --episodes 0", "episodes must be"),
         ("eval tetris random --env opponent=random", "unknown tetris option 'opponent'"),
-        ("eval CartPole-v1 dt10", "unknown policy 'dt10'"),
+        ("eval CartPole-v1 dt10", "dt10 needs the rules"),
         ("arena tetris random dt10", "has one player"),
         ("arena gomoku random", "from 2 to 100 policies"),
         ("arena gomoku random mcts:simulations=0", "simulations must be"),

@@ -19,7 +19,7 @@ class Fixed(gridplay.Policy):
     def __init__(self, weights=1.0):
         self.weights, self.calls = weights, 0
 
-    def assess(self, observations, masks):
+    def evaluate(self, observations, masks):
         self.calls += len(masks)
         priors = (masks * self.weights).astype(np.float32)
         return priors / priors.sum(1, keepdims=True), np.zeros(len(masks), np.float32)

@@ -11,11 +11,12 @@ from safetensors.torch import load_file
 import gridplay
 from gridplay import UsageError
 from gridplay.envs.registry import GAMES
-from gridplay.trainers import trainer
 from gridplay.trainers.config import preset_files, resolve_config
 from gridplay.trainers.metrics import read_metric
 from helpers import BUILT_IN, FIXTURES, interrupt_after, same_checkpoints
 from toys import Nim
+
+pytestmark = pytest.mark.usefixtures("no_pictures")
 
 TINY = {"steps": 200, "num_envs": 4, "strength_games": 0, "checkpoint_seconds": 0}
 SHORT = {
@@ -31,12 +32,6 @@ CLAIMS = [
     for game in BUILT_IN
     if algo != "alphazero" or GAMES[game].players == 2
 ]
-
-
-@pytest.fixture(autouse=True)
-def no_pictures(monkeypatch):
-    monkeypatch.setattr(trainer, "_RECORDED_STEPS", 1)
-    monkeypatch.setattr(trainer.figures, "save_curve", lambda *arguments: None)
 
 
 def train_briefly(game, algo, **settings):

@@ -14,7 +14,7 @@ import torch
 from gymnasium.error import ResetNeeded
 
 import gridplay
-from gridplay.common import memory
+from gridplay.common import limits
 from gridplay.common.errors import UsageError
 from gridplay.common.files import parse_toml, read_text_file
 from gridplay.envs.core import kernels
@@ -22,7 +22,6 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.jit.compiled import kernel
 from gridplay.policies.games.gomoku.protocol import MAX_LINE, read_lines
 from gridplay.policies.networks import checkpoint as checkpoints
-from gridplay.trainers.algorithms.learner import Learner
 from gridplay.trainers.algorithms.reinforce import Reinforce
 from helpers import FIXTURES, run_json, same_checkpoints
 
@@ -33,20 +32,20 @@ LADDER = {"steps": 200, "num_envs": 4, "network": "mlp", "hidden": 2, "critic_hi
 @pytest.fixture
 def machine(monkeypatch):
     """Call it with the mebibytes that the machine is to have."""
-    return lambda size: monkeypatch.setattr(memory, "machine_bytes", lambda: size * 2**20)
+    return lambda size: monkeypatch.setattr(limits, "machine_bytes", lambda: size * 2**20)
 
 
 @contextmanager
 def files_of_at_most(size):
     """As on a full disk, a write stops short and then fails."""
     resource = pytest.importorskip("resource")
-    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.getsignal(signal.SIGXFSZ)
+    before, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.getsignal(signal.SIGXFSZ)
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
         signal.signal(signal.SIGXFSZ, handler)
 
 
@@ -77,7 +76,7 @@ def test_a_rollout_too_large_for_memory_is_refused_at_once_or_as_its_episodes_gr
         gridplay.rollout(envs, "random", steps=10**12)
     machine(8)
     assert len(gridplay.rollout(envs, "random", episodes=64, seed=0).episodes) == 64
-    with pytest.raises(UsageError, match="cut episodes sooner"):
+    with pytest.raises(UsageError, match="truncate episodes sooner"):
         gridplay.rollout(envs, "random", episodes=10**12, seed=0)
 
 
@@ -163,7 +162,7 @@ def test_a_full_disk_stops_a_run_with_one_line_and_it_goes_on_later():
     for size, train, file in [
         (100, begin, "config"),
         (1500, begin, "check"),
-        (6000, resume, "event"),
+        (8000, resume, "event"),
     ]:
         with files_of_at_most(size), pytest.raises(UsageError, match=f"cannot write to run.{file}"):
             train()
@@ -183,13 +182,12 @@ def test_a_full_disk_leaves_no_half_of_a_replay_or_of_an_arenas_row():
 
 
 def test_weights_that_a_step_ruins_are_never_saved_though_its_loss_was_finite(monkeypatch):
-    def ruinous_step(learner, part):
-        norm = Learner.step(learner, part)
-        if part == "actor":
-            learner.agent.actor[0].bias.data[0] = torch.inf
-        return norm
+    def ruinous_update(learner, played, update=Reinforce.update):
+        metrics = update(learner, played)
+        learner.agent.actor[0].bias.data[0] = torch.inf
+        return metrics
 
-    monkeypatch.setattr(Reinforce, "step", ruinous_step)
+    monkeypatch.setattr(Reinforce, "update", ruinous_update)
     with pytest.raises(UsageError, match=r"diverged \(agent\.actor\.0\.bias is not finite"):
         gridplay.train("ladder", out="run", **LADDER | {"steps": 1})
     gridplay.load("run")

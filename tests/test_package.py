@@ -5,6 +5,7 @@ import os
 import shutil
 import time
 import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import gymnasium as gym
@@ -18,6 +19,7 @@ from helpers import BUILT_IN, ROOT, run_python
 from toys import Nim
 
 LAYERS = ["common", "envs", "policies", "rollouts", "evaluation", "trainers", "scripts"]
+SOURCES = [path for layer in LAYERS for path in (ROOT / layer).rglob("*.py")]
 
 PLAY = """
 import logging, sys, gymnasium as gym
@@ -35,17 +37,33 @@ def test_the_package_list_matches_the_tree():
     assert sorted(listed) == sorted({"gridplay", *found})
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_imports_run_one_way(layer):
-    allowed = LAYERS[: LAYERS.index(layer) + 1]
-    for path in (ROOT / layer).rglob("*.py"):
-        depth = len(path.relative_to(ROOT).parts)
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.level == depth and layer != "scripts":
-                assert (node.module or "").split(".")[0] in allowed, path
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None), *(alias.name for alias in node.names)]
-                assert not any(str(name).startswith("gridplay") for name in names), path
+def imports_in(path):
+    """The modules of ours that a file imports anywhere, unless only for a type checker."""
+    tree, found = ast.parse(path.read_text("utf-8")), set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+            node.body = []
+        elif isinstance(node, ast.ImportFrom) and node.level:
+            source = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            places = [source, *(source / alias.name for alias in node.names)]
+            found |= {place.with_suffix(".py") for place in places} & set(SOURCES)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names = (
+                [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
+            )
+            found |= {name.partition(".")[0] for name in names}
+    return found
+
+
+def test_imports_run_one_way_and_in_no_circle():
+    graph = {path: imports_in(path) for path in SOURCES}
+    rank = {path: LAYERS.index(path.relative_to(ROOT).parts[0]) for path in SOURCES}
+    assert graph[ROOT / "trainers/train.py"] >= {ROOT / "trainers/trainer.py", "pathlib"}
+    for path, imported in graph.items():
+        assert "gridplay" not in imported, path
+        assert all(rank.get(other, 0) <= rank[path] for other in imported), path
+        assert path.parent.name == "jit" or not imported & {"numba", "llvmlite"}, path
+    TopologicalSorter(graph).prepare()  # names a circle, if there is one
 
 
 def test_every_public_name_exists():

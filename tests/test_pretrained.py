@@ -6,8 +6,7 @@ import torch
 import gridplay
 from gridplay import UsageError
 from gridplay.policies.registry import pretrained_folder
-from gridplay.trainers.config import resolve_config
-from gridplay.trainers.folders import read_config
+from gridplay.trainers.config import read_config, resolve_config
 from helpers import BUILT_IN, FIXTURES
 
 

@@ -7,20 +7,16 @@ from torch.overrides import TorchFunctionMode
 import gridplay
 from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.choice import sample_actions
-from gridplay.policies.networks.agent import Architecture, make_agent
 from gridplay.trainers.algorithms.reinforce import Reinforce
 from gridplay.trainers.algorithms.returns import discounted_returns
-from gridplay.trainers.algorithms.settings import ReinforceSettings
+from helpers import table_learner
 from toys import LADDER
 
 BASELINES = ["none", "episode", "recent", "value"]
 
 
 def ladder_learner(device="cpu", **settings):
-    """A table of logits for the two rungs, all zero at first."""
-    torch.manual_seed(0)
-    agent = make_agent(Architecture("mlp", (1, 1, 3), 3, hidden=1, layers=0)).to(device)
-    return Reinforce(agent, ReinforceSettings(**settings))
+    return table_learner(Reinforce, gym.make_vec(LADDER), device, **settings)
 
 
 def climbing_gradient(learner, experience):
@@ -75,9 +71,9 @@ def test_returns_stop_at_an_episodes_end_and_change_sign_only_with_the_player():
 def test_sampling_follows_the_masked_softmax():
     logits = np.tile(np.log(np.array([1, 50, 3, 6], np.float32)), (20_000, 1))
     masks = np.tile(np.array([1, 0, 1, 1], np.int8), (20_000, 1))
-    shares = np.bincount(sample_actions(logits, masks, make_rngs(range(20_000)))) / 20_000
-    assert shares == pytest.approx([0.1, 0, 0.3, 0.6], abs=0.01)
-    assert shares[1] == 0
+    fractions = np.bincount(sample_actions(logits, masks, make_rngs(range(20_000)))) / 20_000
+    assert fractions == pytest.approx([0.1, 0, 0.3, 0.6], abs=0.01)
+    assert fractions[1] == 0
 
 
 class Devices(TorchFunctionMode):
@@ -87,7 +83,7 @@ class Devices(TorchFunctionMode):
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
-        if isinstance(result, torch.Tensor):
+        if isinstance(result, torch.Tensor) and result.ndim:  # Adam counts on the CPU by design
             self.seen.add(result.device.type)
         return result
 
@@ -95,16 +91,9 @@ class Devices(TorchFunctionMode):
 @pytest.mark.parametrize("baseline", BASELINES)
 def test_an_update_makes_no_tensor_on_another_device(baseline, ladder_episodes):
     learner = ladder_learner("meta", baseline=baseline, entropy_bonus=0.1)
-
-    def update():
-        learner.accumulate_gradient(ladder_episodes)
-        learner.step("actor")
-
-    for optimiser in learner.optimisers.values():
-        optimiser.step = lambda: None  # Adam counts its steps on the CPU by design
     with Devices() as devices:
-        update()
-        update()
+        for _ in range(2):
+            learner.update(ladder_episodes)
     assert devices.seen == {"meta"}
 
 

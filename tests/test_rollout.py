@@ -10,11 +10,15 @@ from toys import LADDER, NIM
 TETRIS = "gridplay/Tetris-v0"
 OPTIONS = {"height": 5, "max_episode_steps": 7}
 PER_STEP = ("observations", "masks", "actions", "rewards", "players", "terminated", "truncated")
+PER_STEP += ("next_observations", "next_masks", "next_players")
 
 
 def other_batches(env_id, mode, **options):
     yield gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **options)
     yield gym.vector.VectorWrapper(gym.make_vec(env_id, 3, autoreset_mode=mode, **options))
+    yield gym.wrappers.vector.DictInfoToList(
+        gym.make_vec(env_id, 3, autoreset_mode=mode, **options)
+    )
 
 
 def by_env(experience, name):
@@ -49,6 +53,48 @@ def test_every_kind_of_batch_gives_the_same_episodes_and_no_autoreset_step(
             assert by_env(found, name) == by_env(expected, name), name
         assert bootstraps(found) == bootstraps(expected)
         assert sorted(found.episodes) == sorted(expected.episodes)
+
+
+class Counter(gym.Env):
+    """Counts up from a multiple of 10. The third step truncates, unless action 1 has terminated."""
+
+    observation_space, action_space = gym.spaces.Discrete(10_000), gym.spaces.Discrete(3)
+    count = 0
+
+    def reset(self, seed=None, options=None):
+        self.count = self.count // 10 * 10 + 10
+        return self.count, {"action_mask": self.mask_at(self.count)}
+
+    def step(self, action):
+        self.count += 1
+        info = {"action_mask": self.mask_at(self.count)}
+        return self.count, 0.0, action == 1, self.count % 10 == 3, info
+
+    @staticmethod
+    def mask_at(count):
+        return np.array([1, 1, count % 2], np.int8)
+
+
+@pytest.mark.parametrize("mode", list(AutoresetMode))
+@pytest.mark.parametrize("length", [{"steps": 25}, {"episodes": 20}])
+def test_a_steps_next_observation_is_where_it_led_and_never_the_next_episodes_first(mode, length):
+    envs = gym.vector.SyncVectorEnv([Counter] * 3, autoreset_mode=mode)
+    envs.metadata["autoreset_mode"] = "shared with other envs, as in Gymnasium 1.1"
+    played = rollout(envs, "random", seed=0, **length)
+    assert played.terminated.any() and (played.truncated & ~played.terminated).any()
+    assert np.array_equal(played.next_observations, played.observations + played.valid)
+    assert np.array_equal(played.flat_next_masks[:, 2], played.flat_next_observations % 2)
+    assert np.array_equal(played.bootstrap_observations, played.next_observations[played.cut])
+
+
+def test_what_a_policy_works_out_is_kept_beside_its_actions():
+    class Counting(gridplay.Policy):
+        def act(self, turn):
+            return turn.masks.argmax(axis=1), {"legal": turn.masks.sum(axis=1)}
+
+    played = rollout(gym.make_vec(TETRIS, 3, "sync", **OPTIONS), Counting(), steps=20, seed=0)
+    assert not played.valid.all()
+    assert np.array_equal(played.extras["legal"], played.masks.sum(axis=2))
 
 
 def test_segments_join_up():
@@ -109,7 +155,7 @@ def test_an_outside_env_is_scored_by_its_return():
 
 
 def test_a_policy_hears_of_each_new_episode_once():
-    class Counter(gridplay.Policy):
+    class Listener(gridplay.Policy):
         starts = 0
 
         def reset(self, games):
@@ -118,11 +164,11 @@ def test_a_policy_hears_of_each_new_episode_once():
         def act(self, turn):
             return turn.masks.argmax(axis=1)
 
-    policy = Counter()
+    policy = Listener()
     rollout(gym.make_vec(TETRIS, 3, **OPTIONS), policy, episodes=8)
     assert policy.starts == 8
 
-    envs, policy = gym.make_vec(TETRIS, 3), Counter()
+    envs, policy = gym.make_vec(TETRIS, 3), Listener()
     rollout(envs, "random", steps=1)
     for _ in range(2):
         rollout(envs, policy, steps=1)

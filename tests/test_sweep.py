@@ -13,8 +13,8 @@ from tensorboard.plugins.hparams.hparams_plugin import HParamsPlugin
 from werkzeug.test import Client
 
 import gridplay
+from gridplay.common.intervals import mean_interval
 from gridplay.common.workers.processes import LocalWorker
-from gridplay.evaluation.ratings import students_interval
 from gridplay.scripts.main import main
 from gridplay.trainers.sweeps.plans import parse_grid, run_folder
 from helpers import FIXTURES, run_json
@@ -31,7 +31,7 @@ def ask_hparams(logdir, route, request):
 
 @pytest.mark.parametrize(("count", "quantile"), [(2, 12.706), (5, 2.776), (9, 2.306), (31, 2.042)])
 def test_students_interval_matches_the_tables(count, quantile):
-    low, high = students_interval([count] + [0] * (count - 1))  # mean 1, standard error 1
+    low, high = mean_interval([count] + [0] * (count - 1))  # mean 1, standard error 1
     assert (low, high) == pytest.approx((1 - quantile, 1 + quantile), abs=0.002)
 
 

@@ -116,9 +116,14 @@ def test_settings_go_over_the_file_which_goes_over_the_preset():
     settings = config.settings
     assert (settings.baseline, settings.gamma, settings.hidden) == ("episode", 0.5, 9)
     assert (settings.steps, settings.episodes) == (10, None)
-    assert config.env == {"observation": "summary", "reward": "survival", "width": 6, "height": 8}
-    assert resolve_config({}, file="mine.toml").env == {
-        "height": resolve_config({"game": "tetris"}).env["height"],
+    assert config.task.options == {
+        "observation": "summary",
+        "reward": "survival",
+        "width": 6,
+        "height": 8,
+    }
+    assert resolve_config({}, file="mine.toml").task.options == {
+        "height": resolve_config({"game": "tetris"}).task.options["height"],
         "observation": "afterstates",
         "width": 6,
     }

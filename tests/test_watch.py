@@ -12,6 +12,7 @@ from PIL import Image, ImageColor
 import gridplay
 from gridplay.envs.rendering import drawing
 from gridplay.envs.rendering.picture import Move, Scene, TextPicture, picture_of
+from gridplay.envs.task import Task
 from gridplay.evaluation.replays.recording import draw, record
 from gridplay.policies.specs import resolve_policy
 from gridplay.scripts.main import main
@@ -30,7 +31,7 @@ def after(state, name):
 
 @pytest.mark.parametrize("game", CONTRACT_GAMES)
 def test_every_scene_of_a_game_can_be_told_and_the_last_move_shows(game):
-    scenes = record(game, resolve_policy("random", game), {}, 0, 60)
+    scenes = record(Task.of(game), resolve_policy("random", None), 0, 60)
     picture = picture_of(scenes[0].state.game)
     for scene in scenes[1:]:
         assert "last: " in as_text(picture, scene, 80).plain

@@ -1,4 +1,4 @@
-"""Reading a run's logged figures back. This needs no torch."""
+"""Reading a run's logged metrics back. This needs no torch."""
 
 import logging
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-SCORE = "episode/score"
+SCORE, SPEED, STRENGTH = "episode/score", "train/steps_per_second", "strength/"
 
 Series = tuple[np.ndarray, np.ndarray]  # steps and values
 

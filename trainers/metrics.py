@@ -1,4 +1,4 @@
-"""A run's logged figures: writing them for TensorBoard, reading them back, and the curve."""
+"""A run's logged metrics: writing them for TensorBoard, reading them back, and the curve."""
 
 import io
 import time
@@ -14,7 +14,7 @@ from torch.utils.tensorboard.summary import hparams, image, scalar
 from ..common.charts import chart
 from ..common.files import append_whole, writing
 from ..envs.rendering.drawing import BLUE, SKY
-from .config import Config
+from .config import Config, flattened
 from .events import SCORE, read_metrics
 
 _SMOOTHED_POINTS = 50
@@ -36,15 +36,14 @@ class MetricWriter:
     def begin(self, config: Config, steps: int) -> None:
         """Go on from `steps`; what a broken run logged beyond them is dropped."""
         self._add(steps + 1 if steps else 0, {"session_log": SessionLog(status=SessionLog.START)})
-        values = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
-        values |= {f"env.{name}": value for name, value in config.env.items()}
+        values = flattened(config.as_table())
         plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
-        # With no list of columns, HParams shows every run's settings and figures.
+        # With no list of columns, HParams shows every run's settings and metrics.
         _columns, session, _end = hparams(plain, {})
         self._add(steps, {"summary": session})
 
-    def add_metrics(self, figures: Mapping[str, float], steps: int) -> None:
-        self._add(steps, *({"summary": scalar(tag, value)} for tag, value in figures.items()))
+    def add_metrics(self, metrics: Mapping[str, float], steps: int) -> None:
+        self._add(steps, *({"summary": scalar(tag, value)} for tag, value in metrics.items()))
 
     def add_picture(self, tag: str, pixels: np.ndarray, steps: int) -> None:
         self._add(steps, {"summary": image(tag, pixels, dataformats="HWC")})

@@ -1,30 +1,31 @@
 """`train`: from a user's arguments to a run folder."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..common.errors import UsageError
 from ..common.files import user_path
-from ..envs.core.game import Game
-from . import folders as runs
-from .config import Config, resolve_config
-from .folders import Run
+from ..common.imports import is_out_of_reach
+from ..envs.task import EnvLike, Wrappers
+from ..policies.run_files import config_file
+from .config import Config, flattened, read_config, resolve_config
+from .folders import Run, holding, new_folder
 
 if TYPE_CHECKING:
-    from torch import nn
-
+    from ..policies.networks.custom import Network
     from .trainer import OnUpdate
 
 
 def train(
-    game: str | Game | None = None,
+    game: EnvLike | None = None,
     algo: str | None = None,
     seed: int | None = None,
-    network: "nn.Module | str | None" = None,
+    network: "Network | str | None" = None,
     *,
     env: Mapping[str, Any] | None = None,
+    wrappers: Wrappers = None,
+    vector_wrappers: Wrappers = None,
     preset: str | None = None,
     config: str | Path | None = None,
     out: str | Path | None = None,
@@ -33,44 +34,47 @@ def train(
     on_update: "OnUpdate | None" = None,
     **settings: Any,
 ) -> Run:
-    """Train on one of our games, or on a Gymnasium id with discrete actions.
+    """Train on one of our games, a Gymnasium or PettingZoo id, or a function that makes an env.
 
-    `settings` and the options in `env` go over the `config` file, which goes over the `preset`.
-    `network` is a kind of built-in network, or a module from float observations to logits.
-    `resume` finishes the run in that folder instead, and takes no setting but `device`.
+    `wrappers` go around each single env, and `vector_wrappers` around the batch. `settings` and
+    the options in `env` go over the `config` file, which goes over the `preset`. `network` is a
+    kind of built-in network, or a module from float observations to logits or `(logits, value)`.
+    `resume` finishes the run in that folder instead. It takes `device`, and again any code that
+    the run could not name.
     """
-    module = None if isinstance(network, str) else network
-    if isinstance(game, Game):
-        env, game = game.as_dict() | dict(env or {}), game.name
-    named: dict[str, Any] = {"game": game, "algo": algo, "seed": seed, "env": env}
-    named["network"] = network if module is None else "custom"
+    named: dict[str, Any] = {
+        "game": game,
+        "algo": algo,
+        "seed": seed,
+        "network": network,
+        "env": env,
+    }
+    named |= {"wrappers": wrappers, "vector_wrappers": vector_wrappers}
     given = {name: value for name, value in named.items() if value is not None} | settings
     if resume is None:
         resolved = resolve_config(given, preset, config, trust)
+    elif (preset, config, out) != (None, None, None):
+        raise UsageError("a resumed run keeps its own settings: it takes no preset, config or out")
     else:
-        others = {"preset": preset, "config": config, "out": out}
-        given |= {name: value for name, value in others.items() if value is not None}
         resolved = _resumed_config(user_path(resume), given, trust)
 
-    from .trainer import Trainer  # after the quick checks: this imports torch
+    from .trainer import Trainer, finish_run  # after the quick checks: this imports torch
 
     if resume is not None:
-        path = user_path(resume)
-        with runs.holding(path, new=None), Trainer(resolved, module, path) as trainer:
-            return trainer.run(path, on_update)
-    with Trainer(resolved, module, None) as trainer:
-        path = user_path(out or runs.new_folder(resolved))
-        with runs.holding(path, new=resolved):
+        return finish_run(resolved, user_path(resume), on_update)
+    with Trainer(resolved) as trainer:
+        path = user_path(out or new_folder(resolved.task.name, resolved.algo))
+        with holding(path, new=resolved):
             return trainer.run(path, on_update)
 
 
 def _resumed_config(path: Path, given: Mapping[str, Any], trust: bool) -> Config:
-    config = runs.read_config(path, trust)
-    own = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
-    for name, value in given.items():
-        if name != "device" and (name not in own or str(own[name]) != str(value)):
+    config = resolve_config(given, file=config_file(path), trust=trust)
+    before, now = flattened(read_config(path).as_table()), flattened(config.as_table())
+    for name in [name for name in before | now if name != "device"]:
+        is_module = name == "network" and config.network is not None and before[name] == "custom"
+        if before.get(name) != now.get(name) and not (
+            is_module or is_out_of_reach(before.get(name))
+        ):
             raise UsageError(f"a resumed run keeps its own settings, so {name} cannot be changed")
-    device = given.get("device", config.settings.device)
-    return replace(
-        config, settings=type(config.settings)(**config.settings.as_dict() | {"device": device})
-    )
+    return config

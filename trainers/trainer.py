@@ -6,34 +6,41 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor
 
 from ..common.errors import UsageError
 from ..common.options import describe_options
 from ..common.seeds import Stream, game_seeds
-from ..envs.registry import find_name
 from ..envs.rendering.picture import Scene
-from ..evaluation.replays import recording
-from ..policies.networks.checkpoint import Checkpoint, Progress
-from ..policies.runs import RunOptions
+from ..envs.task import LIMIT, SEATING, Task
+from ..evaluation.replays.recording import filmstrip, record, save_gif
+from ..policies.networks.checkpoint import Checkpoint, Origin, Progress
+from ..policies.networks.custom import Custom
+from ..policies.networks.inputs import input_space
+from ..policies.networks.policy import NetworkPolicy
+from ..policies.run_files import CHECKPOINT
+from ..policies.runs import RunOptions, policy_of
 from ..rollouts.drivers import driver_of
-from ..rollouts.environments import has_own_limit, make_envs
-from . import folders as runs
-from . import metrics as figures
-from . import strength
-from .algorithms.learner import Experience, Learner, choose_device
-from .config import Config
-from .footprint import require_memory_for_run
+from ..rollouts.environments import make_envs
+from ..rollouts.rollout import Rollout
+from .config import Config, storable
+from .events import SCORE, SPEED, STRENGTH
+from .folders import ANIMATION, CURVE, Run, holding
+from .learner import Experience
+from .metrics import MetricWriter, save_curve
 from .networks import new_agent
-from .unfinished import restore_games, save_games
+from .states import learners_state, packed
+from .strength import measure_strength, rivals_of
+from .unfinished import can_save_games, restore_games, save_games
 
 _PICTURES = 5  # in TensorBoard, over a whole run
 _RECORDED_STEPS = 200
 _TESTS = 10  # of strength, over a whole run of self-play
+_TRACKED_STEPS = 256  # that a user's normalising layers see after an update
 
 
 @dataclass(frozen=True)
@@ -44,147 +51,171 @@ class Update:
     share_done: float
     steps: int
     episodes: int
-    figures: Mapping[str, float]  # by their TensorBoard tags
+    figures: Mapping[str, float]  # the metrics, by their TensorBoard tags
 
 
 OnUpdate = Callable[[Update], None]
 
 
-class Trainer:
+def finish_run(config: Config, path: Path, on_update: OnUpdate | None) -> Run:
+    """From its checkpoint, if it has come that far."""
+    with holding(path, new=None):
+        saved = Checkpoint.load(path / CHECKPOINT) if (path / CHECKPOINT).exists() else None
+        with Trainer(config, saved) as trainer:
+            return trainer.run(path, on_update)
+
+
+class Trainer(ExitStack):
     """A context manager: inside it, torch's threads and generator are the run's own."""
 
-    def __init__(self, config: Config, network: nn.Module | None, resumed: Path | None) -> None:
-        if network is not None and not isinstance(network, nn.Module):
-            raise UsageError(f"network must be a torch.nn.Module, not {type(network).__name__}")
-        self.config, self.settings, self._network = config, config.settings, network
+    def __init__(self, config: Config, saved: Checkpoint | None = None) -> None:
+        super().__init__()
+        self.config, self.settings = config, config.settings
+        self._loaded = config.loaded()
+        self.task = self._loaded.task.with_defaults({LIMIT: self.settings.episode_steps})
         self.progress, self._has_games = Progress(), False
-        has_checkpoint = resumed is not None and (resumed / runs.CHECKPOINT).exists()
-        self._saved = (
-            Checkpoint.load(resumed / runs.CHECKPOINT) if resumed and has_checkpoint else None
+        try:
+            self._set_up(saved)
+        except BaseException:
+            self.close()
+            raise
+
+    def _set_up(self, saved: Checkpoint | None) -> None:
+        config, settings, device = self._loaded, self.settings, _choose_device(self.settings.device)
+        self.enter_context(torch.random.fork_rng(devices=[]))
+        self.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(settings.threads)
+        envs = self.enter_context(closing(make_envs(self.task, settings.num_envs)))
+        self.game, self.is_self_play = driver_of(envs).game, driver_of(envs).both_seats
+        self._seed_torch(0)
+        agent, reads = new_agent(config, envs, saved)
+        self.agent = agent.to(device)
+        if self.is_self_play and self.game is None:
+            # An outside game need not be zero-sum, so the agent meets itself as an opponent.
+            seated = self.task.with_options(opponent=NetworkPolicy(agent, False), seat="random")
+            envs = self.enter_context(closing(make_envs(seated, settings.num_envs)))
+            driver_of(envs).reset(0)
+        self.driver = driver_of(envs)
+        self.learner = config.learner.load()(agent, settings, envs, reads if self.game else None)
+        self.origin = Origin(
+            self.task.name, self._options_within(), reads, self.learner.simulations
         )
+        self._checkpoint()  # state that cannot be saved fails before a folder is made
+        if saved is not None:
+            self._restore(saved)
 
-    def __enter__(self) -> Self:
-        device = choose_device(self.settings.device)
-        with ExitStack() as stack:
-            stack.enter_context(torch.random.fork_rng(devices=[]))
-            stack.callback(torch.set_num_threads, torch.get_num_threads())
-            torch.set_num_threads(self.settings.threads)
-            envs = make_envs(self.config.game, self.settings.num_envs, self._env_options())
-            self.envs = stack.enter_context(closing(envs))
-            self.game = driver_of(self.envs).game
-            self._seed_torch(0)
-            saved = self._saved.architecture if self._saved else None
-            agent = new_agent(self.config, self.envs, self._network, saved).to(device)
-            self.learner: Learner[Any] = self.settings.learner_class()(agent, self.settings)
-            self.learner.meet(self.game, self.config.observation, self.config.is_self_play)
-            require_memory_for_run(self.learner, self.envs)
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self._stack.close()
-
-    def run(self, path: Path, on_update: OnUpdate | None) -> runs.Run:
-        self.restore()
+    def run(self, path: Path, on_update: OnUpdate | None) -> Run:
         progress = self.progress
-        with closing(figures.MetricWriter(path)) as log:
+        with closing(MetricWriter(path)) as log:
             log.begin(self.config, progress.steps)
             saved_at = self._save(path)
-            while (before := self._share_done()) < 1:
-                logged = self.learn_once()
-                share = self._share_done()
-                if before == 0 or int(share * _TESTS) > int(before * _TESTS):
-                    logged |= self._strength()
-                log.add_metrics(logged, progress.steps)
-                if self.game and int(share * _PICTURES) > int(before * _PICTURES):
-                    log.add_picture("play", recording.filmstrip(self._record()), progress.steps)
-                if share >= 1 or time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
+            while (before := self._fraction_done()) < 1:
+                metrics = self.learn_once()
+                done = self._fraction_done()
+                if self._has_rivals and (before == 0 or int(done * _TESTS) > int(before * _TESTS)):
+                    metrics |= measure_strength(self.task, self.settings, self.learner.policy)
+                log.add_metrics(metrics, progress.steps)
+                if self.game and int(done * _PICTURES) > int(before * _PICTURES):
+                    log.add_picture("play", filmstrip(self._record()), progress.steps)
+                if done >= 1 or time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
                     saved_at = self._save(path)
                 if on_update is not None:
-                    on_update(Update(path, share, progress.steps, progress.episodes, logged))
+                    on_update(Update(path, done, progress.steps, progress.episodes, metrics))
         self._draw_results(path)
-        policy = runs.policy_of(self.learner.agent.cpu().eval(), self.config)
-        return runs.Run(path, policy, progress.steps, progress.episodes, progress.seconds)
+        policy = policy_of(self.agent.cpu(), self.config.task, self.origin, RunOptions())
+        if self.settings.network != "custom":
+            vars(policy)["_spec"] = str(path)
+        return Run(path, policy, progress.steps, progress.episodes, progress.seconds)
 
     def learn_once(self) -> dict[str, float]:
         """An update follows from its number and the checkpoint, which makes resuming exact."""
         started, progress, settings = time.perf_counter(), self.progress, self.settings
-        annealed = self.learner.anneal(self._share_done())
+        self.learner.fraction_done = self._fraction_done()
         self._seed_torch(progress.updates + 1)
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
-        self.learner.agent.eval()
-        experience = self.learner.collect(self.envs, None if self._has_games else seeds)
-        self._has_games = self.learner.keeps_games
-        self.learner.agent.train()
-        logged = self.learner.update(experience)
-        for tag, value in logged.items():
+        experience = self.learner.collect(None if self._has_games else seeds)
+        self._has_games = isinstance(experience, Rollout) and experience.is_segment
+        metrics = {tag: _number(value) for tag, value in self.learner.update(experience).items()}
+        for tag, value in metrics.items():
             if not math.isfinite(value):
                 raise _diverged(f"{tag} is {value}")
+        if isinstance(self.agent, Custom) and isinstance(experience, Rollout):
+            rows = torch.randperm(experience.steps)[:_TRACKED_STEPS].to(self.agent.device)
+            self.agent.track_statistics(self.learner.transitions(experience).inputs(rows)[0])
         steps, seconds = experience.steps, time.perf_counter() - started
         progress.updates += 1
         progress.steps += steps
         progress.episodes += len(experience.episodes)
         progress.seconds += seconds
-        speed = {"train/steps_per_second": steps / seconds}
-        return _episode_figures(experience) | logged | annealed | speed
+        return _episode_metrics(experience) | metrics | {SPEED: steps / seconds}
 
-    def _share_done(self) -> float:
+    @property
+    def _has_rivals(self) -> bool:
+        return self.is_self_play and self.settings.strength_games > 0
+
+    def _fraction_done(self) -> float:
         steps, episodes = self.settings.steps or math.inf, self.settings.episodes or math.inf
         return min(1.0, max(self.progress.steps / steps, self.progress.episodes / episodes))
-
-    def _env_options(self) -> dict[str, object]:
-        options, cap = dict(self.config.env), self.settings.episode_steps
-        if find_name(self.config.game):
-            return {"max_episode_steps": cap, **options, "mask_in_observation": False}
-        # An outside env's own limit is part of its task.
-        return options if has_own_limit(self.config.game) else {"max_episode_steps": cap, **options}
 
     def _seed_torch(self, update: int) -> None:
         torch.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
 
+    def _options_within(self) -> dict[str, Any] | None:
+        """Of our game inside a user's env, so that the run can play it bare."""
+        if self.game is None or self.task.native:
+            return None
+        seating = {k: v for k, v in self.task.options.items() if k in SEATING}
+        given = {k: v for k, v in self.driver.batches[0].given.items() if k != "render_mode"}
+        return storable(Task(type(self.game), given | seating).checked().options)
+
+    def _checkpoint(self) -> Checkpoint:
+        tensors = {f"agent.{name}": value for name, value in self.agent.state_dict().items()}
+        if isinstance(self.agent, Custom):  # a function that builds the module is given them again
+            space = input_space(self.driver.envs.single_observation_space)
+            tensors["bounds"] = torch.tensor(np.stack([space.low, space.high]))
+        if self._has_games and can_save_games(self.task):
+            tensors |= save_games(self.driver)
+        state = packed(self.learner, "learner", tensors)
+        return Checkpoint(self.agent.architecture, self.progress, tensors, self.origin, state)
+
     def _save(self, path: Path) -> float:
-        tensors = self.learner.tensors()
-        tensors |= save_games(driver_of(self.envs)) if self._has_games else {}
-        checkpoint = Checkpoint(self.learner.agent.architecture, self.progress, tensors)
+        checkpoint = self._checkpoint()
         if name := checkpoint.diverged_tensor():  # the last step can do it, with a finite loss
             raise _diverged(f"{name} is not finite")
-        checkpoint.save(path / runs.CHECKPOINT)
+        checkpoint.save(path / CHECKPOINT)
         return time.monotonic()
 
-    def restore(self) -> None:
-        """Go on from the checkpoint, if the run has one."""
-        if (checkpoint := self._saved) is None:
-            return
-        self.learner.restore(checkpoint.tensors)
-        self.progress = checkpoint.progress
-        self._has_games = restore_games(driver_of(self.envs), checkpoint.tensors)
-
-    def _strength(self) -> dict[str, float]:
-        if self.game is None or not self.config.is_self_play:
-            return {}
-        self.learner.agent.eval()
-        return strength.measure_strength(self.config, self.game, self.learner.policy)
+    def _restore(self, saved: Checkpoint) -> None:
+        self.progress = saved.progress
+        try:
+            self.learner.load_state_dict(learners_state(saved))
+            self._has_games = restore_games(self.driver, saved.tensors)
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None
 
     def _record(self) -> list[Scene]:
-        config = self.config
-        policy = runs.policy_of(self.learner.agent.eval(), config, RunOptions(simulations=0))
-        return recording.record(
-            config.game, policy, config.env, self.settings.seed, _RECORDED_STEPS
-        )
+        policy = policy_of(self.agent, self.config.task, self.origin, RunOptions(simulations=0))
+        return record(self._loaded.task, policy, self.settings.seed, _RECORDED_STEPS)
 
     def _draw_results(self, path: Path) -> None:
-        config = self.config
-        title = f"{config.algo} on {config.game} {describe_options(config.env)}"
-        tag, label = (
-            figures.SCORE,
-            f"{self.game.score_name if self.game else 'return'} a training episode",
-        )
-        if self.game and config.is_self_play and self.settings.strength_games:
-            rival = strength.rivals_of(self.game)[-1]
-            tag, label = strength.TAG + rival, f"share of the points against {rival}"
-        figures.save_curve(path, path / runs.CURVE, title, tag, label)
+        task = self.config.task
+        title = f"{self.config.algo} on {task.label} {describe_options(storable(task.options))}"
+        tag, label = SCORE, f"{self.game.score_name if self.game else 'return'} a training episode"
+        if self._has_rivals:
+            rival = rivals_of(task.kind)[-1]
+            tag, label = STRENGTH + rival, f"fraction of the points against {rival}"
+        save_curve(path, path / CURVE, title, tag, label)
         if self.game:
-            recording.save_gif(self._record(), path / runs.ANIMATION)
+            save_gif(self._record(), path / ANIMATION)
+
+
+def _choose_device(name: str) -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if name == "auto":
+        name = "cuda" if available["cuda"] else "cpu"
+    if not available.get(name, True):
+        raise UsageError(f"device {name} is not available to this build of torch; use cpu")
+    return torch.device(name)
 
 
 def _diverged(cause: str) -> UsageError:
@@ -193,11 +224,15 @@ def _diverged(cause: str) -> UsageError:
     )
 
 
-def _episode_figures(experience: Experience) -> dict[str, float]:
+def _number(value: Any) -> float:
+    return float(value.detach() if isinstance(value, Tensor) else value)
+
+
+def _episode_metrics(experience: Experience) -> dict[str, float]:
     if not experience.episodes:
         return {}
     columns = [
         (episode.score, episode.total_reward, episode.steps) for episode in experience.episodes
     ]
-    tags = (figures.SCORE, "episode/return", "episode/length")
+    tags = (SCORE, "episode/return", "episode/length")
     return dict(zip(tags, np.mean(columns, axis=0).tolist(), strict=True))

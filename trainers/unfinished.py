@@ -1,63 +1,84 @@
 """The games that a run has under way, as tensors for its checkpoint.
 
 Positions are kept as their text: it is checked when read, and outlasts a change of layout.
+An outside env's games cannot be saved, and begin anew; so does a wrapper's own state.
 """
 
 import json
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..common.errors import UsageError
+from ..envs.core.batch import POLICY_STREAM, Batch
 from ..envs.core.rng import RNG_DTYPE
+from ..envs.task import Task
 from ..policies.networks.checkpoint import checked, under
-from ..rollouts.drivers import Driver, NativeDriver
+from ..rollouts.drivers import Driver
 
 _GAMES = "games."
 
 
+def can_save_games(task: Task) -> bool:
+    """Single envs under vector wrappers cannot be told that an autoreset is due."""
+    is_one_batch = task.native is not None and not task.wrappers
+    return task.kind is not None and not task.is_aec and (is_one_batch or not task.vector_wrappers)
+
+
 def save_games(driver: Driver) -> dict[str, Tensor]:
-    """Nothing for an outside env, whose games begin anew when a run is resumed."""
-    if not isinstance(driver, NativeDriver):
-        return {}
-    batch = driver.batch
-    driver.ready(batch.everyone)
-    texts = json.dumps([state.to_text() for state in batch.states])
+    driver.ready(np.arange(driver.size))
+    batches, texts = driver.batches, json.dumps([state.to_text() for state in driver.states()])
+    generators = np.concatenate([batch.rngs for batch in batches], axis=1)
+    generators[POLICY_STREAM] = driver.rngs
     arrays: dict[str, np.ndarray] = {
         "positions": np.frombuffer(texts.encode(), np.uint8),
-        "generators": batch.rngs["counter"].view(np.int64),
-        "seats": batch.seats,
-        "steps": batch.counters["steps"],
+        "generators": generators["counter"].view(np.int64),
+        "seats": np.concatenate([batch.seats for batch in batches]),
+        "steps": np.concatenate([batch.counters["steps"] for batch in batches]),
         "returns": driver.returns,
+        "over": driver.over,
     }
     return {_GAMES + name: torch.tensor(array.copy()) for name, array in arrays.items()}
 
 
 def restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
     """Returns whether the checkpoint had any."""
-    if not under(_GAMES, tensors) or not isinstance(driver, NativeDriver):
+    if not under(_GAMES, tensors) or not driver.batches:
         return False
-    batch = driver.batch
-    text = checked(tensors, f"{_GAMES}positions", (None,), torch.uint8).numpy().tobytes()
-    generators = checked(tensors, f"{_GAMES}generators", batch.rngs.shape, torch.int64).numpy()
-    seats = checked(tensors, f"{_GAMES}seats", (driver.size,), torch.int64).numpy()
-    steps = checked(tensors, f"{_GAMES}steps", (driver.size,), torch.int64).numpy()
-    returns = checked(tensors, f"{_GAMES}returns", (driver.size,), torch.float64).numpy()
-    try:
-        states = [batch.game.from_text(position) for position in json.loads(text)]
-        if len(states) != driver.size or any(state.terminal for state in states):
-            raise UsageError(f"there must be {driver.size} running games")
-        if not ((steps >= 0) & (steps < (batch.options.max_episode_steps or 2**62))).all():
-            raise UsageError("a count of steps is out of range")
-        if batch.opponent is not None and seats.tolist() != [state.player for state in states]:
-            raise UsageError("the learner is not to move")
-    except (RecursionError, TypeError, ValueError) as error:
-        raise UsageError(f"the checkpoint's unfinished games are damaged: {error}") from None
-    batch.start(batch.everyone)
-    batch.records[:] = np.concatenate([state.batch.records for state in states])
-    batch.rngs[:] = generators.view(RNG_DTYPE)
-    if batch.opponent is not None:
-        batch.seats[:] = seats
-    batch.counters["steps"], driver.returns[:] = steps, returns
+    size, first = driver.size, driver.batches[0]
+    tensors = {f"{_GAMES}over": torch.zeros(size, dtype=torch.bool)} | tensors  # format 1 lacks it
+    text, generators, seats, steps, returns, over = (
+        checked(tensors, _GAMES + name, shape, dtype).numpy()
+        for name, shape, dtype in (
+            ("positions", (None,), torch.uint8),
+            ("generators", (len(first.rngs), size), torch.int64),
+            ("seats", (size,), torch.int64),
+            ("steps", (size,), torch.int64),
+            ("returns", (size,), torch.float64),
+            ("over", (size,), torch.bool),
+        )
+    )
+    records = np.concatenate(
+        [first.game.from_text(each).batch.records for each in json.loads(text.tobytes())]
+    )
+    if len(records) != size or records["end"][~over].any():
+        raise UsageError(f"there must be {size} running games")
+    if not ((steps >= 0) & (over | (steps < (first.options.max_episode_steps or 2**62)))).all():
+        raise UsageError("a count of steps is out of range")
+    if first.opponent is not None and (seats != np.where(over, seats & 1, records["player"])).any():
+        raise UsageError("the learner is not to move")
+
+    def put_back(batch: Batch, rows: slice) -> None:
+        batch.records[:], batch.rngs[:] = records[rows], generators.view(RNG_DTYPE)[:, rows]
+        batch.counters["steps"], batch.over[:], batch.on_start = steps[rows], over[rows], None
+        if batch.opponent is not None:
+            batch.seats[:] = seats[rows]
+
+    for place, batch in enumerate(driver.batches):
+        batch.on_start = partial(put_back, batch, slice(place, place + len(batch.records)))
+    driver.reset(0)  # so the wrappers see these games as new ones
+    driver.rngs[:] = generators.view(RNG_DTYPE)[POLICY_STREAM]
+    driver.returns[:], driver.lengths[:], driver.over[:] = returns, steps * ~over, over
     return True

@@ -18,6 +18,7 @@ from pathlib import Path
 from numba.core.compiler_lock import global_compiler_lock
 
 import gridplay
+from gridplay.envs.registry import game_class
 from gridplay.policies.specs import resolve_policy
 
 from .sizes import SIZES
@@ -79,7 +80,7 @@ def longest_deafness(work: Callable[[], object], seconds: float) -> float:
 
 
 def deafness_of(game: str, spec: str, seconds: float) -> float:
-    options, policy = SIZES[game]["largest"], resolve_policy(spec, game)
+    options, policy = SIZES[game]["largest"], resolve_policy(spec, game_class(game))
     return longest_deafness(partial(gridplay.evaluate, game, policy, 10_000, env=options), seconds)
 
 

@@ -16,14 +16,16 @@ import safetensors.numpy
 import gridplay
 from gridplay.common.errors import UsageError
 from gridplay.envs.core.state import State
+from gridplay.envs.registry import game_class
 from gridplay.evaluation.replays.format import read_replay
 from gridplay.evaluation.replays.live_game import check_replay
 from gridplay.policies.games.gomoku.expert import Expert
+from gridplay.policies.networks.checkpoint import Checkpoint
+from gridplay.policies.run_files import CHECKPOINT
 from gridplay.policies.search.base import Analysis, Effort
 from gridplay.policies.specs import resolve_policy
 from gridplay.scripts.pbrain import Brain
-from gridplay.trainers import folders as runs
-from gridplay.trainers.config import preset_files, resolve_config
+from gridplay.trainers.config import preset_files, read_config, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
 from gridplay.trainers.sweeps.sweep import _rows
 from gridplay.trainers.trainer import Trainer
@@ -108,7 +110,7 @@ def config(rng: Random) -> None:
 
 def policy_spec(rng: Random) -> None:
     game, spec = rng.choice(_SPECS)
-    resolve_policy(mutate_text(spec, rng), game).close()
+    resolve_policy(mutate_text(spec, rng), game_class(game)).close()
 
 
 def replay(rng: Random) -> None:
@@ -162,16 +164,15 @@ def _damaged_checkpoint(path: Path, rng: Random) -> bytes:
 
 def checkpoint(rng: Random) -> None:
     """Either it is loaded and plays, or it is resumed for one update."""
-    sound, run = FIXTURES / rng.choice(["run-1", "run-1-unfinished"]), FOLDER / "run"
+    sound, run = FIXTURES / rng.choice(["run-1", "run-1-unfinished", "run-2-plain"]), FOLDER / "run"
     shutil.copytree(sound, run, dirs_exist_ok=True)
-    (run / runs.CHECKPOINT).write_bytes(_damaged_checkpoint(sound / runs.CHECKPOINT, rng))
-    settings = runs.read_config(run, trust=False)
+    (run / CHECKPOINT).write_bytes(_damaged_checkpoint(sound / CHECKPOINT, rng))
+    config = read_config(run)
     if rng.random() < 0.3:
         with closing(gridplay.load(run)) as policy:
-            gridplay.evaluate(settings.game, policy, 1, env={"max_episode_steps": 2})
+            gridplay.evaluate(config.task.name, policy, 1, env={"max_episode_steps": 2})
         return
-    with Trainer(settings, None, run) as trainer:
-        trainer.restore()
+    with Trainer(config, Checkpoint.load(run / CHECKPOINT)) as trainer:
         trainer.learn_once()
 
 

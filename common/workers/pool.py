@@ -7,8 +7,8 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from ...envs.jit.threads import available_cores
 from ..errors import UsageError
+from ..limits import available_cores
 from ..options import Options, option
 from .processes import NOBODY, Done, LocalWorker, Lost, Progress, Setup, Watch, one_torch_thread
 
@@ -33,7 +33,7 @@ class Pool(Options):
         setup: Setup,
         job_at: Callable[[int], Any],
         count: int,
-        on_progress: OnProgress = lambda index, news: None,
+        on_progress: OnProgress = lambda index, progress: None,
         timeout: float = math.inf,
     ) -> Generator[tuple[int, Any], None, None]:
         """Yield the index and result of each of `count` jobs as it finishes.

@@ -25,7 +25,7 @@ NOBODY = -1
 
 
 class Watch:
-    """A worker's link to its supervisor: whose code it is running, and news of the job."""
+    """A worker's link to its supervisor: whose code it is running, and the job's progress."""
 
     report: Callable[[Any], None]
 

@@ -13,10 +13,9 @@ from .single import SingleGame
 
 
 class GameEnv(SingleGame, gym.Env[Any, Any]):
-    metadata = METADATA
-
     def __init__(self, batch: Batch) -> None:
         super().__init__(batch)
+        self.metadata = dict(METADATA)  # Gymnasium 1.1's vector envs write into it
         self.observation_space = batch.observation_space
         self.action_space = gym.spaces.Discrete(self.game.num_actions)
 

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
 from ...common.errors import UsageError
-from ...common.memory import require_memory
+from ...common.limits import require_memory
 from ...common.options import Options, option, whole_number
 from ..jit.compiled import is_compiled
 from ..jit.threads import MAX_THREADS, thread_count, thread_pool
@@ -20,7 +20,7 @@ from .rules import FORFEIT, RUNNING
 from .state import NO_INFO, States, outside_action_space
 
 MAX_BYTES = 4 * 2**30
-STEP_LIMIT = "step_limit"
+STEP_LIMIT, MASK = "step_limit", "action_mask"
 
 # The streams of one game's seed.
 CHANCE_STREAM, HOUSE_STREAM, POLICY_STREAM = range(3)
@@ -89,6 +89,8 @@ class Batch:
         self.started = False
         # Told the games and actions of every move that is really made, an opponent's included.
         self.on_moves: Callable[[np.ndarray, np.ndarray], None] | None = None
+        self.on_start: Callable[[], None] | None = None  # may change games before they are seen
+        self.given: Mapping[str, Any] = {}  # the options that its maker named
         self._opponent_is_new = np.ones(size, bool)
         seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
         self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
@@ -116,6 +118,8 @@ class Batch:
         self.started = True
         if self.opponent is not None:
             self._seat_opponent(self.opponent, games)
+        if self.on_start is not None:
+            self.on_start()
 
     def read_position(self, options: Mapping[str, Any] | None) -> np.ndarray | None:
         """The position that `reset`'s options name, if any. Other keys are ignored."""

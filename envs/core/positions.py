@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...common.errors import UsageError, unknown
+from ...common.files import check_format
 from .rules import FORFEIT, RUNNING, Record
 
 if TYPE_CHECKING:
@@ -115,8 +116,7 @@ def _split(text: str) -> Position:
 def _read_common_fields(game: "Game", position: Position, state: Record) -> None:
     if (name := position.text("game", game.name)) != game.name:
         raise UsageError(f"it is a position of {name!r:.40}")
-    if (version := position.number("format", 1, default=1)) > FORMAT_VERSION:
-        raise UsageError(f"format {version} needs a newer gridplay")
+    check_format(position.text("format", "1"), FORMAT_VERSION)
     state.player = position.number("player", 0, game.players - 1, default=0)
     codes = {"running": RUNNING} | {name.lower(): code for code, name in game.end_names.items()}
     if (end := position.text("end", "running")) not in codes:

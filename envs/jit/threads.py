@@ -19,6 +19,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numba import config, types
 
+from ...common.limits import available_cores
 from .closures import FAILED, add_atomically, bind, call_bound
 from .compiled import inline, jitable, kernel
 
@@ -42,10 +43,6 @@ ThreadPool = np.ndarray | None  # None for one thread, which compiles none of th
 _acquire = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))
 _release = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
 _allocate = ctypes.PYFUNCTYPE(ctypes.c_ssize_t)(("PyThread_allocate_lock", ctypes.pythonapi))
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def thread_count(asked: int | Literal["all"]) -> int:

@@ -1,7 +1,7 @@
 """One refereed game between two policies, and the openings that such games start from."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -10,11 +10,12 @@ import numpy as np
 
 from ...common.errors import UsageError
 from ...common.workers.processes import Lost, Watch
-from ...envs.core.batch import as_actions, random_actions
+from ...envs.core.batch import random_actions
 from ...envs.core.game import Game
 from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
-from ...policies.policy import Policy, Turn
+from ...envs.task import Task
+from ...policies.policy import Policy, Turn, ask
 from ...policies.search.base import Effort, Search
 from ...policies.search.heuristics import candidate_mask, heuristics_for
 from ...rollouts.drivers import driver_of
@@ -57,13 +58,11 @@ class Match:
 class Referee:
     """Plays pairings one at a time, through the shared loop."""
 
-    def __init__(
-        self, game: Game, options: Mapping[str, Any], policies: Sequence[Policy], watch: Watch
-    ) -> None:
-        self._driver = driver_of(make_envs(game, 1, {**options, "opponent": None}))
+    def __init__(self, task: Task, policies: Sequence[Policy], watch: Watch) -> None:
+        self._driver = driver_of(make_envs(task, 1))
         self._policies, self._watch = policies, watch
         for policy in policies:
-            policy.prepare(game)
+            policy.prepare(self._driver.game)
 
     def __call__(self, pairing: Pairing) -> Match:
         match, driver, opening = Match.of(pairing), self._driver, iter(pairing.opening)
@@ -85,7 +84,7 @@ class _Fault(Exception):
 
 
 class _Seat(Policy):
-    """Plays its share of the opening, and then holds a policy to the rules and counts its work."""
+    """Plays its moves of the opening, and then holds a policy to the rules and counts its work."""
 
     def __init__(
         self, policy: Policy, seat: int, match: Match, opening: Iterator[int], watch: Watch
@@ -102,7 +101,7 @@ class _Seat(Policy):
             return np.array([scripted])
         before = copy(policy.effort) if isinstance(policy, Search) else Effort()
         mask, started = turn.masks[0].copy(), time.perf_counter()
-        actions = self._guarded(lambda: as_actions(policy.act(turn), 1))
+        actions = self._guarded(ask, policy, turn)[0]
         seconds = time.perf_counter() - started
         effort = policy.effort.since(before) if isinstance(policy, Search) else Effort(decisions=1)
         effort.seconds = seconds

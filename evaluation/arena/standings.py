@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ...common.intervals import Z95, score_interval
 from ...policies.search.base import Effort
-from ..ratings import Z95, elo_ratings, score_interval
+from ..ratings import elo_ratings
 from .matches import Match
 
 

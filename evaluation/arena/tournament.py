@@ -9,18 +9,18 @@ from typing import Any
 
 from ...common.errors import UsageError
 from ...common.files import user_path
-from ...common.options import Options, describe_options, option, whole_number
+from ...common.options import Options, describe_options, option, plain_values, whole_number
 from ...common.seeds import Stream, game_seeds
 from ...common.workers.pool import Pool
 from ...common.workers.processes import Lost
-from ...envs.core.batch import EnvOptions
 from ...envs.core.game import Game
 from ...envs.registry import game_class
+from ...envs.task import Task
 from ...policies.specs import PolicyLike, name_of, resolve_policy
-from ...rollouts.environments import plain_values
-from ..evaluate import shared_options, warm_up
+from ...rollouts.environments import warm_up
 from ..replays.format import Replay, ReplayFolder, Result
 from ..suite import load_suite
+from ..tasks import shared_task
 from . import reports
 from .matches import Match, Pairing, Referee, checked_opening, random_openings
 from .standings import ArenaResult, add_up
@@ -66,6 +66,7 @@ def arena(
     timeout: float | None = None,
     out: str | Path | None = None,
     replays: str | Path | None = None,
+    trust: bool = False,
     on_game: Callable[[Match, int, int], None] | None = None,
 ) -> ArenaResult:
     """Every pair plays `games` games; each opening is played twice, with the seats swapped.
@@ -78,7 +79,8 @@ def arena(
     """
     settings = _Settings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
     pool = Pool(workers=workers, ray=ray)
-    kind = type(game) if isinstance(game, Game) else game_class(game)
+    task = Task.of(game, env)
+    kind = task.native or game_class(task.label)
     if kind.players != 2:
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
     if isinstance(policies, str) or not 2 <= len(policies) <= MAX_POLICIES:
@@ -87,12 +89,12 @@ def arena(
         raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
     names = [name_of(policy) for policy in policies]
     entrants = [
-        resolve_policy(policy, kind.name).with_budget(settings.nodes, settings.seconds)
+        resolve_policy(policy, kind, trust).with_budget(settings.nodes, settings.seconds)
         for policy in policies
     ]
-    options = shared_options(game, entrants, env or {})
-    played = warm_up(game, {**options, "opponent": None}, entrants)
-    pairings = _pairings(played, len(entrants), settings.games, openings, seed)
+    task = shared_task(task, entrants)
+    options, task = task.options, warm_up(task.with_options(opponent=None), entrants)
+    pairings = _pairings(task.source, len(entrants), settings.games, openings, seed)
 
     finished: dict[int, Match] = {}
     interrupted = False
@@ -101,8 +103,7 @@ def arena(
         folder = None if replays is None else ReplayFolder(replays, kind.name)
         for entrant in entrants:
             stack.callback(entrant.close)
-        common = {name: value for name, value in options.items() if name in EnvOptions.declared()}
-        setup = partial(Referee, played, common, entrants)
+        setup = partial(Referee, task, entrants)
         results = pool.run(
             setup, pairings.__getitem__, len(pairings), timeout=settings.hang_seconds
         )
@@ -115,7 +116,7 @@ def arena(
                 if log is not None:
                     log(match)
                 if folder is not None:
-                    match.replay = folder.save(_as_replay(match, played, names), index)
+                    match.replay = folder.save(_as_replay(match, task.source, names), index)
                 if on_game is not None:
                     on_game(match, len(finished), len(pairings))
         except KeyboardInterrupt:

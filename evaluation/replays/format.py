@@ -10,7 +10,14 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
 from ...common.errors import UsageError, unknown
-from ...common.files import append_whole, lower_keys, read_text_file, user_path, writing
+from ...common.files import (
+    append_whole,
+    check_format,
+    lower_keys,
+    read_text_file,
+    user_path,
+    writing,
+)
 from ...common.options import Typed, whole_number
 from ...envs.core.batch import STEP_LIMIT
 from ...envs.core.game import Game
@@ -88,8 +95,7 @@ def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _from_values(given: Any) -> Replay:
     values = lower_keys(_of_type("the file", given, dict))
-    if (version := _number("format", values.get("format", 1), 1)) > FORMAT_VERSION:
-        raise UsageError(f"format {version} needs a newer gridplay")
+    check_format(values.get("format", 1), FORMAT_VERSION)
     for key in _REQUIRED:
         if key not in values:
             raise UsageError(f"it has no {key!r}")

@@ -1,19 +1,18 @@
 """One game with every seat open, that can be played on, wound back, and held to a replay."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Self
 
 import numpy as np
 
 from ...common.errors import UsageError
 from ...common.options import whole_number
-from ...envs.core.batch import POLICY_STREAM, as_actions
-from ...envs.core.game import FORFEIT, Game
+from ...envs.core.batch import POLICY_STREAM
 from ...envs.core.rng import make_rngs
+from ...envs.core.rules import FORFEIT
 from ...envs.core.state import State
-from ...envs.registry import game_class
 from ...envs.rendering.picture import Move, Scene
+from ...envs.task import Task
 from ...policies.opponent import PolicyOpponent
 from ...policies.policy import Policy
 from ...rollouts.drivers import driver_of
@@ -26,25 +25,21 @@ from .writer import ReplayWriter
 class LiveGame:
     """The game that `env.reset(seed=seed)` begins, from its start or from a `position`."""
 
-    def __init__(
-        self,
-        game: str | Game,
-        seed: int,
-        position: str | None = None,
-        options: Mapping[str, Any] = MappingProxyType({}),
-    ) -> None:
-        players = (game if isinstance(game, Game) else game_class(game)).players
-        seats = {"opponent": None} if players > 1 else {}
-        self._driver = driver_of(make_envs(game, 1, {**options, **seats}))
+    def __init__(self, task: Task, seed: int, position: str | None = None) -> None:
+        has_seats = task.kind is not None and task.kind.players > 1
+        self._driver = driver_of(
+            make_envs(task.with_options(opponent=None) if has_seats else task, 1)
+        )
         self._writer = ReplayWriter(self._driver)
-        self._batch, self.game = self._writer.batch, self._writer.batch.game
+        (self._batch,) = self._driver.batches
+        self.game = self._batch.game
         self._start = self._batch.read_position({"position": position})
         self._position = None if position is None else self.game.from_text(position).to_text()
         self.restart(whole_number("seed", seed, 0))
 
     @classmethod
     def before(cls, replay: Replay) -> Self:
-        return cls(replay.game, replay.seed, replay.position)
+        return cls(Task(replay.game), replay.seed, replay.position)
 
     @property
     def state(self) -> State:
@@ -108,8 +103,7 @@ class LiveGame:
         """What a prepared policy would play. No generator advances, so later answers stand."""
         batch = self._batch
         rngs = make_rngs([self.seed], POLICY_STREAM + self.moves) if rngs is None else rngs
-        actions = PolicyOpponent(policy)(batch, batch.everyone, np.array([is_new]), rngs)
-        return int(as_actions(actions, 1)[0])
+        return PolicyOpponent(policy)(batch, batch.everyone, np.array([is_new]), rngs).item()
 
     def play_out(self, seats: Sequence[Policy]) -> Iterator[Scene]:
         """The present scene, then one after each move of these prepared policies."""
@@ -136,21 +130,25 @@ class LiveGame:
             self._last = Move(before, int(self._writer.moves(0)[-1]))
 
 
-def check_replay(replay: Replay) -> None:
+def check_replay(replay: Replay, name: str = "the replay") -> None:
     """Refuse a replay whose moves no longer lead to its result."""
+    if fault := _fault_in(replay):
+        raise UsageError(f"{name} no longer gives its result: {fault}")
+
+
+def _fault_in(replay: Replay) -> str | None:
     live = LiveGame.before(replay)
     live.skip(replay.actions)
     found, stated = live.result, replay.result
     if found.end == FORFEITED:
         name = replay.game.action_name(replay.actions[live.moves])
-        raise UsageError(f"move {live.moves + 1:,}, {name}, is illegal")
+        return f"move {live.moves + 1:,}, {name}, is illegal"
     if live.moves < len(replay.actions):
-        raise UsageError(f"the game is over after {live.moves:,} of {len(replay.actions):,} moves")
+        return f"the game is over after {live.moves:,} of {len(replay.actions):,} moves"
     if live.over:
         agrees = Result(found.end.lower(), found.score) == stated
     elif stated.end == FORFEITED and replay.game.players > 1:
         agrees = stated.score in (-1, 1)  # the loser need not be to move: a policy may crash
     else:
         agrees = stated.end in OUTSIDE_ENDS and stated.score == found.score
-    if not agrees:
-        raise UsageError(f"it records {stated}, but its moves give {found}")
+    return None if agrees else f"it records {stated}, but its moves give {found}"

@@ -2,44 +2,42 @@
 
 import io
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from ...common.files import write_atomically
 from ...common.seeds import Stream, game_seeds
-from ...envs.core.game import Game
 from ...envs.rendering.drawing import Canvas
-from ...envs.rendering.picture import Scene, picture_of
+from ...envs.rendering.picture import Move, Scene, picture_of
+from ...envs.task import Task
 from ...policies.policy import Policy
 from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
-from .live_game import LiveGame
-from .writer import ReplayWriter
 
 GIF_FPS, MAX_GIF_FPS = 8.0, 50.0  # browsers slow down a GIF that asks for more
 _LAST_FRAME_MS = 1500
 _COLOURS, _COLOUR_ERROR, _MAIN_PIXELS = 64, 14, 100
 
 
-def record(
-    game: str | Game, policy: Policy, env: Mapping[str, Any], seed: int, steps: int
-) -> list[Scene]:
+def record(task: Task, policy: Policy, seed: int, steps: int) -> list[Scene]:
     """One episode, up to `steps` steps of it. An opponent's replies have scenes of their own."""
-    with closing(make_envs(game, 1, env)) as envs:
-        driver, seeds = driver_of(envs), game_seeds(seed, Stream.RECORDING, 1)
-        writer = ReplayWriter(driver)
+    with closing(make_envs(task, 1)) as envs:
+        driver = driver_of(envs)
         policy.prepare(driver.game)
-        driver.reset(seeds)
+        driver.reset(game_seeds(seed, Stream.RECORDING, 1))
+        (batch,) = driver.batches
+        scenes = [Scene(batch.states[0])]
+        batch.on_moves = lambda _, actions: scenes.extend(
+            [Scene(batch.states[0], Move(scenes[-1].state, action)) for action in actions.tolist()]
+        )
         deque(islice(play(driver, [policy], 1), steps), 0)
-        replay = writer.replay(0, seeds[0])
-    return list(LiveGame.before(replay).follow(replay))
+    return scenes
 
 
 def draw(scene: Scene, footer: Sequence[str] = ()) -> Canvas:

@@ -4,25 +4,27 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import safetensors
 import safetensors.torch
 import torch
+from gymnasium import spaces
 from torch import Tensor
 
-from ...common.errors import UsageError, unknown
-from ...common.files import write_atomically
-from ...common.memory import require_memory
+from ...common.errors import UsageError
+from ...common.files import check_format, write_atomically
+from ...common.limits import require_memory
 from ...common.options import whole_number
-from ...trainers.algorithms.settings import Settings
-from .agent import AGENTS, Architecture
+from .agent import Agent, Architecture
+from .custom import Network, make_module
+from .registry import MAX_HIDDEN, MAX_LAYERS, network_class
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 8 * 2**30
 
 _MAX_COUNT, _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**62, 2**31, 32, 2**14
-_AXES = {"scorer": 2, "cnn": 3, "board_scorer": 4}  # of the observation; other kinds take any
 
 
 @dataclass
@@ -35,17 +37,51 @@ class Progress:
     seconds: float = 0.0
 
 
+class Origin(NamedTuple):
+    """What playing needs to know about training, and would have to run users' code to find out."""
+
+    game: str  # our game under any wrappers; else the env, as the config names it
+    env: dict | None  # that game's options, where they are not the config's
+    reads: str | None  # as for a `Policy`; `None` if wrappers changed the observations
+    simulations: int | None  # of the search that it plays by; `None` if it cannot guide one
+
+
 @dataclass
 class Checkpoint:
     architecture: Architecture
     progress: Progress
-    tensors: dict[str, Tensor]  # "agent.*" are the weights; the rest is the learner's own
+    tensors: dict[str, Tensor]  # "agent.*" are the weights
+    origin: Origin | None = None  # format 1 has none
+    learner: Any = None  # the learner's state, with names in place of its tensors
+
+    def make_agent(self, network: Network | None, trained: bool = True) -> Agent:
+        """On the CPU. Untrained, its last layers are zero: a uniform policy, and no values."""
+        built, module = self.architecture, []
+        with torch.random.fork_rng(devices=[]):
+            if built.kind == "custom":
+                module = [make_module(network, self._input_space(), built.num_actions)]
+            agent: Agent = network_class(built.kind)(built, *module)
+        try:
+            if trained:
+                agent.load_state_dict(under("agent.", self.tensors))
+        except RuntimeError as error:
+            reason = " ".join(str(error).split())
+            raise UsageError(f"the checkpoint does not fit the network: {reason}") from None
+        return agent.cpu().eval()
+
+    def _input_space(self) -> spaces.Box:
+        shape = self.architecture.shape
+        if "bounds" not in self.tensors:
+            return spaces.Box(-np.inf, np.inf, shape)
+        return spaces.Box(*checked(self.tensors, "bounds", (2, *shape), torch.float32).numpy())
 
     def save(self, path: Path) -> None:
         header = {
             "format": FORMAT_VERSION,
             "architecture": asdict(self.architecture),
             "progress": asdict(self.progress),
+            "origin": self.origin and self.origin._asdict(),
+            "learner": self.learner,
         }
         tensors = {
             name: value.detach().cpu().contiguous().clone() for name, value in self.tensors.items()
@@ -69,11 +105,11 @@ class Checkpoint:
             require_memory(size, "it", "load it on a larger one")
             with safetensors.safe_open(path, "pt") as file:
                 header = json.loads((file.metadata() or {})["gridplay"])
-                if whole_number("format", header["format"], 1) > FORMAT_VERSION:
-                    raise UsageError(f"format {header['format']} needs a newer gridplay")
+                check_format(header["format"], FORMAT_VERSION)
                 described = _architecture(header["architecture"]), _progress(header["progress"])
                 tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
-            if name := (checkpoint := cls(*described, tensors)).diverged_tensor():
+            checkpoint = cls(*described, tensors, _origin(header), header.get("learner"))
+            if name := checkpoint.diverged_tensor():
                 raise UsageError(f"{name} is not finite")
         except KeyError as error:
             raise UsageError(
@@ -86,18 +122,25 @@ class Checkpoint:
 
 def _architecture(given: Any) -> Architecture:
     read = Architecture(**given | {"shape": tuple(given["shape"])})
-    if read.kind not in AGENTS:
-        raise unknown("kind of network", read.kind, AGENTS)
-    if len(read.shape) != _AXES.get(read.kind, min(len(read.shape), _MAX_AXES)):
+    if len(read.shape) != (network_class(read.kind).axes or min(len(read.shape), _MAX_AXES)):
         raise UsageError(f"a {read.kind} cannot read observations of {len(read.shape)} axes")
     for side in read.shape:
         whole_number("shape", side, 1, _MAX_SIDE)
     whole_number("num_actions", read.num_actions, 1, _MAX_SIDE)
     whole_number("per_cell", read.per_cell, 0, _MAX_PER_CELL)
-    Settings(hidden=read.hidden, layers=read.layers, critic_hidden=read.critic_hidden)
-    if not isinstance(read.follows_policy, bool):
-        raise UsageError("follows_policy must be true or false")
+    whole_number("hidden", read.hidden, 1, MAX_HIDDEN)
+    whole_number("critic_hidden", read.critic_hidden, 1, MAX_HIDDEN)
+    whole_number("layers", read.layers, 0, MAX_LAYERS)
+    if not isinstance(read.follows_policy, bool) or not isinstance(read.own_critic, bool):
+        raise UsageError("follows_policy and own_critic must be true or false")
     return read
+
+
+def _origin(header: dict[str, Any]) -> Origin | None:
+    origin = None if header.get("origin") is None else Origin(**header["origin"])
+    if origin and not all(map(isinstance, origin, Origin.__annotations__.values())):
+        raise UsageError("its origin is damaged")
+    return origin
 
 
 def _progress(given: dict[str, Any]) -> Progress:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ...common.errors import UsageError
 
 MAX_WEIGHTS = 200_000_000
-_SPREAD_FLOOR = 0.5  # of the median input's
+_STD_FLOOR = 0.5  # of the median input's
 _ROWS_TO_ONE = 10  # how slowly the plane of heights rises
 
 
@@ -24,12 +24,12 @@ class StandardisingLinear(nn.Linear):
         self.register_buffer("shift", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
 
-    def calibrate(self, samples: Tensor, spread: Tensor | None = None) -> None:
-        spread = samples.std(dim=0, correction=0) if spread is None else spread
+    def calibrate(self, samples: Tensor, std: Tensor | None = None) -> None:
+        std = samples.std(dim=0, correction=0) if std is None else std
         self.shift.copy_(samples.mean(dim=0))
         # An input that hardly varied so far would be blown up once it does.
-        floor = spread[spread > 0].median().nan_to_num(1.0) * _SPREAD_FLOOR
-        self.scale.copy_(spread.clamp(min=floor))
+        floor = std[std > 0].median().nan_to_num(1.0) * _STD_FLOOR
+        self.scale.copy_(std.clamp(min=floor))
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight / self.scale

@@ -8,11 +8,12 @@ import torch
 from torch import Tensor
 
 from ...common.errors import UsageError
-from ...common.memory import require_memory
+from ...common.limits import require_memory
 from ...envs.core.game import Game
 from ..choice import best_actions, sample_actions
 from ..policy import OBSERVATION, Scoring, Turn
 from .agent import Agent
+from .inputs import as_inputs
 
 
 class NetworkPolicy(Scoring):
@@ -27,7 +28,7 @@ class NetworkPolicy(Scoring):
             return
         if self.trained_on not in (None, game.name):
             raise UsageError(f"this policy was trained on {self.trained_on}, not {game.name}")
-        self.agent.meet(game)
+        self.agent.prepare(game)
         if self.reads != OBSERVATION:  # shows a misfit, and compiles
             states = game.new_state().batch
             best_actions(self.scores(states.observe(self.reads), states.masks()), states.masks())
@@ -37,15 +38,17 @@ class NetworkPolicy(Scoring):
         return _as_array(self.agent.logits(*self._tensors(observations, masks)))
 
     @torch.inference_mode()
-    def assess(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The chance of each action, and the critic's values."""
+    def evaluate(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The probability of each action, and the critic's values."""
         log_policy, values = self.agent(*self._tensors(observations, masks))
         return _as_array(log_policy.softmax(-1)), _as_array(values)
 
     def act(self, turn: Turn) -> np.ndarray:
+        inputs = as_inputs(turn.observation_space, turn.inputs, self.agent.architecture.shape)
+        scores = self.scores(inputs, turn.masks)
         if self.greedy:
-            return super().act(turn)
-        return sample_actions(self.scores(turn.inputs, turn.masks), turn.masks, turn.rngs)
+            return best_actions(scores, turn.masks)
+        return sample_actions(scores, turn.masks, turn.rngs)
 
     def _tensors(self, observations: Any, masks: np.ndarray) -> tuple[Tensor, Tensor]:
         observations = np.asarray(observations)
@@ -74,9 +77,9 @@ def require_memory_for_pass(
     """For `rows` observations at once. Learning keeps every layer's output; playing, a few."""
     built = agent.architecture
     places = 1  # where the hidden layers are applied, in one observation
-    if built.kind in ("scorer", "board_scorer"):
+    if agent.by_rows:
         places *= shape[0]
-    if built.kind in ("cnn", "board_scorer"):
+    if agent.by_cells:
         places *= math.prod(shape[-2:])
     kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
     values = 2 * math.prod(shape) + kept * places * built.hidden

@@ -10,7 +10,7 @@ from ...common.errors import UsageError
 from ...common.options import option
 from ...envs.core.game import Game
 from ...envs.core.state import State, States
-from ..policy import Policy, Turn
+from ..policy import Policy, Turn, training_of
 from . import gumbel
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, GenericSearch
 from .evaluations import Scratch
@@ -39,8 +39,7 @@ class GuidedSearch(GenericSearch):
     noise: bool = option(False, "draw the action, as training does, instead of taking the best")
 
     def guided_by(self, network: "NetworkPolicy") -> Self:
-        own = {"trained_on": network.trained_on, "env_options": network.env_options}
-        vars(self).update(own, _network=network)
+        vars(self).update(training_of(network), _network=network)
         return self
 
     @property
@@ -108,7 +107,7 @@ class GuidedSearch(GenericSearch):
         places = waiting * trees.states.shape[1] + leaves[waiting]
         masks = np.empty((len(waiting), game.num_actions), np.int8)
         states = States(game, trees.states.reshape(-1))
-        priors, values = self.network.assess(
+        priors, values = self.network.evaluate(
             states.observe(self.network.reads, places, masks=masks), masks
         )
         if not np.isfinite(priors.sum() + values.sum()):

@@ -53,16 +53,16 @@ def print_table(title: str, columns: Sequence[str], rows: Sequence[Sequence[str]
 
 @contextmanager
 def progress_display(label: str) -> Iterator[Callable[[float, str], None]]:
-    """Gives `show(share done, text)`: a live bar on a terminal, else a line now and then."""
+    """Gives `show(fraction done, text)`: a live bar on a terminal, else a line now and then."""
     console = Console(stderr=True)
     if not console.is_terminal:
         logged_at = time.monotonic()
 
-        def log(share: float, text: str) -> None:
+        def log(fraction: float, text: str) -> None:
             nonlocal logged_at
             if time.monotonic() - logged_at >= _LOG_SECONDS:
                 logged_at = time.monotonic()
-                print(f"{label} {share:4.0%} {text}", file=sys.stderr, flush=True)
+                print(f"{label} {fraction:4.0%} {text}", file=sys.stderr, flush=True)
 
         yield log
         return
@@ -75,7 +75,7 @@ def progress_display(label: str) -> Iterator[Callable[[float, str], None]]:
     )
     with Progress(*columns, console=console, refresh_per_second=4, transient=True) as bar:
         task = bar.add_task(label, total=1, text="")
-        yield lambda share, text: bar.update(task, completed=share, text=text)
+        yield lambda fraction, text: bar.update(task, completed=fraction, text=text)
 
 
 class _Notice(logging.Handler):
@@ -96,7 +96,9 @@ def _compiling_text(game: str | None) -> str:
     if name is None or isinstance(GAMES[name].source, str):
         return "compiling; later runs start at once"
     # A user's own game is never cached. Around a plain one, only a few small helpers compile.
-    is_compiled = isinstance(GAMES[name].load()().rules, tuple)
+    kind = GAMES[name].load()
+    needs_options = any(item.is_required for item in kind.declared().values())
+    is_compiled = needs_options or isinstance(kind().rules, tuple)
     return f"compiling {name}, as every run will" if is_compiled else ""
 
 

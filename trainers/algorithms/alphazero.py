@@ -3,8 +3,10 @@
     loss = -sum_a pi'(a | s_t) log pi(a | s_t) + value_weight * (V(s_t) - G_t)^2
 
 pi' is the search's improved policy. G is the lambda-return of the search's own values and the
-game's result, whatever reward the env pays. Each position is shown in a random orientation.
+game's result, whatever the env's reward. Each position is shown in a random orientation.
 """
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,48 +14,50 @@ from torch import Tensor
 
 from ...common.errors import UsageError
 from ...envs.core.batch import random_actions
-from ...envs.core.game import Game
-from ...envs.core.symmetries import Symmetries, symmetries_of
-from ...policies.networks.agent import Agent, entropies
+from ...envs.core.symmetries import symmetries_of
+from ...policies.networks.agent import entropies
 from ...policies.networks.policy import NetworkPolicy
-from ...policies.policy import STATE, Policy, Turn
-from ...policies.search.guided import GuidedSearch, SearchResults
-from ...rollouts.drivers import Envs
+from ...policies.policy import STATE, Extras, Policy, Turn
+from ...policies.search.guided import GuidedSearch
 from ...rollouts.rollout import Rollout, rollout
+from ...rollouts.transitions import Transitions
+from ..learner import Learner
+from .descent import Adam, Metrics, descend, predict, require_memory_to_learn
 from .returns import lambda_returns
-from .segments import SegmentLearner
 from .settings import AlphaZeroSettings
 
 
-class _Notetaker(Policy):
-    """Plays by a search but for some random moves, and keeps what the search found."""
+class _SelfPlay(Policy):
+    """Plays by a search but for some random moves, and gives what the search found as extras."""
 
     reads = STATE
 
-    def __init__(self, search: GuidedSearch, random_share: float) -> None:
-        self.search, self.random_share, self.notes = search, random_share, list[SearchResults]()
+    def __init__(self, search: GuidedSearch, random_fraction: float) -> None:
+        self.search, self.random_fraction = search, random_fraction
 
-    def act(self, turn: Turn) -> np.ndarray:
-        self.notes.append(self.search.decide(turn.inputs, turn.rngs))
-        strays = turn.seeds / 2.0**64 < self.random_share
-        return np.where(strays, random_actions(turn.masks, turn.rngs), self.notes[-1].actions)
+    def act(self, turn: Turn) -> tuple[np.ndarray, Extras]:
+        found = self.search.decide(turn.inputs, turn.rngs)
+        strays = turn.seeds / 2.0**64 < self.random_fraction
+        actions = np.where(strays, random_actions(turn.masks, turn.rngs), found.actions)
+        return actions, found._asdict()
 
 
-class AlphaZero(SegmentLearner):
-    settings: AlphaZeroSettings
+class AlphaZero(Learner):
+    Settings = AlphaZeroSettings
+    simulations = GuidedSearch.simulations
 
-    def __init__(self, agent: Agent, settings: AlphaZeroSettings) -> None:
-        super().__init__(agent, settings)
-        self._symmetries: Symmetries | None = None
-
-    def meet(self, game: Game | None, observation: str, is_self_play: bool) -> None:
+    def setup(self) -> None:
+        settings, game, network = self.settings, self.game, NetworkPolicy(self.agent)
         if game is None or game.players != 2 or game.chance:
-            raise UsageError("alphazero learns only two-player games without chance")
-        if not is_self_play:
+            raise UsageError("alphazero learns only two-player games of gridplay's, without chance")
+        if not self.both_seats:
             raise UsageError("alphazero learns by self-play, so opponent must be none")
-        super().meet(game, observation, is_self_play)
-        settings, network = self.settings, NetworkPolicy(self.agent)
-        network.reads = observation
+        if self.observation is None:
+            raise UsageError("alphazero searches the bare game, so wrappers must keep observations")
+        require_memory_to_learn(
+            self, settings.segment_steps, "lower num_envs or segment_steps", settings.minibatch
+        )
+        self.adam, network.reads = Adam(self.agent, settings.max_gradient_norm), self.observation
         search = GuidedSearch(
             simulations=settings.simulations,
             considered=settings.considered,
@@ -61,41 +65,40 @@ class AlphaZero(SegmentLearner):
             noise=True,
         )
         self.policy = search.guided_by(network)
-        self._player = _Notetaker(search, settings.random_share)
-        if settings.symmetries and game.symmetric and observation == "board":
-            self._symmetries = symmetries_of(game)
+        self._player = _SelfPlay(search, settings.random_share)
+        is_turned = settings.symmetries and game.symmetric and self.observation == "board"
+        self._symmetries = symmetries_of(game) if is_turned else None
 
-    def collect(self, envs: Envs, seeds: list[int] | None) -> Rollout:
-        self._player.notes.clear()
-        return rollout(envs, self._player, steps=self.settings.segment_steps, seed=seeds)
+    def collect(self, seeds: list[int] | None) -> Rollout:
+        return rollout(self.envs, self._player, steps=self.settings.segment_steps, seed=seeds)
 
-    def update(self, rollout: Rollout) -> dict[str, float]:
-        settings = self.settings
-        found = SearchResults(*map(np.concatenate, zip(*self._player.notes, strict=True)))
-        policies, returns = self.tensor(found.policies), self.tensor(self._returns(rollout, found))
+    def update(self, played: Rollout) -> dict[str, Any]:
+        if played.steps == 0:  # every env spent the segment on an autoreset
+            return {}
+        settings, steps = self.settings, self.transitions(played)
+        policies = steps.flat(played.extras["policies"])
+        returns = self.tensor(self._returns(played, steps))
 
-        def loss(rows: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-            observations, masks, targets = self._turned(*self.inputs(rollout, rows), policies[rows])
+        def loss(rows: Tensor) -> tuple[Tensor, Metrics]:
+            observations, masks, targets = self._turned(*steps.inputs(rows), policies[rows])
             log_policy, values = self.agent(observations, masks)
             policy_loss = -(targets * log_policy).sum(-1).mean()
             value_loss = (values - returns[rows]).square().mean()
-            figures = {"loss/policy": policy_loss, "loss/value": value_loss}
-            figures["train/entropy"] = entropies(log_policy.detach()).mean()
-            return policy_loss + settings.value_weight * value_loss, figures
+            metrics = {"loss/policy": policy_loss, "loss/value": value_loss}
+            metrics["train/entropy"] = entropies(log_policy.detach()).mean()
+            return policy_loss + settings.value_weight * value_loss, metrics
 
-        figures = self.fit(rollout, loss, settings.epochs, settings.minibatch)
-        return {name: float(value) for name, value in figures.items()}
+        return descend(self, steps, loss, settings.epochs, settings.minibatch)
 
-    def _returns(self, rollout: Rollout, found: SearchResults) -> np.ndarray:
-        results, done = np.zeros(rollout.valid.shape), rollout.terminated | rollout.truncated
-        results[done] = [episode.score for episode in rollout.episodes]
-        results *= 1 - 2 * rollout.players
-        beyond = self.assess(rollout.bootstrap_observations, rollout.bootstrap_masks)[1]
-        decays = (self.settings.gamma, self.settings.gae_lambda)
-        strayed = rollout.actions != found.actions.reshape(results.shape)
-        return lambda_returns(
-            rollout, results, found.values, beyond.cpu().numpy(), *decays, strayed
-        )
+    def _returns(self, played: Rollout, steps: Transitions) -> np.ndarray:
+        results, done = np.zeros(played.valid.shape), played.terminated | played.truncated
+        results[done] = [episode.score for episode in played.episodes]
+        results *= 1 - 2 * played.players
+        values = played.extras["values"][played.valid]
+        beyond = predict(self.agent, steps.bootstrap)[1].cpu().numpy()
+        decays = self.settings.gamma, self.settings.gae_lambda
+        strayed = played.actions != played.extras["actions"]
+        return lambda_returns(played, results, values, beyond, *decays, strayed)
 
     def _turned(self, boards: Tensor, masks: Tensor, policies: Tensor) -> tuple[Tensor, ...]:
         if self._symmetries is None:

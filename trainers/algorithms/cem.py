@@ -14,10 +14,11 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from ...common.errors import UsageError
 from ...policies.choice import best_actions
 from ...policies.networks.agent import Agent
+from ...policies.networks.inputs import as_inputs
 from ...policies.policy import Policy, Turn
-from ...rollouts.drivers import Envs, driver_of
+from ...rollouts.drivers import driver_of
 from ...rollouts.loop import Episode, play
-from .learner import Learner
+from ..learner import Learner
 from .settings import CemSettings
 
 MAX_DRAWN_WEIGHTS = 50_000_000  # in a whole population
@@ -31,10 +32,10 @@ class Trials:
 
 
 class _Population(Policy):
-    """Game i plays by the perceptron whose weights are row i."""
+    """Game i plays by the MLP whose weights are row i."""
 
     def __init__(self, agent: Agent, weights: Tensor) -> None:
-        self.by_rows, first = agent.architecture.kind == "scorer", agent.actor[0]
+        self.by_rows, self.shape, first = agent.by_rows, agent.architecture.shape, agent.actor[0]
         shapes = [parameter.shape for parameter in agent.actor.parameters()]
         parts = weights.split([shape.numel() for shape in shapes], dim=1)
         parts = tuple(part.unflatten(1, shape) for part, shape in zip(parts, shapes, strict=True))
@@ -45,7 +46,8 @@ class _Population(Policy):
     def act(self, turn: Turn) -> np.ndarray:
         device = self.layers[0][0].device
         games = torch.as_tensor(turn.games, device=device)
-        values = torch.as_tensor(turn.inputs, dtype=torch.float32, device=device)
+        seen = as_inputs(turn.observation_space, turn.inputs, self.shape)
+        values = torch.as_tensor(seen, dtype=torch.float32, device=device)
         values = values if self.by_rows else values.reshape(len(games), 1, -1)
         for depth, (weight, bias) in enumerate(self.layers):
             inputs = nn.functional.relu(values) if depth else values
@@ -53,32 +55,24 @@ class _Population(Policy):
         return best_actions(values.flatten(1).cpu().numpy(), turn.masks)
 
 
-class Cem(Learner[Trials]):
-    settings: CemSettings
+class Cem(Learner):
+    Settings = CemSettings
 
-    def __init__(self, agent: Agent, settings: CemSettings) -> None:
-        if agent.architecture.kind not in ("mlp", "scorer"):
+    def setup(self) -> None:
+        if self.agent.architecture.kind not in ("mlp", "scorer"):
             raise UsageError("cem searches few weights: network must be mlp or scorer")
-        count = len(parameters_to_vector(agent.actor.parameters()))
-        if count * settings.num_envs > MAX_DRAWN_WEIGHTS:
-            raise UsageError(f"num_envs times {count:,} weights is over {MAX_DRAWN_WEIGHTS:,}")
-        super().__init__(agent, settings, critic_rate=0)
-        self.memory["variance"] = np.ones(count, np.float32)
-        self._noise = settings.noise
-
-    def meet(self, game: object, observation: str, is_self_play: bool) -> None:
-        if is_self_play:
+        if self.both_seats:
             raise UsageError("cem needs a fixed opponent: against itself, every trial scores alike")
-
-    def anneal(self, share_done: float) -> dict[str, float]:
-        self._noise = self.settings.noise * self.rate_share(share_done)
-        return {"train/noise": self._noise}
+        count = len(parameters_to_vector(self.agent.actor.parameters()))
+        if count * self.settings.num_envs > MAX_DRAWN_WEIGHTS:
+            raise UsageError(f"num_envs times {count:,} weights is over {MAX_DRAWN_WEIGHTS:,}")
+        self.variance = np.ones(count, np.float32)
 
     @torch.no_grad()
-    def collect(self, envs: Envs, seeds: list[int] | None) -> Trials:
-        driver, mean = driver_of(envs), parameters_to_vector(self.agent.actor.parameters())
+    def collect(self, seeds: list[int] | None) -> Trials:
+        driver, mean = driver_of(self.envs), parameters_to_vector(self.agent.actor.parameters())
         draws = torch.randn(driver.size, len(mean)).to(self.device)
-        trials = Trials(mean + draws * self.tensor(self.memory["variance"]).sqrt(), [], 0)
+        trials = Trials(mean + draws * self.tensor(self.variance).sqrt(), [], 0)
         driver.reset(seeds)
         for step in play(driver, [_Population(self.agent, trials.weights)], driver.size):
             trials.episodes += step.episodes
@@ -90,8 +84,10 @@ class Cem(Learner[Trials]):
         best = ranked[: max(1, round(self.settings.elite_share * len(ranked)))]
         elite = trials.weights[[episode.env for episode in best]]
         vector_to_parameters(elite.mean(0), self.agent.actor.parameters())
-        self.memory["variance"] = elite.var(0, correction=0).cpu().numpy() + self._noise
+        noise = self.settings.noise * self.decay
+        self.variance = elite.var(0, correction=0).cpu().numpy() + noise
         return {
             "train/elite_return": float(np.mean([episode.total_reward for episode in best])),
-            "train/spread": float(np.sqrt(self.memory["variance"]).mean()),
+            "train/spread": float(np.sqrt(self.variance).mean()),
+            "train/noise": noise,
         }

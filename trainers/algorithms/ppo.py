@@ -1,31 +1,107 @@
-"""Proximal policy optimisation (Schulman et al., 2017): A2C, several times over one segment.
+"""Proximal policy optimisation (Schulman et al., 2017), with generalised advantage estimation.
 
-    policy loss = -min(r A, clip(r, 1 - clip, 1 + clip) A),   r = pi(a | s) / pi_before(a | s)
+    loss = -min(r A, clip(r, 1 ± clip) A) - entropy_bonus * H(pi) + value_weight * (V - G)^2
 
-Both policies are masked alike, so r starts at 1.
+G is the lambda-return, and A = G - V, normalised over the segment. r = pi(a | s) / pi_old(a | s);
+both are masked alike, so it starts at 1.
 """
 
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
 
-from .a2c import A2c
+from ...policies.networks.agent import entropies
+from ...rollouts.rollout import Rollout, rollout
+from ..learner import Learner
+from .descent import Adam, Metrics, descend, predict, require_memory_to_learn
+from .returns import lambda_returns
 from .settings import PpoSettings
 
+_MOMENTS_DECAY = 0.9  # how much of the returns' mean and mean square one update keeps
 
-class Ppo(A2c):
-    settings: PpoSettings
 
-    def schedule(self, steps: int) -> tuple[int, int]:
+class Ppo(Learner):
+    Settings = PpoSettings
+
+    def setup(self) -> None:
+        settings = self.settings
+        self.adam = Adam(self.agent, settings.max_gradient_norm)
+        self.return_moments = np.array([0.0, 1.0])
+        if self.both_seats and self.game is not None and self.game.pays_result:
+            self.simulations = 0
+        remedy = "lower num_envs or segment_steps"
+        require_memory_to_learn(self, settings.segment_steps, remedy, self.schedule()[1])
+
+    def schedule(self) -> tuple[int, int]:
+        """The passes over a segment, and the steps in a minibatch."""
         return self.settings.epochs, self.settings.minibatch
 
+    def collect(self, seeds: list[int] | None) -> Rollout:
+        return rollout(self.envs, self.policy, steps=self.settings.segment_steps, seed=seeds)
+
+    def update(self, played: Rollout) -> dict[str, Any]:
+        if played.steps == 0:  # every env spent the segment on an autoreset
+            return {}
+        settings, steps = self.settings, self.transitions(played)
+        actions = steps.actions[:, None]
+        log_policy, outputs = predict(self.agent, steps)  # one pass is quicker than one a step
+        log_old, values = log_policy.gather(1, actions)[:, 0], self.values_from(outputs)
+        beyond = self.values_from(predict(self.agent, steps.bootstrap)[1])
+        decays = settings.gamma, settings.gae_lambda
+        returns = lambda_returns(played, played.rewards, values, beyond, *decays)
+        errors = returns - values
+        advantages = self.tensor((errors - errors.mean()) / (errors.std() + 1e-8))
+        targets = self.tensor(self._in_critics_units(returns))
+
+        def loss(rows: Tensor) -> tuple[Tensor, Metrics]:
+            log_policy, outputs = self.agent(*steps.inputs(rows))
+            log_chosen = log_policy.gather(1, actions[rows])[:, 0]
+            policy_loss, metrics = self.policy_loss(log_chosen, log_old[rows], advantages[rows])
+            value_loss = (outputs - targets[rows]).square().mean()
+            with torch.set_grad_enabled(settings.entropy_bonus > 0):
+                entropy = entropies(log_policy).mean()
+            total = policy_loss + settings.value_weight * value_loss
+            metrics |= {"loss/policy": policy_loss, "loss/value": value_loss}
+            return total - settings.entropy_bonus * entropy, metrics | {"train/entropy": entropy}
+
+        explained = {"train/explained_variance": 1 - errors.var() / max(returns.var(), 1e-12)}
+        return descend(self, steps, loss, *self.schedule()) | explained
+
     def policy_loss(
-        self, log_chosen: Tensor, log_before: Tensor, advantages: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        log_ratios = log_chosen - log_before
+        self, log_chosen: Tensor, log_old: Tensor, advantages: Tensor
+    ) -> tuple[Tensor, Metrics]:
+        log_ratios = log_chosen - log_old
         ratios = log_ratios.exp()
         clipped = ratios.clamp(1 - self.settings.clip, 1 + self.settings.clip)
         loss = -torch.minimum(ratios * advantages, clipped * advantages).mean()
         with torch.no_grad():
             divergence = (ratios - 1 - log_ratios).mean()
-            clipped_share = (clipped != ratios).float().mean()
-        return loss, {"train/kl": divergence, "train/clipped_share": clipped_share}
+            clipped_fraction = (clipped != ratios).float().mean()
+        return loss, {"train/kl": divergence, "train/clipped_share": clipped_fraction}
+
+    def values_from(self, outputs: Tensor) -> np.ndarray:
+        """The critic's outputs, in units of reward."""
+        mean, std = self._units()
+        return mean + std * outputs.cpu().numpy().astype(np.float64)
+
+    def _units(self) -> tuple[float, float]:
+        mean, square = self.return_moments
+        return mean, max(square - mean**2, 1e-4) ** 0.5
+
+    @torch.no_grad()
+    def _in_critics_units(self, returns: np.ndarray) -> np.ndarray:
+        """Follow the returns' mean and std, and keep the values as they are (PopArt).
+
+        After self-play a search reads the critic, so there its units stay those of the reward.
+        """
+        if self.both_seats:
+            return returns
+        old_mean, old_std = self._units()
+        moments = np.array([returns.mean(), np.square(returns).mean()])
+        self.return_moments = moments + _MOMENTS_DECAY * (self.return_moments - moments)
+        (mean, std), last = self._units(), self.agent.critic[-1]
+        last.weight.mul_(old_std / std)
+        last.bias.mul_(old_std / std).add_((old_mean - mean) / std)
+        return (returns - mean) / std

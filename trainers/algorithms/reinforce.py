@@ -2,19 +2,21 @@
 
     gradient = mean over episodes of  sum_t (G_t - b_t) * grad log pi(a_t | s_t)
 
-Returns are never bootstrapped: an episode that `episode_steps` cuts short earns what it earned.
+Returns are never bootstrapped: an episode that `episode_steps` truncates earns what it earned.
 """
 
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...policies.networks.agent import Agent, entropies, log_policy
-from ...rollouts.drivers import Envs
+from ...policies.networks.agent import entropies, log_policy
+from ...rollouts.drivers import driver_of
 from ...rollouts.rollout import Rollout, rollout
-from .learner import Learner, Shapes
+from ...rollouts.transitions import Transitions
+from ..learner import Learner
+from .descent import Adam, Metrics, require_memory_to_learn
 from .returns import discounted_returns, episode_numbers
 from .settings import ReinforceSettings
 
@@ -22,70 +24,74 @@ RECENT_EPISODES = 100
 _VALUE_STEPS = 8  # minibatches in the one pass that fits the value baseline
 
 
-class Reinforce(Learner[Rollout]):
-    settings: ReinforceSettings
-    memory_shapes: ClassVar[Shapes] = {"recent": (None, 2)}
+class Reinforce(Learner):
+    Settings = ReinforceSettings
 
-    def __init__(self, agent: Agent, settings: ReinforceSettings) -> None:
-        super().__init__(agent, settings, settings.value_learning_rate)
+    def setup(self) -> None:
+        self.adam = Adam(self.agent)
+        self.recent = np.zeros((0, 2))  # of each episode: the sum of its returns, and its steps
+        # Alone, a good agent lasts until the cap. Other episodes are measured as they are played.
+        batches = driver_of(self.envs).batches
+        cap = batches[0].options.max_episode_steps if self.game and self.game.players == 1 else 1
+        require_memory_to_learn(self, cap or 1, "lower num_envs or episode_steps")
 
-    def collect(self, envs: Envs, seeds: list[int] | None) -> Rollout:
-        return rollout(envs, self.policy, episodes=envs.num_envs, seed=seeds)
+    def collect(self, seeds: list[int] | None) -> Rollout:
+        return rollout(self.envs, self.policy, episodes=self.envs.num_envs, seed=seeds)
 
-    def update(self, rollout: Rollout) -> dict[str, float]:
-        figures = self.accumulate_gradient(rollout)
-        figures["train/gradient_norm"] = self.step("actor")
-        return {name: float(value) for name, value in figures.items()}
+    def update(self, played: Rollout) -> dict[str, Any]:
+        metrics, rate = self.accumulate_gradient(played), self.settings.learning_rate * self.decay
+        norm = self.adam.step("actor", rate)
+        return metrics | {"train/gradient_norm": norm, "train/learning_rate": rate}
 
-    def accumulate_gradient(self, rollout: Rollout) -> dict[str, Tensor]:
+    def accumulate_gradient(self, played: Rollout) -> Metrics:
         """Leave the estimate, negated, in the actor's `.grad`s, and update the baseline."""
-        done = rollout.terminated | rollout.truncated
-        returns = discounted_returns(rollout.rewards, done, rollout.players, self.settings.gamma)
-        baselines, figures = self._baselines(rollout, returns[rollout.valid], done)
-        advantages = self.tensor(returns[rollout.valid]) - baselines
-        actions = self.tensor(rollout.actions[rollout.valid], torch.int64)
+        steps, done = self.transitions(played), played.terminated | played.truncated
+        returns = discounted_returns(played.rewards, done, played.players, self.settings.gamma)
+        if self.settings.baseline == "value":
+            baselines, metrics = self._predict_then_fit(steps, steps.flat(returns))
+        else:
+            baselines, metrics = self.tensor(self._mean_returns(played, returns, done)), {}
+        advantages = steps.flat(returns) - baselines
 
         total_loss = total_entropy = torch.zeros((), device=self.device)
-        for rows, observations, masks in self.chunks(rollout.flat_observations, rollout.flat_masks):
-            log_chances = log_policy(self.agent.logits(observations, masks), masks)
-            log_chosen = log_chances.gather(1, actions[rows, None]).squeeze(1)
+        for rows, observations, masks in steps.chunks():
+            log_probabilities = log_policy(self.agent.logits(observations, masks), masks)
+            log_chosen = log_probabilities.gather(1, steps.actions[rows, None]).squeeze(1)
             loss = -(advantages[rows] * log_chosen).sum()
             with torch.set_grad_enabled(self.settings.entropy_bonus > 0):
-                entropy = entropies(log_chances).sum()
-            ((loss - self.settings.entropy_bonus * entropy) / len(rollout.episodes)).backward()
+                entropy = entropies(log_probabilities).sum()
+            ((loss - self.settings.entropy_bonus * entropy) / len(played.episodes)).backward()
             total_loss, total_entropy = total_loss + loss.detach(), total_entropy + entropy.detach()
-        return figures | {
-            "loss/policy": total_loss / len(rollout.episodes),
-            "train/entropy": total_entropy / len(actions),
+        return metrics | {
+            "loss/policy": total_loss / len(played.episodes),
+            "train/entropy": total_entropy / len(steps),
         }
 
-    def _baselines(
-        self, rollout: Rollout, returns: np.ndarray, done: np.ndarray
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        """b_t for each step. All but `episode` are fixed before these episodes, so add no bias."""
-        kind = self.settings.baseline
-        if kind == "none":
-            return self.tensor(np.zeros(())), {}
-        if kind == "value":
-            return self._predict_then_fit(rollout, self.tensor(returns))
-        episodes = episode_numbers(done, rollout.valid)
-        totals = np.stack([np.bincount(episodes, returns), np.bincount(episodes)], axis=1)
-        if kind == "episode":
-            return self.tensor((totals[:, 0] / totals[:, 1])[episodes]), {}
-        recent = self.memory.get("recent", np.zeros((0, 2)))
-        self.memory["recent"] = np.concatenate([recent, totals])[-RECENT_EPISODES:]
-        return self.tensor(np.array(recent[:, 0].sum() / max(recent[:, 1].sum(), 1))), {}
+    def _mean_returns(self, played: Rollout, returns: np.ndarray, done: np.ndarray) -> Any:
+        """b_t. All baselines but `episode` are fixed before these episodes, so add no bias."""
+        if self.settings.baseline == "none":
+            return 0.0
+        episodes = episode_numbers(done, played.valid)
+        sums, counts = np.bincount(episodes, returns[played.valid]), np.bincount(episodes)
+        if self.settings.baseline == "episode":
+            return (sums / counts)[episodes]
+        recent = self.recent.reshape(-1, 2)
+        self.recent = np.concatenate([recent, np.stack([sums, counts], 1)])[-RECENT_EPISODES:]
+        return recent[:, 0].sum() / max(recent[:, 1].sum(), 1)
 
-    def _predict_then_fit(
-        self, rollout: Rollout, returns: Tensor
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        agent, chunks = self.agent, self.chunks(rollout.flat_observations, rollout.flat_masks)
+    def _predict_then_fit(self, steps: Transitions, returns: Tensor) -> tuple[Tensor, Metrics]:
+        agent = self.agent
         with torch.no_grad():
-            inputs = torch.cat([agent.summary(*chunk) for _, *chunk in chunks])
-            values = agent.values(inputs)
-        # Steps are in time order, so a stride gives each minibatch some of every episode.
-        for first in range(min(_VALUE_STEPS, len(returns))):
-            rows = slice(first, None, _VALUE_STEPS)
-            (agent.values(inputs[rows]) - returns[rows]).square().mean().backward()
-            self.step("critic")
+            summaries = torch.cat([agent.summary(*chunk) for _, *chunk in steps.chunks()])
+            values = agent.values(summaries)
+        if agent.architecture.own_critic:  # it may share the actor's weights, so it shares its step
+            weight = 1 / (len(steps) * returns.square().mean().sqrt().clamp(min=1))
+            for rows, *chunk in steps.chunks():
+                (weight * (agent(*chunk)[1] - returns[rows]).square().sum()).backward()
+        else:
+            # Steps are in time order, so a stride gives each minibatch some of every episode.
+            for first in range(min(_VALUE_STEPS, len(returns))):
+                rows = slice(first, None, _VALUE_STEPS)
+                (agent.values(summaries[rows]) - returns[rows]).square().mean().backward()
+                self.adam.step("critic", self.settings.value_learning_rate)
         return values, {"loss/value": (values - returns).square().mean()}

@@ -32,8 +32,8 @@ def lambda_returns(
 
         A_t = sum_k (gamma * lam)^k * delta_(t+k),   delta_t = r_t + gamma * s_t * V_(t+1) - V_t
 
-    with signs as in `discounted_returns`. V_(t+1) is 0 after a termination, and after a cut it is
-    the one among `bootstrap_values`. `values` are in the order of `array[valid]`.
+    with signs as in `discounted_returns`. V_(t+1) is 0 after a termination, and at a step
+    marked `cut` it is one of `bootstrap_values`. `values` are in the order of `array[valid]`.
     A step that `strayed` from the policy tells nothing of it, so there A_t = 0.
     """
     players, ends = rollout.players, rollout.terminated | rollout.cut

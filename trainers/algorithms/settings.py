@@ -1,16 +1,17 @@
 """What can be set about training. Nothing here imports torch, so `--help` stays quick."""
 
-from pkgutil import resolve_name
-from typing import Any, ClassVar, Literal
+from dataclasses import Field, field
+from typing import ClassVar, Literal
 
 from ...common.errors import UsageError, unknown
+from ...common.imports import has_scheme
 from ...common.options import Options, option, option_like
+from ...policies.networks.registry import MAX_HIDDEN, MAX_LAYERS, NETWORKS
 
 
 class Settings(Options):
     """The settings that every learner has."""
 
-    learner: ClassVar[str]  # where its `Learner` class lives
     critic_follows_policy: ClassVar[bool] = False
     self_play_only: ClassVar[bool] = False
 
@@ -18,16 +19,14 @@ class Settings(Options):
     steps: int | None = option(1_000_000, "stop after this many env steps", 1)
     episodes: int | None = option(None, "stop after this many episodes", 1)
     num_envs: int = option(32, "games played at once", 1, 65_536)
-    episode_steps: int | None = option(1000, "cut a training episode after this many steps", 1)
+    episode_steps: int | None = option(1000, "truncate a training episode after this many steps", 1)
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "where the network runs")
     threads: int = option(1, "torch's CPU threads; the weights' last bits depend on it", 1, 256)
-    network: Literal["auto", "mlp", "scorer", "cnn", "custom"] = option(
-        "auto", "a CNN for planes, a scorer for a row of features an action, else an MLP"
-    )
-    hidden: int = option(64, "width of the hidden layers; a CNN's channels", 1, 8192)
-    layers: int = option(1, "number of hidden layers; 0 is a linear policy", 0, 16)
-    critic_hidden: int = option(64, "width of the critic's two hidden layers", 1, 8192)
-    standardise: bool = option(True, "scale inputs by their spread under random play")
+    network: str = option("auto", "mlp, scorer, cnn, py:module.name, or auto: what suits the env")
+    hidden: int = option(64, "width of the hidden layers; a CNN's channels", 1, MAX_HIDDEN)
+    layers: int = option(1, "number of hidden layers; 0 is a linear policy", 0, MAX_LAYERS)
+    critic_hidden: int = option(64, "width of the critic's two hidden layers", 1, MAX_HIDDEN)
+    standardise: bool = option(True, "scale inputs by their standard deviation under random play")
     gamma: float = option(0.99, "discount", 0, 1)
     learning_rate: float = option(0.01, "Adam's first rate; it falls linearly to a tenth", 0, 1e6)
     strength_games: int = option(
@@ -39,15 +38,22 @@ class Settings(Options):
         super().__post_init__()
         if self.steps is None and self.episodes is None:
             raise UsageError("training needs a budget: give steps or episodes")
+        if not has_scheme(self.network, "py"):
+            vars(self)["network"] = kind = self.network.strip().lower()
+            if kind not in ("auto", *NETWORKS) or kind == "board_scorer":  # `cnn` stands for that
+                raise unknown("network", kind, ["auto", "mlp", "scorer", "cnn", "py:module.name"])
 
-    def learner_class(self) -> Any:
-        return resolve_name(f"{__package__}.{self.learner}")
+    def __init_subclass__(cls) -> None:
+        """A setting that is only given a new default keeps its type, its help and its range."""
+        for name, item in cls.__dataclass_fields__.items():
+            if name in vars(cls) and item.metadata and not isinstance(vars(cls)[name], Field):
+                cls.__annotations__.setdefault(name, item.type)
+                setattr(cls, name, field(default=vars(cls)[name], metadata=item.metadata))
+        super().__init_subclass__()
 
 
 class ReinforceSettings(Settings):
     """Monte Carlo policy gradient; each update plays one whole episode in each env."""
-
-    learner = "reinforce:Reinforce"
 
     baseline: Literal["none", "episode", "recent", "value"] = option(
         "value", "what is subtracted from the returns"
@@ -61,10 +67,12 @@ class SegmentSettings(Settings):
 
     critic_follows_policy = True
 
-    layers: int = option_like(Settings, "layers", 2)
-    learning_rate: float = option_like(Settings, "learning_rate", 0.002)
+    layers = 2
+    learning_rate = 0.002
     segment_steps: int = option(32, "steps in each env between updates", 1, 1_000_000)
-    gae_lambda: float = option(0.9, "0 trusts the critic after one step; 1, only at a cut", 0, 1)
+    gae_lambda: float = option(
+        0.9, "0 trusts the critic after one step; 1, only where it must", 0, 1
+    )
     value_learning_rate: float = option_like(ReinforceSettings, "value_learning_rate", 0.002)
     value_weight: float = option(0.5, "weight of the critic's loss; a CNN's body feels it", 0)
     max_gradient_norm: float = option(1.0, "longer gradients are shortened to this", 1e-9)
@@ -73,35 +81,32 @@ class SegmentSettings(Settings):
 class A2cSettings(SegmentSettings):
     """Advantage actor-critic; one gradient step for each segment."""
 
-    learner = "a2c:A2c"
-
-    segment_steps: int = option_like(SegmentSettings, "segment_steps", 16)
+    segment_steps = 16
     entropy_bonus: float = option_like(ReinforceSettings, "entropy_bonus", 0.01)
 
 
 class PpoSettings(A2cSettings):
     """Proximal policy optimisation; several clipped steps for each segment."""
 
-    learner = "ppo:Ppo"
-
-    steps: int | None = option_like(Settings, "steps", 300_000)
-    segment_steps: int = option_like(SegmentSettings, "segment_steps", 64)
+    steps = 300_000
+    segment_steps = 64
     epochs: int = option(4, "passes over each segment", 1, 1000)
     minibatch: int = option(512, "steps in one gradient step, about", 1)
-    clip: float = option(0.2, "how far an action's chance may usefully change, as a share", 0)
+    clip: float = option(
+        0.2, "how far an action's probability may usefully change, as a fraction", 0
+    )
 
 
 class AlphaZeroSettings(SegmentSettings):
     """Self-play by a Gumbel tree search, whose findings train the network that guides it."""
 
-    learner = "alphazero:AlphaZero"
     self_play_only = True
 
-    steps: int | None = option_like(Settings, "steps", 100_000)
-    num_envs: int = option_like(Settings, "num_envs", 128)
-    gamma: float = option_like(Settings, "gamma", 1.0)
-    segment_steps: int = option_like(SegmentSettings, "segment_steps", 16)
-    value_weight: float = option_like(SegmentSettings, "value_weight", 1.0)
+    steps = 100_000
+    num_envs = 128
+    gamma = 1.0
+    segment_steps = 16
+    value_weight = 1.0
     epochs: int = option_like(PpoSettings, "epochs", 3)
     minibatch: int = option_like(PpoSettings, "minibatch", 128)
     simulations: int = option(16, "of the search, for each move of self-play", 1, 50_000)
@@ -116,11 +121,9 @@ class AlphaZeroSettings(SegmentSettings):
 class CemSettings(Settings):
     """The noisy cross-entropy method; each env tries weights of its own for an episode."""
 
-    learner = "cem:Cem"
-
-    num_envs: int = option_like(Settings, "num_envs", 100)
-    layers: int = option_like(Settings, "layers", 0)
-    elite_share: float = option(0.1, "the share of the trials that the next are drawn around", 0, 1)
+    num_envs = 100
+    layers = 0
+    elite_share: float = option(0.1, "the fraction of the trials that the next follow", 0, 1)
     noise: float = option(0.04, "added to each weight's variance; it falls to a tenth", 0, 1e6)
 
     def __post_init__(self) -> None:
@@ -128,18 +131,3 @@ class CemSettings(Settings):
         for name in ("gamma", "learning_rate"):
             if getattr(self, name) != getattr(Settings, name):
                 raise UsageError(f"cem has no use for {name}; see noise and elite_share")
-
-
-ALGORITHMS: dict[str, type[Settings]] = {
-    "reinforce": ReinforceSettings,
-    "a2c": A2cSettings,
-    "ppo": PpoSettings,
-    "alphazero": AlphaZeroSettings,
-    "cem": CemSettings,
-}
-
-
-def settings_class(algo: object) -> type[Settings]:
-    if algo not in list(ALGORITHMS):
-        raise unknown("algo", algo, ALGORITHMS)
-    return ALGORITHMS[str(algo)]

@@ -12,16 +12,16 @@ from matplotlib.ticker import EngFormatter, LogFormatter
 from ...common.charts import chart
 from ...common.errors import UsageError, unknown
 from ...common.files import user_path
-from ...common.options import Options, describe_options, option
+from ...common.options import Options, describe_options, option, plain_values
 from ...envs.rendering.drawing import BLUE, BOARD, GREEN, ORANGE, RED, SKY
-from ..events import SCORE, Series, read_metrics
-from ..folders import CONFIG, read_config
+from ...policies.run_files import CONFIG, read_layer
+from ..config import DEFAULT_ALGO, flattened
+from ..events import SCORE, SPEED, STRENGTH, Series, read_metrics
 
 _LOOKS = list(product(("-", "--", ":", "-."), (BLUE, ORANGE, GREEN, RED, SKY, BOARD)))
 MAX_CURVES = len(_LOOKS)
 
-_SPEED, _STRENGTH = "train/steps_per_second", "strength/"
-_INCIDENTAL = ("seed", "device", "checkpoint_seconds")
+_INCIDENTAL = ("format", "seed", "device", "checkpoint_seconds")
 _BANDS = {"error": "± one standard error", "range": "lowest to highest"}
 
 
@@ -71,7 +71,7 @@ def plot_runs(
         if (started := [run for run in group if tag in logged[run]])
     ]
     _draw(curves, out, style, tag, _title(settings) if style.title is None else style.title)
-    return Plot(tag, curves, [str(run) for run, figures in logged.items() if tag not in figures])
+    return Plot(tag, curves, [str(run) for run, metrics in logged.items() if tag not in metrics])
 
 
 def _find_runs(paths: Sequence[str | Path]) -> list[Path]:
@@ -89,10 +89,10 @@ def _grouped(runs: list[Path]) -> tuple[list[list[Path]], list[dict[str, Any]]]:
     groups: list[list[Path]] = []
     settings: list[dict[str, Any]] = []
     for run in runs:
-        config = read_config(run, trust=True)  # nothing that it names is run here
-        own = {"game": config.game, "algo": config.algo, **config.settings.as_dict()}
-        own = {name: value for name, value in own.items() if name not in _INCIDENTAL}
-        own |= {f"env.{name}": value for name, value in config.env.items()}
+        own = flattened(
+            {"algo": DEFAULT_ALGO} | read_layer(run / CONFIG)
+        )  # with no learner imported
+        own = plain_values({name: own[name] for name in own if name not in _INCIDENTAL})
         if own not in settings:
             settings.append(own)
             groups.append([])
@@ -123,20 +123,20 @@ def _differs(name: str, settings: list[dict[str, Any]]) -> bool:
 
 
 def _choose_tag(wanted: str | None, logged: Iterable[Mapping[str, Series]]) -> str:
-    tags = list(dict.fromkeys(tag for figures in logged for tag in figures))
+    tags = list(dict.fromkeys(tag for metrics in logged for tag in metrics))
     if wanted is None:  # in self-play the score says nothing
-        wanted = [SCORE, *(tag for tag in tags if tag.startswith(_STRENGTH))][-1]
+        wanted = [SCORE, *(tag for tag in tags if tag.startswith(STRENGTH))][-1]
     if (tag := wanted.strip().lower()) not in tags:
         raise unknown("tag", wanted, sorted(tags))
     return tag
 
 
-def _series(figures: Mapping[str, Series], tag: str, style: Style) -> Series:
-    steps, values = figures[tag]
+def _series(metrics: Mapping[str, Series], tag: str, style: Style) -> Series:
+    steps, values = metrics[tag]
     if style.x == "steps":
         return steps, values
     # From the logged speed and not the clock, which runs on while a run is interrupted.
-    updates, speeds = figures[_SPEED]
+    updates, speeds = metrics[SPEED]
     return np.interp(steps, updates, np.cumsum(np.diff(updates, prepend=0) / speeds)), values
 
 

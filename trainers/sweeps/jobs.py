@@ -1,24 +1,23 @@
 """A worker's part in a sweep: finish one run, and score it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import closing
+from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from ...common.errors import UsageError
 from ...common.files import write_atomically
+from ...common.workers.pool import Pool
 from ...common.workers.processes import Watch
-from ...envs.registry import GAMES, Entry
-from ...evaluation.evaluate import evaluate
-from ...policies import specs
-from ...policies.policy import Policy
-from ..folders import CHECKPOINT, read_config
+from ...envs.task import Task
+from ...evaluation.evaluate import evaluate_task
+from ...policies.run_files import CHECKPOINT
+from ..config import Config
 from ..metrics import MetricWriter
-from ..train import train
-from ..trainer import Update
+from ..trainer import Update, finish_run
 
 EVAL_SCORE = "eval/score"
 _REPORT_SECONDS = 1.0
@@ -30,55 +29,55 @@ Files = dict[str, bytes]
 class Report:
     """How far a run has come. The last report has a `score`, or an `error`."""
 
-    share_done: float
+    fraction_done: float
     files: Files = field(default_factory=dict)  # from another machine: those that have changed
     score: float | None = None
     error: str = ""
 
 
 class Trials:
-    """A job is a run's folder or, on another machine, its files."""
+    """A job is a run's place in `runs`, and its folder or, on another machine, its files."""
 
     def __init__(
-        self,
-        scoring: Mapping[str, Any],
-        opponents: Mapping[str, Policy],
-        games: Mapping[str, Entry],
-        watch: Watch,
+        self, runs: Sequence[tuple[Config, Task]], episodes: int, seed: int, watch: Watch
     ) -> None:
-        self._scoring, self._watch = scoring, watch
-        specs.CARRIED.update(opponents)
-        GAMES.update(games)  # a user's own is unknown to a worker that was not forked
+        """Each run has a config, and a task to be scored on."""
+        self._runs, self._scoring, self._watch = (
+            runs,
+            (episodes, seed, True, Pool(workers=0)),
+            watch,
+        )
 
-    def __call__(self, job: Path | Files) -> Report:
-        if isinstance(job, Path):
-            return self._finish(job, _Courier(None))
+    def __call__(self, job: tuple[int, Path | Files]) -> Report:
+        index, place = job
+        run = deepcopy(self._runs[index])  # an opponent may remember
+        if isinstance(place, Path):
+            return self._finish(*run, place, _Changes(None))
         with TemporaryDirectory(prefix="gridplay-") as name:
-            write_files(folder := Path(name), job)
-            return self._finish(folder, _Courier(folder))
+            write_files(folder := Path(name), place)
+            return self._finish(*run, folder, _Changes(folder))
 
-    def _finish(self, folder: Path, courier: "_Courier") -> Report:
+    def _finish(self, config: Config, task: Task, folder: Path, changes: "_Changes") -> Report:
         reported_at = 0.0
 
         def on_update(update: Update) -> None:
             nonlocal reported_at
-            files = courier.changes() if courier.has_new_checkpoint() else {}
+            files = changes.take() if changes.has_new_checkpoint() else {}
             if files or time.monotonic() - reported_at > _REPORT_SECONDS:
                 reported_at = time.monotonic()
                 self._watch.report(Report(update.share_done, files))
 
-        try:  # the driver has checked what may be trusted
-            run = train(resume=folder, trust=True, on_update=on_update)
-            game = read_config(folder, trust=True).game
-            score = evaluate(game, run.policy, trust=True, **self._scoring).mean
+        try:
+            run = finish_run(config, folder, on_update)
+            score = evaluate_task(task, run.policy, *self._scoring).mean
             with closing(MetricWriter(folder)) as log:
                 log.add_metrics({EVAL_SCORE: score}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
-            return Report(1.0, courier.changes(), error=str(error))
-        return Report(1.0, courier.changes(), score)
+            return Report(1.0, changes.take(), error=str(error))
+        return Report(1.0, changes.take(), score)
 
 
-class _Courier:
+class _Changes:
     """Knows which files of a borrowed folder the driver has yet to see."""
 
     def __init__(self, folder: Path | None) -> None:
@@ -88,7 +87,7 @@ class _Courier:
     def has_new_checkpoint(self) -> bool:
         return self._stamps().get(CHECKPOINT) != self._seen.get(CHECKPOINT)
 
-    def changes(self) -> Files:
+    def take(self) -> Files:
         seen, self._seen = self._seen, self._stamps()
         return {
             path.name: path.read_bytes()
@@ -106,7 +105,7 @@ def read_files(folder: Path) -> Files:
 
 
 def write_files(folder: Path, files: Files) -> None:
-    """The checkpoint last, so that the logged figures are never behind it."""
+    """The checkpoint last, so that the metrics are never behind it."""
     for name in sorted(files, key=lambda name: name == CHECKPOINT):
         write_atomically(folder / Path(name).name, files[name])
 

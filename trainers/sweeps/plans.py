@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import UsageError
-from ...common.files import read_text_file, write_atomically
+from ...common.files import check_format, read_text_file, write_atomically
 from ...common.options import Typed, describe_options, parse_pairs, whole_number
+from ...envs.task import merge_options
 from ...evaluation.evaluate import MAX_EPISODES
-from ...policies.specs import require_trust
-from ...rollouts.environments import merge_options
-from .. import folders as runs
+from ...policies.run_files import CONFIG, require_trust_in
 from ..algorithms.settings import Settings
-from ..config import Config, resolve_config
+from ..config import Config, read_config, resolve_config
+from ..folders import holding
 
 FORMAT_VERSION = 1
 PLAN = "sweep.json"
@@ -115,15 +115,13 @@ def lay_out(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
         earlier = read_plan(folder, trust=True)  # nothing that it names is run
         if not {run_folder(*trial) for trial in earlier.trials} <= configs.keys():
             raise UsageError(f"{folder} holds a sweep with runs that this one lacks")
-    new = {
-        run: config for run, config in configs.items() if not (folder / run / runs.CONFIG).exists()
-    }
+    new = {run: config for run, config in configs.items() if not (folder / run / CONFIG).exists()}
     for run in configs.keys() - new.keys():
-        if runs.read_config(folder / run, trust=True).to_toml() != configs[run].to_toml():
+        if read_config(folder / run).to_toml() != configs[run].to_toml():
             raise UsageError(f"{folder} holds a sweep with other settings: choose another folder")
     write_json(folder / PLAN, asdict(plan))
     for run, config in new.items():
-        with runs.holding(folder / run, new=config):
+        with holding(folder / run, new=config):
             pass
 
 
@@ -141,7 +139,7 @@ def read_plan(folder: Path, trust: bool) -> Plan:
         raise UsageError(f"{folder / PLAN} lacks {error}") from None
     except (AttributeError, TypeError, UsageError) as error:
         raise UsageError(f"{folder / PLAN} is damaged: {error}") from None
-    require_trust(env.get("opponent"), trust)
+    require_trust_in({"env": env}, trust)
     return plan
 
 
@@ -149,11 +147,9 @@ def read_json(path: Path) -> dict[str, Any]:
     text = read_text_file(path)
     try:
         table = json.loads(text)
-        version = whole_number("format", table["format"], 1)
+        check_format(table["format"], FORMAT_VERSION)
     except (KeyError, RecursionError, TypeError, ValueError) as error:
-        raise UsageError(f"{path} is damaged: {type(error).__name__}: {error}") from None
-    if version > FORMAT_VERSION:
-        raise UsageError(f"{path} has format {version}, which needs a newer gridplay")
+        raise UsageError(f"{path} is damaged, or newer: {type(error).__name__}: {error}") from None
     return table
 
 

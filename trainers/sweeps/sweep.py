@@ -1,6 +1,6 @@
 """Running a sweep: every unfinished run of its plan, and then the table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -9,18 +9,17 @@ from statistics import fmean
 
 from ...common.errors import UsageError
 from ...common.files import user_path, write_atomically
+from ...common.intervals import mean_interval
 from ...common.options import describe_options
 from ...common.workers.pool import Pool
 from ...common.workers.processes import one_torch_thread
-from ...envs.registry import GAMES, find_name
+from ...envs.task import Task
 from ...evaluation.arena.reports import csv_bytes
-from ...evaluation.evaluate import options_for, warm_up
-from ...evaluation.ratings import students_interval
+from ...evaluation.tasks import task_for
 from ...policies.policy import Policy
-from ...policies.specs import resolve_policy
-from ...rollouts.environments import is_nobody, make_envs
-from .. import folders as runs
-from ..config import Config
+from ...rollouts.environments import loaded, warm_up
+from ..config import Config, read_config
+from ..folders import locked, new_folder
 from .curves import Style, plot_runs
 from .jobs import Report, Trials, read_files, write_files
 from .plans import Plan, Point, lay_out, read_json, read_plan, require_room, run_folder, write_json
@@ -28,7 +27,7 @@ from .plans import Plan, Point, lay_out, read_json, read_plan, require_room, run
 SCORE_FILE, CURVES = "score.json", "curves.png"
 _CHARTED = 12
 
-OnProgress = Callable[[float, int, int], None]  # the share done, runs finished, and runs in all
+OnProgress = Callable[[float, int, int], None]  # the fraction done, runs finished, and runs in all
 
 
 @dataclass(frozen=True)
@@ -53,59 +52,65 @@ class SweepResult:
 
 def start_sweep(out: str | None, plan: Plan, configs: Mapping[Path, Config]) -> Path:
     """Lay the runs out in `out`, or in a new folder under `runs/`."""
-    _check_envs(plan, list(configs.values()))
-    named = replace(next(iter(configs.values())), algo="sweep")
-    folder = runs.new_folder(named) if out is None else user_path(out)
+    (first, _), *_ = _loaded(plan, configs.values())
+    folder = new_folder(first.task.name, "sweep") if out is None else user_path(out)
     require_room(folder)
-    with runs.locked(folder, "sweeping"):
+    with locked(folder, "sweeping"):
         lay_out(folder, plan, configs)
     return folder
 
 
 def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress) -> SweepResult:
     plan = read_plan(folder, trust)
-    with runs.locked(folder, "sweeping"):
+    with locked(folder, "sweeping"):
         paths = [folder / run_folder(*trial) for trial in plan.trials]
-        configs = [runs.read_config(path, trust) for path in paths]
+        configs = [read_config(path, trust) for path in paths]
         failed = _run_unscored(plan, dict(zip(paths, configs, strict=True)), pool, on_progress)
         if not (rows := _rows(folder, plan)):
             raise UsageError(f"every run failed: {next(iter(failed.values()))}")
-        result = SweepResult(str(folder), configs[0].game, plan.eval_episodes, rows, failed)
+        result = SweepResult(str(folder), configs[0].task.label, plan.eval_episodes, rows, failed)
         _save_reports(folder, result)
     return result
 
 
 @one_torch_thread()
-def _check_envs(plan: Plan, configs: list[Config]) -> None:
-    """Find a mistake now and not after hours of training, and compile once for all workers."""
-    for config in {repr(config.env): config for config in configs}.values():
-        trained = Policy()
-        trained.env_options = config.env
-        for env in (config.env, options_for(config.game, trained, plan.scoring["env"], True)):
-            if find_name(config.game):
-                warm_up(config.game, env, [])
-            else:
-                make_envs(config.game, 1, env).close()
+def _loaded(plan: Plan, configs: Iterable[Config]) -> list[tuple[Config, Task]]:
+    """Each run's config and the task that scores it, with all that a worker would have to find.
+
+    This finds a mistake now and not after hours of training, and compiles once for all workers.
+    """
+    tasks: dict[str, tuple[Task, Task]] = {}
+    runs = []
+    for config in configs:
+        if (key := repr(config.task)) not in tasks:
+            trained = loaded(config.task, config.trust)
+            bare = trained.but(options=plan.scoring["env"], wrappers=(), vector_wrappers=())
+            stand_in = Policy()
+            stand_in.training_task, stand_in.env_options = trained, trained.options
+            tasks[key] = trained, loaded(task_for(bare, stand_in, True), config.trust)
+            for task in tasks[key]:
+                warm_up(task, [])
+        runs.append((replace(config, task=tasks[key][0]).loaded(), tasks[key][1]))
+    return runs
 
 
 def _run_unscored(
     plan: Plan, configs: Mapping[Path, Config], pool: Pool, on_progress: OnProgress
 ) -> dict[str, str]:
     paths = [path for path in configs if _stored_score(path, plan) is None]
-    shares, failed = dict.fromkeys(configs, 1.0) | dict.fromkeys(paths, 0.0), {}
+    fractions, failed = dict.fromkeys(configs, 1.0) | dict.fromkeys(paths, 0.0), {}
     finished = len(configs) - len(paths)
 
     def take(index: int, report: Report) -> None:
         write_files(paths[index], report.files)
-        shares[paths[index]] = report.share_done
-        on_progress(fmean(shares.values()), finished, len(configs))
+        fractions[paths[index]] = report.fraction_done
+        on_progress(fmean(fractions.values()), finished, len(configs))
 
     def job_at(index: int) -> object:
-        return paths[index] if pool.ray is None else read_files(paths[index])
+        return index, paths[index] if pool.ray is None else read_files(paths[index])
 
-    opponents = {} if pool.ray is None else _opponents(plan, [configs[path] for path in paths])
-    games = {each.game: GAMES[each.game] for each in configs.values() if each.game in GAMES}
-    setup = partial(Trials, plan.scoring, opponents, games)
+    runs = _loaded(plan, [configs[path] for path in paths])
+    setup = partial(Trials, runs, plan.eval_episodes, plan.seed)
     with closing(pool.run(setup, job_at, len(paths), take)) as reports:
         for index, report in reports:
             finished += 1
@@ -115,17 +120,6 @@ def _run_unscored(
             else:
                 write_json(paths[index] / SCORE_FILE, plan.scoring | {"mean": report.score})
     return dict(sorted(failed.items()))
-
-
-def _opponents(plan: Plan, configs: list[Config]) -> dict[str, Policy]:
-    """By their specs, which may name runs or modules that only this machine has."""
-    named = {
-        str(env.get("opponent")).strip(): game
-        for config in configs
-        if (game := find_name(config.game))
-        for env in (config.env, plan.eval_env)
-    }
-    return {s: resolve_policy(s, game) for s, game in named.items() if not is_nobody(s)}
 
 
 def _stored_score(run: Path, plan: Plan) -> float | None:
@@ -142,7 +136,7 @@ def _rows(folder: Path, plan: Plan) -> list[Row]:
         paths = [folder / run_folder(point, seed) for seed in plan.training_seeds]
         scored = {str(p): score for p in paths if (score := _stored_score(p, plan)) is not None}
         if scores := list(scored.values()):
-            rows.append(Row(point, fmean(scores), students_interval(scores), scores, list(scored)))
+            rows.append(Row(point, fmean(scores), mean_interval(scores), scores, list(scored)))
     return sorted(rows, key=lambda row: -row.mean)
 
 

@@ -11,7 +11,7 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from ....common.errors import UsageError, unknown
-from ....common.files import MAX_BYTES, lower_keys, parse_toml, read_text_file
+from ....common.files import MAX_BYTES, check_format, lower_keys, parse_toml, read_text_file
 from ....common.options import Options, Typed, option, whole_number
 from ...core.positions import cell_name
 from .board import MAX_MOVEMENT, MAX_RANGE, MAX_SIDE, MAX_UNITS
@@ -99,8 +99,7 @@ def _parse(text: str) -> Scenario:
     if len(text) > MAX_BYTES:
         raise UsageError(f"it is longer than the limit of {MAX_BYTES:,} characters")
     table = lower_keys(parse_toml(text.removeprefix("\ufeff"), "it"))
-    if (version := whole_number("format", _typed(table.get("format", 1)), 1)) > FORMAT_VERSION:
-        raise UsageError(f"format {version} needs a newer gridplay")
+    check_format(table.get("format", 1), FORMAT_VERSION)
     for key in table:
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from ....common.errors import UsageError
-from ....common.memory import require_memory
+from ....common.limits import require_memory
 from ....common.options import option
 from ....envs.core.game import Game
 from ....envs.core.state import State

@@ -1,7 +1,8 @@
-"""Refusing work that the machine has no room for, before the system would kill us for it."""
+"""The machine's cores and memory. Too large a job is refused before the system would kill it."""
 
 import math
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,10 @@ from .errors import UsageError
 
 # Of a container, under either version of Linux's control groups.
 _GROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @cache

@@ -1,0 +1,71 @@
+"""A user's own module as an agent."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from ...common.errors import UsageError
+from .agent import Agent, Architecture
+from .layers import zeroed
+
+# A module, or a function from the spaces of its inputs and of the actions to one.
+Network = nn.Module | Callable[[spaces.Box, spaces.Discrete], nn.Module]
+
+
+class Custom(Agent):
+    """From observations to logits, or to `(logits, value)`; else it is given our own critic."""
+
+    def __init__(self, architecture: Architecture, module: nn.Module) -> None:
+        super().__init__(architecture, module, math.prod(architecture.shape))
+        if architecture.own_critic:  # a layer that only changes the value's units
+            self.critic = nn.Sequential(zeroed(nn.Linear(1, 1))).requires_grad_(False)
+            self.critic[0].weight += 1
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        logits, summary = self.actor(observations), observations
+        if self.architecture.own_critic:
+            logits, summary = logits
+            _require_shape("a value", summary, (len(masks),), (len(masks), 1))
+        _require_shape("logits", logits, tuple(masks.shape))
+        return logits, summary.reshape(len(masks), -1)
+
+    def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
+        if self.architecture.own_critic:
+            return super().summary(observations, masks)
+        return observations.flatten(1)
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        if not self.architecture.own_critic:
+            super().calibrate(observations, masks)
+
+    @torch.no_grad()
+    def track_statistics(self, observations: Tensor) -> None:
+        """Let layers such as batch normalisation see some observations, between updates.
+
+        At all other times the module is in eval mode, so that it learns as it played.
+        """
+        if len(observations) > 1:
+            self.actor.train()(observations)
+            self.eval()
+
+
+def make_module(network: Network | None, inputs: spaces.Box, num_actions: int) -> nn.Module:
+    if network is None:
+        raise UsageError(
+            "this run needs your own network: pass one like it as network=, "
+            "or train with --network py:module.name"
+        )
+    is_builder = callable(network) and not isinstance(network, nn.Module)
+    module = network(inputs, spaces.Discrete(num_actions)) if is_builder else network
+    if not isinstance(module, nn.Module):
+        raise UsageError(f"network must be a torch.nn.Module, not {type(module).__name__}")
+    return module
+
+
+def _require_shape(what: str, output: object, *shapes: tuple[int, ...]) -> None:
+    found = tuple(output.shape) if isinstance(output, Tensor) else type(output).__name__
+    if found not in shapes:
+        raise UsageError(f"the network must give {what} of shape {shapes[0]}, not {found}")

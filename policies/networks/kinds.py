@@ -1,0 +1,158 @@
+"""The built-in networks, each in a shape that suits a kind of observation."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ...envs.core.game import Game
+from .agent import ILLEGAL, Agent, Architecture
+from .layers import ConvStack, mlp, zeroed
+
+_HEAD_CHANNELS = 4  # of a CNN whose actions are not cells
+
+
+class Mlp(Agent):
+    """The whole observation to one logit an action."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        inputs, sizes = math.prod(architecture.shape), (architecture.hidden, architecture.layers)
+        super().__init__(architecture, mlp(inputs, *sizes, architecture.num_actions), inputs)
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        return self.actor(observations.flatten(1)), observations.flatten(1)
+
+    def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
+        return observations.flatten(1)
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        super().calibrate(observations, masks)
+        self.actor[0].calibrate(observations.flatten(1))
+
+
+class Scorer(Agent):
+    """One small network applied to each action's row of features."""
+
+    axes, by_rows = 2, True
+
+    def __init__(self, architecture: Architecture) -> None:
+        inputs = architecture.shape[-1]
+        actor = mlp(inputs, architecture.hidden, architecture.layers, 1)
+        super().__init__(architecture, actor, inputs)
+
+    def logits(self, observations: Tensor, masks: Tensor) -> Tensor:
+        if self.architecture.layers == 0:  # cheaper than picking out the legal rows
+            return self.actor(observations).squeeze(-1)
+        legal, rows = _legal_rows(observations, masks)
+        return _among_zeros(self.actor(rows).squeeze(-1), legal, masks)
+
+    def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
+        if self.architecture.follows_policy:
+            return self.logits_and_summary(observations, masks)[1]
+        return observations.sum(1) / masks.sum(-1, keepdim=True).clamp(min=1)
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.logits(observations, masks)
+        if not self.architecture.follows_policy:
+            return logits, self.summary(observations, masks)
+        return logits, _expected_row(logits, masks, observations)
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        means = self.summary(observations, masks)
+        self.critic[0].calibrate(means)
+        # To a linear scorer, only differences between one position's actions matter.
+        std = (observations - means.unsqueeze(1))[masks].std(dim=0, correction=0)
+        std = torch.where(std > 1e-5, std, observations[masks].std(dim=0, correction=0))
+        self.actor[0].calibrate(observations[masks], std)
+
+    def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
+        return shape == (num_actions, self.architecture.shape[-1])
+
+
+class _Convolutional(Agent):
+    """The critic reads the actor's own features, which are most of the work."""
+
+    by_cells = True
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        """Planes are scaled already."""
+
+
+class Cnn(_Convolutional):
+    """Convolutions over the board. Where actions are cells, it plays any size of board."""
+
+    axes = 3
+
+    def __init__(self, architecture: Architecture) -> None:
+        (planes, height, width), channels = architecture.shape, architecture.hidden
+        parts: dict[str, nn.Module] = {"tower": ConvStack(planes, channels, architecture.layers)}
+        if architecture.per_cell:
+            parts["cells"] = zeroed(nn.Linear(channels, architecture.per_cell))
+        else:
+            parts["cells"] = nn.Linear(channels, _HEAD_CHANNELS)
+            parts["head"] = mlp(_HEAD_CHANNELS * height * width, 0, 0, architecture.num_actions)
+        super().__init__(architecture, nn.ModuleDict(parts), 2 * channels)
+        self._outputs: dict[tuple[int, ...], Tensor] = {}  # by height, width and actions
+
+    def prepare(self, game: Game) -> None:
+        if self.architecture.per_cell:
+            _, height, width = game.layout("board")[1]
+            places = game.action_places()
+            if len(places) and places[:, 2].max() < self.architecture.per_cell:
+                cells = places[:, 0] * width + places[:, 1]
+                outputs = torch.tensor(cells * self.architecture.per_cell + places[:, 2])
+                self._outputs[height, width, game.num_actions] = outputs
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.actor.tower(observations).permute(0, 2, 3, 1).flatten(1, 2)
+        summary = torch.cat([features.mean(1), features.amax(1)], 1)
+        outputs = self.actor.cells(features).flatten(1)
+        if not self.architecture.per_cell:
+            return self.actor.head(outputs), summary
+        order = self._outputs[*observations.shape[2:], masks.shape[1]]
+        return outputs[:, order.to(outputs.device)], summary
+
+    def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
+        if not self.architecture.per_cell:
+            return super().fits(shape, num_actions)
+        return shape[0] == self.architecture.shape[0] and (*shape[1:], num_actions) in self._outputs
+
+
+class BoardScorer(_Convolutional):
+    """Convolutions over the board that each action would leave, summed to one score."""
+
+    axes, by_rows = 4, True
+
+    def __init__(self, architecture: Architecture) -> None:
+        channels = architecture.hidden
+        stack = ConvStack(architecture.shape[1], channels, architecture.layers, upright=True)
+        parts = {"tower": stack, "head": zeroed(nn.Linear(channels, 1))}
+        super().__init__(architecture, nn.ModuleDict(parts), channels)
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        legal, boards = _legal_rows(observations, masks)
+        totals = self.actor.tower(boards).permute(0, 2, 3, 1).sum((1, 2))
+        rows = _among_zeros(totals, legal, masks)
+        logits = self.actor.head(rows).squeeze(-1)
+        return logits, _expected_row(logits, masks, rows) / math.prod(boards.shape[2:]) ** 0.5
+
+    def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
+        return len(shape) == 4 and shape[:2] == (num_actions, self.architecture.shape[1])
+
+
+def _legal_rows(observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+    """Where the legal actions are in the flattened masks, and their rows."""
+    legal = masks.flatten().nonzero().squeeze(1)
+    return legal, observations.flatten(0, 1).index_select(0, legal)
+
+
+def _among_zeros(rows: Tensor, legal: Tensor, masks: Tensor) -> Tensor:
+    """Undo `_legal_rows`."""
+    padded = rows.new_zeros((masks.numel(), *rows.shape[1:])).index_copy(0, legal, rows)
+    return padded.unflatten(0, masks.shape)
+
+
+def _expected_row(logits: Tensor, masks: Tensor, rows: Tensor) -> Tensor:
+    """The mean of `[B, actions, features]` under the policy, which it passes no gradient to."""
+    probabilities = logits.detach().masked_fill(~masks, ILLEGAL).softmax(-1)
+    return torch.bmm(probabilities.unsqueeze(1), rows).squeeze(1)

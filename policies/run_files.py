@@ -1,0 +1,60 @@
+"""The files of a run folder, and reading a config without running anything that it names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..common.errors import UsageError
+from ..common.files import check_format, lower_keys, read_toml_file
+from ..common.imports import has_scheme, require_trust
+from ..common.options import Typed
+from ..envs.registry import find_name
+from ..envs.task import WRAPPER_KEYS, Task
+
+CONFIG, CHECKPOINT = "config.toml", "checkpoint.safetensors"
+CONFIG_VERSION = 2
+TASK_KEYS = ("game", "env", *WRAPPER_KEYS)
+
+
+def config_file(run: Path) -> Path:
+    if not (run / CONFIG).is_file():
+        raise UsageError(f"{run} is not a run folder: it has no {CONFIG}")
+    return run / CONFIG
+
+
+def read_layer(path: str | Path, game: object = None) -> dict[str, Any]:
+    """The values in a config file, checked only as far as they can be on their own."""
+    table = read_toml_file(path)
+    try:
+        layer = _as_typed(lower_keys(table))
+        check_format(layer.get("format", 1), CONFIG_VERSION)
+        if not isinstance(env := layer.get("env", {}), dict):
+            raise UsageError("env must be a table: [env]")
+        is_ours = find_name(str(game or layer.get("game")))  # others' names may have capitals
+        layer["env"] = _as_typed(lower_keys(env) if is_ours else env)
+    except UsageError as error:
+        raise UsageError(f"{path}: {error}") from None
+    return layer
+
+
+def task_in(layer: Mapping[str, Any]) -> Task:
+    if "game" not in layer:
+        raise UsageError("name a game, or a config file that names one")
+    return Task.of(**{key: layer[key] for key in TASK_KEYS if key in layer})
+
+
+def require_trust_in(layer: Mapping[str, Any], trust: bool) -> None:
+    """For all the code that these values, from a file, name."""
+    game = str(layer.get("game", ""))
+    imports = ":" in game and not find_name(game) and not has_scheme(game, "py", "unnamed")
+    require_trust(f"py:{game}" if imports else game, trust, "game=")  # Gymnasium's module:id
+    require_trust(layer.get("network"), trust, "network=")
+    require_trust(layer.get("env", {}).get("opponent"), trust, 'env={"opponent": ...}')
+    for key in WRAPPER_KEYS:
+        for wrapper in layer[key] if isinstance(layer.get(key), list | tuple) else ():
+            require_trust(wrapper, trust, f"{key}=[...]")
+
+
+def _as_typed(table: dict[str, Any]) -> dict[str, Any]:
+    # TOML has no null, so a file says "none".
+    return {key: Typed(value) if isinstance(value, str) else value for key, value in table.items()}
