@@ -43,7 +43,8 @@ def imports_in(path):
     for node in ast.walk(tree):
         if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
             node.body = []
-        elif isinstance(node, ast.ImportFrom) and node.level:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.level:
             source = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             places = [source, *(source / alias.name for alias in node.names)]
             found |= {place.with_suffix(".py") for place in places} & set(SOURCES)
