@@ -10,7 +10,7 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.games.wargame.board import MAX_SIDE
 from gridplay.envs.games.wargame.scenario import STANDARD_TYPES
 from gridplay.policies.games.wargame.expectimax import Expectimax
-from gridplay.policies.games.wargame.expert import Expert
+from gridplay.policies.games.wargame.heuristics import Expert
 from gridplay.policies.search.base import Search
 from playouts import playout_moves
 from timing import steady

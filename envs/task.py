@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, Union
 
 import gymnasium as gym
 import pettingzoo
@@ -16,14 +16,14 @@ from ..common.errors import UsageError, unknown
 from ..common.imports import has_scheme, import_path, imported
 from ..common.options import plain_values, whole_number
 from .core.batch import Batch, split_options
-from .core.board_size import SIDES, RectangularGame
 from .core.game import Game
+from .core.rectangles import SIDES, RectangularGame
 from .registry import GAMES, find_name, game_class
 
 LIMIT, SEATING = "max_episode_steps", ("opponent", "seat")
 WRAPPER_KEYS = ("wrappers", "vector_wrappers")
 
-EnvLike = str | Game | Callable[..., Any]
+EnvLike = Union[str, Game, Callable[..., Any], "Task"]
 Wrappers = Sequence[str | Callable[[Any], Any]] | None
 
 
@@ -52,6 +52,8 @@ class Task:
         wrappers: Wrappers = None,
         vector_wrappers: Wrappers = None,
     ) -> Self:
+        if isinstance(game, cls):
+            return game
         source: Any = game
         if isinstance(game, str):
             source = game_class(game) if find_name(game) else game.strip()
@@ -76,6 +78,10 @@ class Task:
     @property
     def is_aec(self) -> bool:
         return not self.native and self._probe.is_aec
+
+    @property
+    def has_seats(self) -> bool:
+        return self.is_aec or (self.kind is not None and self.kind.players > 1)
 
     @property
     def label(self) -> str:

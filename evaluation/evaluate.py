@@ -27,8 +27,7 @@ from ..rollouts.drivers import NativeDriver, driver_of
 from ..rollouts.environments import loaded, make_envs, warm_up
 from ..rollouts.loop import Episode, play
 from .replays.format import Replay, ReplayFolder
-from .replays.live_game import check_replay
-from .replays.writer import ReplayWriter
+from .replays.live_game import ReplayWriter, check_replay
 from .tasks import policy_for, task_for
 
 MAX_EPISODES = 10_000_000
@@ -45,7 +44,7 @@ class Evaluation:
 
     mean: float
     ci95: tuple[float, float]
-    capped: int  # episodes that the step limit cut short
+    capped: int  # episodes that the step limit truncated
     env: dict[str, Any]  # the options that were played under, where not the defaults
     scores: list[float]
     steps: list[int]
@@ -84,19 +83,6 @@ def evaluate(
     """
     task = Task.of(game, env, wrappers, vector_wrappers)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
-    return evaluate_task(task, policy, episodes, seed, trust, pool, replays, on_episode)
-
-
-def evaluate_task(
-    task: Task,
-    policy: PolicyLike,
-    episodes: int,
-    seed: int,
-    trust: bool,
-    pool: Pool,
-    replays: str | Path | None = None,
-    on_episode: Callable[[Episode], None] | None = None,
-) -> Evaluation:
     seeds = game_seeds(seed, Stream.EVALUATION, whole_number("episodes", episodes, 1, MAX_EPISODES))
     player = policy_for(task, policy, trust)
     with ExitStack() as stack:
@@ -116,18 +102,10 @@ def evaluate_task(
         setup = partial(_chunk_player, task, player, names)
         folder = None if replays is None else ReplayFolder(replays, task.name)
         played, saved = _play_chunks(pool, setup, chunks, on_episode, folder)
-    scores, ends = [episode.score for episode in played], [episode.end for episode in played]
-    mean = float(np.mean(scores))
-    return Evaluation(
-        mean=mean,
-        ci95=mean_interval(scores) or (mean, mean),
-        capped=ends.count(STEP_LIMIT),
-        env=plain_values(options),
-        scores=scores,
-        steps=[episode.steps for episode in played],
-        ends=ends,
-        replays=saved,
-    )
+    _, scores, _, steps, ends = map(list, zip(*played, strict=True))
+    mean, capped = float(np.mean(scores)), ends.count(STEP_LIMIT)
+    ci95 = mean_interval(scores) or (mean, mean)
+    return Evaluation(mean, ci95, capped, plain_values(options), scores, steps, ends, saved)
 
 
 def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:

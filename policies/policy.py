@@ -1,4 +1,4 @@
-"""The policy contract."""
+"""The policy contract, the one way to ask a policy, and the plainest policies."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -11,7 +11,8 @@ from gymnasium import spaces
 
 from ..common.arrays import row_of
 from ..common.errors import UsageError
-from ..envs.core.batch import as_actions
+from ..common.options import Options
+from ..envs.core.batch import Batch, as_actions, random_actions
 from ..envs.core.game import Game
 from ..envs.core.state import State, States
 from ..envs.task import Task
@@ -127,9 +128,7 @@ def training_of(policy: Policy) -> dict[str, Any]:
 
 def require_bare(policy: Policy) -> Policy:
     if policy.needs_wrappers:
-        raise UsageError(
-            "this run reads what its wrappers observe, so it cannot play the bare game"
-        )
+        raise UsageError("this run needs its wrappers' observations: it cannot play the bare game")
     return policy
 
 
@@ -176,8 +175,35 @@ class FunctionPolicy(Policy):
 
     def _decide(self, turn: Turn, row: int) -> Any:
         seen = row_of(turn.inputs, row)
-        if self._wants_info:
-            return self.function(
-                seen, {"action_mask": turn.masks[row], "seed": int(turn.seeds[row])}
-            )
-        return self.function(seen)
+        if not self._wants_info:
+            return self.function(seen)
+        return self.function(seen, {"action_mask": turn.masks[row], "seed": int(turn.seeds[row])})
+
+
+class RandomPolicy(Policy, Options):
+    """A uniformly random legal action."""
+
+    reads = NOTHING
+
+    def act(self, turn: Turn) -> np.ndarray:
+        return random_actions(turn.masks, turn.rngs)
+
+
+class PolicyOpponent:
+    """The other seat of a batch. Batches that share a policy differ in their `first_game`."""
+
+    def __init__(self, policy: Policy, first_game: int = 0) -> None:
+        self.policy, self._first_game = require_bare(policy), first_game
+
+    def __call__(
+        self, batch: Batch, games: np.ndarray, is_new: np.ndarray, rngs: np.ndarray
+    ) -> np.ndarray:
+        places = games + self._first_game
+        if is_new.any():
+            self.policy.reset(places[is_new])
+        if self.policy.reads == OBSERVATION:
+            inputs, masks = batch.observe(games, as_mover=True)
+        else:
+            inputs, masks = None, batch.states.masks(games)
+        turn = Turn(inputs, masks, places, rngs, batch.observation_space)
+        return ask(self.policy, turn, lambda: batch.states, games)[0]

@@ -25,7 +25,7 @@ def pretrained_folder(game: str) -> Path:
 
 def policy_sources(game: type[Game] | None) -> dict[str, str]:
     """Where the policies that play a game live; `None` stands for an outside env."""
-    sources = {"random": "random:RandomPolicy"}
+    sources = {"random": "policy:RandomPolicy"}
     if game is not None:
         for package in ["search"] * (game.players == 2) + [f"games.{game.name}"]:
             own = declared_in(package, "POLICIES") or {}

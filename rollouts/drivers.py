@@ -21,58 +21,100 @@ Envs = VectorEnv[Any, Any, Any]
 
 
 class Driver:
-    """Steps any chosen games of a batch. A finished game stays in view until `ready`."""
+    """Steps any chosen games of a batch. A finished game stays in view until `ready`.
 
-    game: Game | None
-    both_seats: bool
+    It goes through `step` and `reset`, so wrappers apply. Games that are not wanted idle along.
+    """
+
+    rngs: np.ndarray  # the policies' generators, one for each game
 
     def __init__(self, envs: Envs) -> None:
         self.envs, self.size, self.batches = envs, envs.num_envs, batches_of(envs)
+        self.game, self.both_seats = _game_behind(envs.unwrapped)
         self.find_masks = MaskFinder(envs, envs.single_action_space)
         self.returns = np.zeros(self.size)  # of the episodes under way, as `results` scores them
         self.lengths = np.zeros(self.size, np.int64)
         self.over = np.zeros(self.size, bool)  # finished, and to be restarted by the envs
         self.seated: Sequence[object] = ()  # who made the latest moves
-
-    @property
-    def rngs(self) -> np.ndarray:
-        """The policies' generators, one for each game."""
-        raise NotImplementedError
+        # In Gymnasium 1.1 the metadata is shared by all envs of a class, so it comes second.
+        stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+        self._mode = AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", stated))
+        self._after_reset: tuple[Any, dict[str, Any]] | None = None
 
     @property
     def started(self) -> bool:
-        raise NotImplementedError
+        return hasattr(self, "rngs")
 
-    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
-        self.returns[:] = self.lengths[:] = 0
+    def reset(self, seed: Any) -> None:
+        self._seen, self._infos = self._read(*self.envs.reset(seed=seed))
+        self.returns[:] = self.lengths[:] = self.over[:] = 0
+        self._after_reset, fresh = None, np.random.default_rng().integers(2**63, size=self.size)
+        seeds = zip(seed_list(seed, self.size), fresh, strict=True)
+        self.rngs = make_rngs([a if a is not None else b for a, b in seeds], POLICY_STREAM)
 
     def catch_up(self) -> None:
         """Notice, where that is possible, what the envs' owner has done with them meanwhile."""
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
         """Restart the finished among the `wanted` games; returns those that can now move."""
-        raise NotImplementedError
+        if self._mode is AutoresetMode.NEXT_STEP:
+            return wanted[~self.over[wanted]]  # the others spend this step on their reset
+        if self._after_reset is not None:
+            (self._seen, self._infos), self._after_reset = self._after_reset, None
+        elif self.over.any():
+            options = {"reset_mask": self.over.copy()}
+            self._seen, infos = self._read(*self.envs.reset(options=options))
+            self._infos = _overlay(self._infos, infos, self.over)
+        self.over[:] = False
+        return wanted
 
     def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
         """Rewards, terminated and truncated."""
-        raise NotImplementedError
+        everyone = self._infos[MASK].argmax(axis=1)
+        everyone[games] = actions
+        seen, *results, infos = self.envs.step(everyone + self.find_masks.first_action)
+        self._seen, self._infos = self._read(seen, infos)
+        rewards, self._terminated, truncated = map(np.asarray, results)
+        self.over = over = self._terminated | truncated
+        if self._mode is AutoresetMode.SAME_STEP and over.any():
+            self._after_reset = self._seen, self._infos
+            seen = _with_rows(seen, self._infos["final_obs"], over.nonzero()[0])
+            self._seen, final = self._read(seen, self._infos.get("final_info", {}), live=False)
+            self._infos = _overlay(self._infos, final, over)
+        return rewards[games].astype(np.float64), self._terminated[games], truncated[games]
 
     def masks(self, games: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        return self._infos[MASK][games]
 
     def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
         """The env's own observations, and the masks."""
-        raise NotImplementedError
+        return row_of(self._seen, games), self.masks(games)
 
     def players(self, games: np.ndarray) -> np.ndarray:
-        raise NotImplementedError
+        if self.both_seats or (self.game is not None and self.game.players > 1):
+            return self._infos["player"][games]
+        return np.zeros(len(games), np.int64)
 
     def states(self) -> States:
-        return states_of(self.batches)
+        if self.game is None or self.batches:
+            return states_of(self.batches)
+        in_processes: Any = self.envs.unwrapped
+        records = [state.record for state in in_processes.call("snapshot")]
+        return States(self.game, np.array(records, self.game.dtype))
 
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """The scores of finished games (player 0's, when both seats are played), and their ends."""
-        raise NotImplementedError
+        ends = ["terminated" if end else STEP_LIMIT for end in self._terminated[games]]
+        if self.game is None:
+            return self.returns[games], ends
+        side = 1 - 2 * self.players(games) if self.both_seats else 1
+        names = zip(self._infos.get("end", np.full(self.size, None))[games], ends, strict=True)
+        return self._infos["score"][games] * side, [own or usual for own, usual in names]
+
+    def _read(self, seen: Any, infos: Any, live: bool = True) -> tuple[Any, dict[str, Any]]:
+        """What the envs returned, with the masks among the infos."""
+        infos = as_dict(self.envs, infos)
+        return seen, infos | {MASK: self.find_masks(seen, infos, live)}
 
 
 class NativeDriver(Driver):
@@ -80,27 +122,23 @@ class NativeDriver(Driver):
 
     def __init__(self, envs: GameVectorEnv) -> None:
         super().__init__(envs)
-        self.batch, self.game, self.both_seats = envs.batch, envs.game, envs.batch.both_seats
-
-    @property
-    def rngs(self) -> np.ndarray:
-        return self.batch.rngs[POLICY_STREAM]
+        self.batch = envs.batch
 
     @property
     def started(self) -> bool:
         return self.batch.started
 
-    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
-        super().reset(seed)
-        self.envs.reset(seed=seed, options=options)
+    def reset(self, seed: Any) -> None:
+        self.envs.reset(seed=seed)
+        self.catch_up()
 
     def catch_up(self) -> None:
+        self.rngs = self.batch.rngs[POLICY_STREAM]  # in a copy of the envs, the old one is no view
         self.lengths[:] = np.where(self.batch.over, 0, self.batch.counters["steps"])
         self.returns[self.lengths == 0] = 0
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
-        finished = wanted[self.batch.over[wanted]]
-        if len(finished):
+        if len(finished := wanted[self.batch.over[wanted]]):
             self.batch.start(finished)
         return wanted
 
@@ -120,97 +158,6 @@ class NativeDriver(Driver):
         batch = self.batch
         side = 1 if batch.opponent is None else 1 - 2 * batch.seats[games]
         return batch.records["score"][games] * side, batch.end_names(games).tolist()
-
-
-class GymDriver(Driver):
-    """Goes through `step` and `reset`, so wrappers apply. Games that are not wanted idle along."""
-
-    def __init__(self, envs: Envs) -> None:
-        super().__init__(envs)
-        inner: Any = envs.unwrapped
-        # In Gymnasium 1.1 the metadata is shared by all envs of a class, so it comes second.
-        stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        self._mode = AutoresetMode(getattr(inner, "autoreset_mode", stated))
-        self.game, self.both_seats = _game_behind(inner)
-        self._terminated = np.zeros(self.size, bool)
-        self._seen: Any = None
-        self._infos: dict[str, Any] = {}
-        self._after_reset: tuple[Any, dict[str, Any]] | None = None
-
-    @property
-    def rngs(self) -> np.ndarray:
-        return self._rngs
-
-    @property
-    def started(self) -> bool:
-        return self._seen is not None
-
-    def reset(self, seed: Any, options: dict[str, Any] | None = None) -> None:
-        super().reset(seed)
-        self._seen, self._infos = self._read(*self.envs.reset(seed=seed, options=options))
-        self.over[:], self._after_reset = False, None
-        fresh = np.random.default_rng().integers(2**63, size=self.size)
-        seeds = zip(seed_list(seed, self.size), fresh, strict=True)
-        self._rngs = make_rngs([a if a is not None else b for a, b in seeds], POLICY_STREAM)
-
-    def ready(self, wanted: np.ndarray) -> np.ndarray:
-        if self._mode is AutoresetMode.NEXT_STEP:
-            return wanted[~self.over[wanted]]  # the others spend this step on their reset
-        if self._after_reset is not None:
-            (self._seen, self._infos), self._after_reset = self._after_reset, None
-        elif self.over.any():
-            self._seen, infos = self._read(
-                *self.envs.reset(options={"reset_mask": self.over.copy()})
-            )
-            self._infos = _overlay(self._infos, infos, self.over)
-        self.over[:] = False
-        return wanted
-
-    def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
-        everyone = self._infos[MASK].argmax(axis=1)
-        everyone[games] = actions
-        seen, *results, infos = self.envs.step(everyone + self.find_masks.first_action)
-        self._seen, self._infos = self._read(seen, infos)
-        rewards, self._terminated, truncated = map(np.asarray, results)
-        self.over = over = self._terminated | truncated
-        if self._mode is AutoresetMode.SAME_STEP and over.any():
-            self._after_reset = self._seen, self._infos
-            seen = _with_rows(seen, self._infos["final_obs"], over.nonzero()[0])
-            self._seen, final = self._read(seen, self._infos.get("final_info", {}), live=False)
-            self._infos = _overlay(self._infos, final, over)
-        return rewards[games].astype(np.float64), self._terminated[games], truncated[games]
-
-    def masks(self, games: np.ndarray) -> np.ndarray:
-        return self._infos[MASK][games]
-
-    def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
-        return row_of(self._seen, games), self.masks(games)
-
-    def players(self, games: np.ndarray) -> np.ndarray:
-        if self.both_seats or (self.game is not None and self.game.players > 1):
-            return self._infos["player"][games]
-        return np.zeros(len(games), np.int64)
-
-    def states(self) -> States:
-        if self.game is None or self.batches:
-            return super().states()
-        records = [state.record for state in self.envs.unwrapped.call("snapshot")]  # type: ignore[attr-defined]
-        return States(self.game, np.array(records, self.game.dtype))
-
-    def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        ends = ["terminated" if end else STEP_LIMIT for end in self._terminated[games]]
-        if self.game is None:
-            return self.returns[games], ends
-        side = 1 - 2 * self.players(games) if self.both_seats else 1
-        names = self._infos.get("end", np.full(self.size, None))[games]
-        return self._infos["score"][games] * side, [
-            a or b for a, b in zip(names, ends, strict=True)
-        ]
-
-    def _read(self, seen: Any, infos: Any, live: bool = True) -> tuple[Any, dict[str, Any]]:
-        """What the envs returned, with the masks among the infos."""
-        infos = as_dict(self.envs, infos)
-        return seen, infos | {MASK: self.find_masks(seen, infos, live)}
 
 
 def batches_of(env: Any) -> list[Batch]:
@@ -233,7 +180,7 @@ def driver_of(envs: Envs) -> Driver:
     if not isinstance(envs, VectorEnv):
         raise UsageError(f"expected a vector env, as gym.make_vec gives, not {type(envs).__name__}")
     if "_gridplay_driver" not in vars(envs):
-        driver = NativeDriver(envs) if isinstance(envs, GameVectorEnv) else GymDriver(envs)
+        driver = NativeDriver(envs) if isinstance(envs, GameVectorEnv) else Driver(envs)
         vars(envs)["_gridplay_driver"] = driver
     return vars(envs)["_gridplay_driver"]
 

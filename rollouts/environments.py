@@ -17,8 +17,7 @@ from ..envs.adapters.vector_env import GameVectorEnv
 from ..envs.core.batch import Batch, EnvOptions, split_options
 from ..envs.core.game import Game
 from ..envs.task import WRAPPER_KEYS, Task, batch_behind, is_nobody
-from ..policies.opponent import PolicyOpponent
-from ..policies.policy import Policy
+from ..policies.policy import Policy, PolicyOpponent
 from ..policies.specs import prepared_policy, resolve_policy
 from .aec import AecAsGym
 from .drivers import Envs, driver_of
@@ -43,15 +42,10 @@ def make_envs(task: Task, count: int) -> Envs:
 
 def make_batch(kind: type[Game], size: int, given: Mapping[str, Any], first_game: int = 0) -> Batch:
     """`opponent=None` leaves both seats of a two-player game to the caller."""
-    options = dict(given)
-    opponent = _take_opponent(options) if kind.players > 1 else None
+    options = {k: v for k, v in given.items() if k != "opponent" or kind.players == 1}
     game, common = split_options(kind, options)
-    rival = (
-        PolicyOpponent(prepared_policy(opponent, game), first_game)
-        if opponent is not None
-        else None
-    )
-    batch = Batch(game, common, size, rival)
+    opponent = _opponent_in(given, game) if kind.players > 1 else None
+    batch = Batch(game, common, size, opponent and PolicyOpponent(opponent, first_game))
     batch.given = given
     return batch
 
@@ -59,9 +53,8 @@ def make_batch(kind: type[Game], size: int, given: Mapping[str, Any], first_game
 def loaded(task: Task, trust: bool = False) -> Task:
     """With all that it names in hand, since a worker may lack the modules and the runs."""
     wrappers = {key: tuple(map(imported, vars(task)[key])) for key in WRAPPER_KEYS}
-    has_seats = task.is_aec or (task.kind is not None and task.kind.players > 1)
     opponent: Any = task.options.get("opponent")
-    if has_seats and not is_nobody(opponent):
+    if task.has_seats and not is_nobody(opponent):
         task = task.with_options(opponent=resolve_policy(opponent, task.kind, trust))
     return task.but(**wrappers)
 
@@ -91,20 +84,21 @@ def _make_env(task: Task, place: int) -> gym.Env[Any, Any]:
         return _wrapped(env, task.wrappers, gym.Env)
     if not task.is_aec:
         return _stackable(_wrapped(task.make_source(), task.wrappers, gym.Env))
-    aec, options = _wrapped(task.make_source(), task.wrappers, AECEnv), dict(task.options)
-    opponent, batch = _take_opponent(options), batch_behind(aec)
-    policy = (
-        prepared_policy(opponent, batch.game if batch else None) if opponent is not None else None
-    )
-    return task.limited(AecAsGym(aec, policy, EnvOptions(seat=options.get("seat", 0)).seat, place))
+    aec = _wrapped(task.make_source(), task.wrappers, AECEnv)
+    opponent = _opponent_in(task.options, batch.game if (batch := batch_behind(aec)) else None)
+    return task.limited(AecAsGym(aec, opponent, _seat_in(task.options), place))
 
 
-def _take_opponent(options: dict[str, Any]) -> Any:
-    if not is_nobody(opponent := options.pop("opponent", "random")):
-        return opponent
-    if EnvOptions(seat=options.get("seat", 0)).seat != 0:
+def _opponent_in(options: Mapping[str, Any], game: Game | None) -> Policy | None:
+    if not is_nobody(opponent := options.get("opponent", "random")):
+        return prepared_policy(opponent, game)
+    if _seat_in(options) != 0:
         raise UsageError("seat needs an opponent: without one, you play both seats")
     return None
+
+
+def _seat_in(options: Mapping[str, Any]) -> int | str:
+    return EnvOptions(seat=options.get("seat", 0)).seat
 
 
 def _wrapped(env: Any, wrappers: Sequence[Any], kind: Any) -> Any:
@@ -113,10 +107,8 @@ def _wrapped(env: Any, wrappers: Sequence[Any], kind: Any) -> Any:
         try:
             env = wrapper(env)
         except (AssertionError, TypeError) as error:  # as Gymnasium's refuse another kind of env
-            hint = "wrappers take a single env, and vector_wrappers the batch"
-            raise UsageError(
-                f"cannot put {name} around this {kind.__name__}: {error}; {hint}"
-            ) from error
+            cause = f"{error}; wrappers take a single env, and vector_wrappers the batch"
+            raise UsageError(f"cannot put {name} around this {kind.__name__}: {cause}") from error
         if not isinstance(env, kind):
             raise UsageError(f"the wrapper {name} must return the env, not {env!s:.80}")
     return env

@@ -10,8 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from .. import __version__
-from ..common.errors import UsageError
-from ..common.faults import as_usage_error
+from ..common.errors import UsageError, as_usage_error
 from ..common.interrupts import repeating_lost_interrupts
 
 # Only the chosen command's module is imported. Each has `add_arguments`, `run`, which returns

@@ -8,9 +8,8 @@ import pytest
 import torch
 
 import gridplay
-from gridplay.trainers.algorithms.a2c import A2c
 from gridplay.trainers.algorithms.descent import Adam
-from gridplay.trainers.algorithms.ppo import Ppo
+from gridplay.trainers.algorithms.ppo import A2c, Ppo
 from gridplay.trainers.algorithms.returns import discounted_returns, lambda_returns
 from helpers import table_learner
 from toys import LADDER, NIM

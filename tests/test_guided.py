@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import gridplay
+from gridplay.envs.core.rectangles import symmetries_of
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import States
-from gridplay.envs.core.symmetries import symmetries_of
 from gridplay.policies.search import guided
 from gridplay.policies.search.guided import GuidedSearch
 

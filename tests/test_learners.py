@@ -12,7 +12,7 @@ import gridplay
 from gridplay import UsageError
 from gridplay.envs.registry import GAMES
 from gridplay.trainers.config import preset_files, resolve_config
-from gridplay.trainers.metrics import read_metric
+from gridplay.trainers.events import read_metric
 from helpers import BUILT_IN, FIXTURES, interrupt_after, same_checkpoints
 from toys import Nim
 

@@ -14,7 +14,7 @@ import gridplay
 from gridplay import UsageError, evaluate, train
 from gridplay.common.workers.processes import LocalWorker
 from gridplay.scripts.main import main
-from gridplay.trainers.metrics import read_metric
+from gridplay.trainers.events import read_metric
 from gridplay.trainers.registry import LEARNERS
 from helpers import ROOT, interrupt_after, run_json, same_checkpoints
 

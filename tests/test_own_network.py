@@ -8,7 +8,7 @@ import gridplay
 import users
 from gridplay import UsageError, evaluate, train
 from gridplay.scripts.main import main
-from gridplay.trainers.metrics import read_metric
+from gridplay.trainers.events import read_metric
 from helpers import interrupt_after, run_json, same_checkpoints
 
 pytestmark = pytest.mark.usefixtures("no_pictures")

@@ -18,7 +18,7 @@ import gridplay
 from gridplay import UsageError
 from gridplay.trainers import trainer
 from gridplay.trainers.config import resolve_config
-from gridplay.trainers.metrics import read_metric
+from gridplay.trainers.events import read_metric
 from helpers import FIXTURES, interrupt_after, same_checkpoints
 
 SMALL = {"steps": 3000, "num_envs": 8, "checkpoint_seconds": 0}

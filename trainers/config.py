@@ -11,15 +11,8 @@ from ..common.errors import UsageError, unknown
 from ..common.imports import has_scheme, import_path, imported, is_out_of_reach
 from ..envs.registry import find_name
 from ..envs.task import WRAPPER_KEYS, Task, is_nobody, merge_options
+from ..policies import run_files
 from ..policies.policy import Policy
-from ..policies.run_files import (
-    CONFIG_VERSION,
-    TASK_KEYS,
-    config_file,
-    read_layer,
-    require_trust_in,
-    task_in,
-)
 from ..policies.specs import spec_of
 from ..rollouts.environments import loaded
 from .algorithms.settings import Settings
@@ -47,7 +40,7 @@ class Config:
         return head | self.settings.as_dict() | {"env": env}
 
     def to_toml(self) -> str:
-        table = {"format": CONFIG_VERSION, **self.as_table()}
+        table = {"format": run_files.CONFIG_VERSION, **self.as_table()}
         try:
             return tomli_w.dumps(_without_nulls(table))
         except TypeError as error:
@@ -64,7 +57,7 @@ def preset_files(game: str) -> dict[str, Path]:
 
 def read_config(run: Path, trust: bool | None = None) -> Config:
     """Nothing that it names is run yet. A caller that will run it says whether to `trust` it."""
-    return resolve_config({}, file=config_file(run), trust=trust)
+    return resolve_config({}, file=run_files.config_file(run), trust=trust)
 
 
 def resolve_config(
@@ -78,13 +71,15 @@ def resolve_config(
     A file that states its `format`, as a run's own does, is whole: no default preset lies under it,
     so it means the same when presets change.
     """
-    saved = {} if file is None else read_layer(file, given.get("game"))
+    saved = {} if file is None else run_files.read_layer(file, given.get("game"))
     is_whole = saved.pop("format", None) is not None
     if trust is not None:
         env = {k: v for k, v in saved.get("env", {}).items() if k not in given.get("env", {})}
-        require_trust_in({k: v for k, v in saved.items() if k not in given} | {"env": env}, trust)
+        run_files.require_trust_in(
+            {k: v for k, v in saved.items() if k not in given} | {"env": env}, trust
+        )
     values = _layered(saved, given)
-    task = task_in(values)
+    task = run_files.task_in(values)
     named = str(saved.get("game", task.label)).strip()
     named = find_name(named) or named
     if named != task.label and not is_out_of_reach(named) and named != task.name:
@@ -94,24 +89,21 @@ def resolve_config(
     values = _layered(defaults, values)
     algo = str(values.pop("algo", DEFAULT_ALGO)).strip().lower()
     learner, env = find_learner(algo), defaults.get("env", {})
-    if learner.settings.self_play_only and not is_whole and task.kind and task.kind.players > 1:
+    if learner.settings.self_play_only and not is_whole and task.has_seats:
         env = {"opponent": None} | env
     task = task.with_defaults(env) if env else task
     if is_nobody(task.options.get("opponent", "")) and "seat" not in given.get("env", {}):
-        task = task.but(
-            options={k: v for k, v in task.options.items() if k != "seat"}
-        )  # a preset's
+        unseated = {k: v for k, v in task.options.items() if k != "seat"}  # it was a preset's
+        task = task.but(options=unseated)
 
     network = values.get("network", "auto")
     if not isinstance(network, str):
         name = import_path(network)
         values["network"] = "custom" if has_scheme(name, "unnamed") else name
-    own = {name: value for name, value in values.items() if name not in TASK_KEYS}
-    settings = learner.settings.build(own, algo, others=("algo", *TASK_KEYS))
-    is_users = not isinstance(network, str) or has_scheme(network, "py")
-    return Config(
-        task.checked(), algo, learner, settings, network if is_users else None, bool(trust)
-    )
+    own = {name: value for name, value in values.items() if name not in run_files.TASK_KEYS}
+    settings = learner.settings.build(own, algo, others=("algo", *run_files.TASK_KEYS))
+    network = None if isinstance(network, str) and not has_scheme(network, "py") else network
+    return Config(task.checked(), algo, learner, settings, network, bool(trust))
 
 
 def storable(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -139,7 +131,7 @@ def _preset(task: Task, name: str | None, algo: object) -> dict[str, Any]:
     if name not in [*presets, "default"]:
         raise unknown(f"{task.name} preset", name, presets or ["default"])
     name = str(algo) if name == "default" and algo in presets else name
-    layer = read_layer(presets[name], task.name) if name in presets else {}
+    layer = run_files.read_layer(presets[name], task.name) if name in presets else {}
     if algo in (None, layer.get("algo", DEFAULT_ALGO)):
         return layer
     known = () if name == "default" else find_learner(str(algo)).settings.declared()

@@ -25,3 +25,8 @@ def read_metrics(path: Path) -> dict[str, Series]:
         for tag in events.Tags()["scalars"]
         if (points := events.Scalars(tag))
     }
+
+
+def read_metric(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
+    """The steps and values that a run logged under `tag`."""
+    return read_metrics(path).get(tag, (np.array([]), np.array([])))

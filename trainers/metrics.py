@@ -1,4 +1,4 @@
-"""A run's logged metrics: writing them for TensorBoard, reading them back, and the curve."""
+"""A run's metrics: writing them for TensorBoard, and drawing the curve."""
 
 import io
 import time
@@ -15,7 +15,7 @@ from ..common.charts import chart
 from ..common.files import append_whole, writing
 from ..envs.rendering.drawing import BLUE, SKY
 from .config import Config, flattened
-from .events import SCORE, read_metrics
+from .events import read_metric
 
 _SMOOTHED_POINTS = 50
 
@@ -56,11 +56,6 @@ class MetricWriter:
         for content in contents:
             records.write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
         append_whole(self._file, data.getvalue())
-
-
-def read_metric(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
-    """The steps and values that a run logged under `tag`."""
-    return read_metrics(path).get(tag, (np.array([]), np.array([])))
 
 
 def save_curve(run: Path, path: Path, title: str, tag: str, label: str) -> None:

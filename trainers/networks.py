@@ -2,13 +2,13 @@
 
 import math
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.utils.env_checker import data_equivalence
-from torch import Tensor
 
 from ..common.errors import UsageError
 from ..common.limits import require_memory
@@ -20,8 +20,7 @@ from ..policies.networks.custom import Custom, make_module
 from ..policies.networks.inputs import as_inputs, input_space
 from ..policies.networks.policy import require_memory_for_pass
 from ..policies.networks.registry import network_class
-from ..policies.policy import OBSERVATION
-from ..policies.random import RandomPolicy
+from ..policies.policy import OBSERVATION, RandomPolicy
 from ..rollouts.drivers import Driver, Envs, NativeDriver, driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.loop import play
@@ -45,17 +44,17 @@ def new_agent(config: Config, envs: Envs, saved: Checkpoint | None) -> tuple[Age
     shape = saved.architecture.shape if saved else shape
     observations = torch.as_tensor(as_inputs(space, sample.flat_observations, shape)).float()
     masks, reads = torch.as_tensor(sample.flat_masks).bool(), _reads(config.task, driver, shape)
+    sizes = settings.hidden, settings.layers, settings.critic_hidden, settings.critic_follows_policy
+    built = Architecture("custom", shape, masks.shape[1], *sizes)
     if saved is not None:
         agent = saved.make_agent(config.network)
     elif config.network is not None or settings.network == "custom":
         module = make_module(config.network, input_space(space), masks.shape[1]).cpu().eval()
         own_critic = isinstance(module(observations[:2]), tuple | list)
-        agent = Custom(
-            _architecture(settings, "custom", shape, masks, 0, own_critic), module
-        ).eval()
+        agent = Custom(replace(built, own_critic=own_critic), module).eval()
     else:
         kind, per_cell = _design(settings, driver, reads, shape)
-        agent = network_class(kind)(_architecture(settings, kind, shape, masks, per_cell)).eval()
+        agent = network_class(kind)(replace(built, kind=kind, per_cell=per_cell)).eval()
     if driver.game is not None:
         agent.prepare(driver.game)
     if not agent.fits(observations.shape[1:], masks.shape[1]):
@@ -121,10 +120,3 @@ def _design(
         if len(places) and np.ptp(places[:, :2], axis=0).all():
             return kind, int(places[:, 2].max()) + 1
     return kind, 0
-
-
-def _architecture(
-    settings: Settings, kind: str, shape: tuple[int, ...], masks: Tensor, *own: Any
-) -> Architecture:
-    sizes = settings.hidden, settings.layers, settings.critic_hidden
-    return Architecture(kind, shape, masks.shape[1], *sizes, settings.critic_follows_policy, *own)

@@ -27,7 +27,7 @@ class LearnerEntry(NamedTuple):
 
 LEARNERS = {
     "reinforce": LearnerEntry(settings.ReinforceSettings, "reinforce:Reinforce"),
-    "a2c": LearnerEntry(settings.A2cSettings, "a2c:A2c"),
+    "a2c": LearnerEntry(settings.A2cSettings, "ppo:A2c"),
     "ppo": LearnerEntry(settings.PpoSettings, "ppo:Ppo"),
     "alphazero": LearnerEntry(settings.AlphaZeroSettings, "alphazero:AlphaZero"),
     "cem": LearnerEntry(settings.CemSettings, "cem:Cem"),

@@ -10,7 +10,7 @@ from ..common.imports import is_out_of_reach
 from ..envs.task import EnvLike, Wrappers
 from ..policies.run_files import config_file
 from .config import Config, flattened, read_config, resolve_config
-from .folders import Run, holding, new_folder
+from .folders import Run
 
 if TYPE_CHECKING:
     from ..policies.networks.custom import Network
@@ -58,14 +58,10 @@ def train(
     else:
         resolved = _resumed_config(user_path(resume), given, trust)
 
-    from .trainer import Trainer, finish_run  # after the quick checks: this imports torch
+    from .trainer import train_run  # after the quick checks: this imports torch
 
-    if resume is not None:
-        return finish_run(resolved, user_path(resume), on_update)
-    with Trainer(resolved) as trainer:
-        path = user_path(out or new_folder(resolved.task.name, resolved.algo))
-        with holding(path, new=resolved):
-            return trainer.run(path, on_update)
+    path = user_path(folder) if (folder := resume or out) else None
+    return train_run(resolved, path, on_update, resume is not None)
 
 
 def _resumed_config(path: Path, given: Mapping[str, Any], trust: bool) -> Config:

@@ -29,7 +29,7 @@ from ..rollouts.environments import make_envs
 from ..rollouts.rollout import Rollout
 from .config import Config, storable
 from .events import SCORE, SPEED, STRENGTH
-from .folders import ANIMATION, CURVE, Run, holding
+from .folders import ANIMATION, CURVE, Run, holding, new_folder
 from .learner import Experience
 from .metrics import MetricWriter, save_curve
 from .networks import new_agent
@@ -57,49 +57,47 @@ class Update:
 OnUpdate = Callable[[Update], None]
 
 
-def finish_run(config: Config, path: Path, on_update: OnUpdate | None) -> Run:
-    """From its checkpoint, if it has come that far."""
-    with holding(path, new=None):
-        saved = Checkpoint.load(path / CHECKPOINT) if (path / CHECKPOINT).exists() else None
-        with Trainer(config, saved) as trainer:
-            return trainer.run(path, on_update)
+def train_run(
+    config: Config, path: Path | None, on_update: OnUpdate | None, resume: bool = False
+) -> Run:
+    """A new run gets its folder only once it is known to work; a resumed one locks it at once."""
+    with ExitStack() as stack:
+        saved = None
+        if resume and path is not None:
+            stack.enter_context(holding(path, new=None))
+            saved = Checkpoint.load(path / CHECKPOINT) if (path / CHECKPOINT).exists() else None
+        trainer = Trainer(config, saved, stack)
+        path = path or new_folder(config.task.name, config.algo)
+        if not resume:
+            stack.enter_context(holding(path, new=config))
+        return trainer.run(path, on_update)
 
 
-class Trainer(ExitStack):
-    """A context manager: inside it, torch's threads and generator are the run's own."""
+class Trainer:
+    """Until the `stack` closes, torch's threads and generator are the run's own."""
 
-    def __init__(self, config: Config, saved: Checkpoint | None = None) -> None:
-        super().__init__()
-        self.config, self.settings = config, config.settings
-        self._loaded = config.loaded()
-        self.task = self._loaded.task.with_defaults({LIMIT: self.settings.episode_steps})
-        self.progress, self._has_games = Progress(), False
-        try:
-            self._set_up(saved)
-        except BaseException:
-            self.close()
-            raise
-
-    def _set_up(self, saved: Checkpoint | None) -> None:
-        config, settings, device = self._loaded, self.settings, _choose_device(self.settings.device)
-        self.enter_context(torch.random.fork_rng(devices=[]))
-        self.callback(torch.set_num_threads, torch.get_num_threads())
+    def __init__(self, config: Config, saved: Checkpoint | None, stack: ExitStack) -> None:
+        self.config, self._loaded = config, config.loaded()
+        self.settings = settings = config.settings
+        self.task = task = self._loaded.task.with_defaults({LIMIT: settings.episode_steps})
+        self.progress, self._has_games, device = Progress(), False, _choose_device(settings.device)
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(settings.threads)
-        envs = self.enter_context(closing(make_envs(self.task, settings.num_envs)))
-        self.game, self.is_self_play = driver_of(envs).game, driver_of(envs).both_seats
+        envs = stack.enter_context(closing(make_envs(task, settings.num_envs)))
+        self.game, is_self_play = driver_of(envs).game, driver_of(envs).both_seats
+        self._has_rivals = is_self_play and settings.strength_games > 0
         self._seed_torch(0)
-        agent, reads = new_agent(config, envs, saved)
+        agent, reads = new_agent(self._loaded, envs, saved)
         self.agent = agent.to(device)
-        if self.is_self_play and self.game is None:
+        if is_self_play and self.game is None:
             # An outside game need not be zero-sum, so the agent meets itself as an opponent.
-            seated = self.task.with_options(opponent=NetworkPolicy(agent, False), seat="random")
-            envs = self.enter_context(closing(make_envs(seated, settings.num_envs)))
+            seated = task.with_options(opponent=NetworkPolicy(agent, False), seat="random")
+            envs = stack.enter_context(closing(make_envs(seated, settings.num_envs)))
             driver_of(envs).reset(0)
         self.driver = driver_of(envs)
         self.learner = config.learner.load()(agent, settings, envs, reads if self.game else None)
-        self.origin = Origin(
-            self.task.name, self._options_within(), reads, self.learner.simulations
-        )
+        self.origin = Origin(task.name, self._options_within(), reads, self.learner.simulations)
         self._checkpoint()  # state that cannot be saved fails before a folder is made
         if saved is not None:
             self._restore(saved)
@@ -135,7 +133,8 @@ class Trainer(ExitStack):
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
         experience = self.learner.collect(None if self._has_games else seeds)
         self._has_games = isinstance(experience, Rollout) and experience.is_segment
-        metrics = {tag: _number(value) for tag, value in self.learner.update(experience).items()}
+        logged = self.learner.update(experience)
+        metrics = {k: v.item() if isinstance(v, Tensor) else float(v) for k, v in logged.items()}
         for tag, value in metrics.items():
             if not math.isfinite(value):
                 raise _diverged(f"{tag} is {value}")
@@ -148,10 +147,6 @@ class Trainer(ExitStack):
         progress.episodes += len(experience.episodes)
         progress.seconds += seconds
         return _episode_metrics(experience) | metrics | {SPEED: steps / seconds}
-
-    @property
-    def _has_rivals(self) -> bool:
-        return self.is_self_play and self.settings.strength_games > 0
 
     def _fraction_done(self) -> float:
         steps, episodes = self.settings.steps or math.inf, self.settings.episodes or math.inf
@@ -224,15 +219,9 @@ def _diverged(cause: str) -> UsageError:
     )
 
 
-def _number(value: Any) -> float:
-    return float(value.detach() if isinstance(value, Tensor) else value)
-
-
 def _episode_metrics(experience: Experience) -> dict[str, float]:
     if not experience.episodes:
         return {}
-    columns = [
-        (episode.score, episode.total_reward, episode.steps) for episode in experience.episodes
-    ]
+    columns = [(each.score, each.total_reward, each.steps) for each in experience.episodes]
     tags = (SCORE, "episode/return", "episode/length")
     return dict(zip(tags, np.mean(columns, axis=0).tolist(), strict=True))

@@ -49,20 +49,16 @@ def restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
         return False
     size, first = driver.size, driver.batches[0]
     tensors = {f"{_GAMES}over": torch.zeros(size, dtype=torch.bool)} | tensors  # format 1 lacks it
-    text, generators, seats, steps, returns, over = (
-        checked(tensors, _GAMES + name, shape, dtype).numpy()
-        for name, shape, dtype in (
-            ("positions", (None,), torch.uint8),
-            ("generators", (len(first.rngs), size), torch.int64),
-            ("seats", (size,), torch.int64),
-            ("steps", (size,), torch.int64),
-            ("returns", (size,), torch.float64),
-            ("over", (size,), torch.bool),
-        )
-    )
-    records = np.concatenate(
-        [first.game.from_text(each).batch.records for each in json.loads(text.tobytes())]
-    )
+    generators = checked(tensors, f"{_GAMES}generators", (len(first.rngs), size), torch.int64)
+    kinds = {
+        "seats": torch.int64,
+        "steps": torch.int64,
+        "returns": torch.float64,
+        "over": torch.bool,
+    }
+    seats, steps, returns, over = (checked(tensors, _GAMES + n, (size,), kinds[n]) for n in kinds)
+    texts = json.loads(tensors[f"{_GAMES}positions"].numpy().tobytes())
+    records = np.array([first.game.from_text(text).record for text in texts], first.game.dtype)
     if len(records) != size or records["end"][~over].any():
         raise UsageError(f"there must be {size} running games")
     if not ((steps >= 0) & (over | (steps < (first.options.max_episode_steps or 2**62)))).all():

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -172,8 +172,8 @@ def checkpoint(rng: Random) -> None:
         with closing(gridplay.load(run)) as policy:
             gridplay.evaluate(config.task.name, policy, 1, env={"max_episode_steps": 2})
         return
-    with Trainer(config, Checkpoint.load(run / CHECKPOINT)) as trainer:
-        trainer.learn_once()
+    with ExitStack() as stack:
+        Trainer(config, Checkpoint.load(run / CHECKPOINT), stack).learn_once()
 
 
 # With how many inputs each gets.

@@ -15,8 +15,7 @@ from urllib.parse import urlsplit
 import cloudpickle
 import ray
 
-from ..errors import UsageError
-from ..faults import is_users_code
+from ..errors import UsageError, is_users_code
 from .processes import NOBODY, POLL_SECONDS, LocalWorker, Lost, Message, Setup, Watch
 
 _CONNECT_SECONDS = 5

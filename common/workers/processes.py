@@ -18,7 +18,7 @@ from typing import Any
 
 from gymnasium.vector.utils import CloudpickleWrapper
 
-from ..faults import as_usage_error
+from ..errors import as_usage_error
 
 POLL_SECONDS = 0.1
 NOBODY = -1

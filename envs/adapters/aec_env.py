@@ -11,7 +11,7 @@ from ...common.errors import UsageError, unknown
 from ..core.batch import Batch
 from ..core.state import one_action
 from ..rendering.renderer import METADATA
-from .single import SingleGame
+from .gym_env import SingleGame
 
 AGENTS = ("player_0", "player_1")
 _OTHER = dict(zip(AGENTS, AGENTS[::-1], strict=True))

@@ -1,16 +1,15 @@
 """The checkpoint: one safetensors file, with JSON in its header. Loading it runs nothing."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors
 import safetensors.torch
 import torch
 from gymnasium import spaces
+from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from ...common.errors import UsageError
@@ -73,7 +72,7 @@ class Checkpoint:
         shape = self.architecture.shape
         if "bounds" not in self.tensors:
             return spaces.Box(-np.inf, np.inf, shape)
-        return spaces.Box(*checked(self.tensors, "bounds", (2, *shape), torch.float32).numpy())
+        return spaces.Box(*checked(self.tensors, "bounds", (2, *shape), torch.float32))
 
     def save(self, path: Path) -> None:
         header = {
@@ -83,9 +82,7 @@ class Checkpoint:
             "origin": self.origin and self.origin._asdict(),
             "learner": self.learner,
         }
-        tensors = {
-            name: value.detach().cpu().contiguous().clone() for name, value in self.tensors.items()
-        }
+        tensors = {k: v.detach().cpu().contiguous().clone() for k, v in self.tensors.items()}
         write_atomically(path, safetensors.torch.save(tensors, {"gridplay": json.dumps(header)}))
 
     def diverged_tensor(self) -> str | None:
@@ -103,7 +100,7 @@ class Checkpoint:
             if (size := path.stat().st_size) > MAX_BYTES:
                 raise UsageError(f"it is larger than the limit of {MAX_BYTES >> 30} GiB")
             require_memory(size, "it", "load it on a larger one")
-            with safetensors.safe_open(path, "pt") as file:
+            with safe_open(path, "pt") as file:
                 header = json.loads((file.metadata() or {})["gridplay"])
                 check_format(header["format"], FORMAT_VERSION)
                 described = _architecture(header["architecture"]), _progress(header["progress"])
@@ -111,12 +108,9 @@ class Checkpoint:
             checkpoint = cls(*described, tensors, _origin(header), header.get("learner"))
             if name := checkpoint.diverged_tensor():
                 raise UsageError(f"{name} is not finite")
-        except KeyError as error:
-            raise UsageError(
-                f"cannot read the checkpoint {path}: its header lacks {error}"
-            ) from None
-        except (OSError, RuntimeError, safetensors.SafetensorError, TypeError, ValueError) as error:
-            raise UsageError(f"cannot read the checkpoint {path}: {error}") from None
+        except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+            cause = f"its header lacks {error}" if isinstance(error, KeyError) else error
+            raise UsageError(f"cannot read the checkpoint {path}: {cause}") from None
         return checkpoint
 
 
@@ -152,26 +146,14 @@ def _progress(given: dict[str, Any]) -> Progress:
 
 
 def checked(
-    tensors: dict[str, Tensor], name: str, shape: Sequence[int | None], *dtypes: torch.dtype
-) -> Tensor:
-    """The named tensor, if it has that shape and one of those types. `None` is any length.
-
-    Torch's fused steps check nothing, and NumPy would broadcast a short array silently.
-    """
-    if name not in tensors:
-        raise UsageError(f"the checkpoint is damaged: it lacks {name}")
-    tensor = tensors[name]
-    sides = zip(tensor.shape, shape, strict=False)
-    fits = tensor.ndim == len(shape) and all(wanted in (None, side) for side, wanted in sides)
-    if not fits or tensor.dtype not in dtypes:
-        raise UsageError(
-            f"the checkpoint is damaged: {name} cannot be {tensor.dtype} {list(tensor.shape)}"
-        )
-    return tensor
+    tensors: dict[str, Tensor], name: str, shape: tuple[int, ...], dtype: torch.dtype
+) -> np.ndarray:
+    """The named tensor, if it has that shape and type. NumPy would broadcast a short one."""
+    if name not in tensors or (tensors[name].shape, tensors[name].dtype) != (shape, dtype):
+        raise UsageError(f"the checkpoint is damaged: {name} must be {dtype} {list(shape)}")
+    return tensors[name].numpy()
 
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     """The tensors whose names start with `prefix`, without it."""
-    return {
-        name[len(prefix) :]: value for name, value in tensors.items() if name.startswith(prefix)
-    }
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ...common.errors import UsageError
 from ...envs.core.batch import random_actions
-from ...envs.core.symmetries import symmetries_of
+from ...envs.core.rectangles import symmetries_of
 from ...policies.networks.agent import entropies
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import STATE, Extras, Policy, Turn

@@ -17,7 +17,7 @@ from ...rollouts.rollout import Rollout, rollout
 from ..learner import Learner
 from .descent import Adam, Metrics, descend, predict, require_memory_to_learn
 from .returns import lambda_returns
-from .settings import PpoSettings
+from .settings import A2cSettings, PpoSettings
 
 _MOMENTS_DECAY = 0.9  # how much of the returns' mean and mean square one update keeps
 
@@ -105,3 +105,17 @@ class Ppo(Learner):
         last.weight.mul_(old_std / std)
         last.bias.mul_(old_std / std).add_((old_mean - mean) / std)
         return (returns - mean) / std
+
+
+class A2c(Ppo):
+    """Advantage actor-critic (Mnih et al., 2016): one step on a segment, so nothing to clip."""
+
+    Settings = A2cSettings  # type: ignore[assignment]
+
+    def schedule(self) -> tuple[int, int]:
+        return 1, self.envs.num_envs * self.settings.segment_steps
+
+    def policy_loss(
+        self, log_chosen: Tensor, log_old: Tensor, advantages: Tensor
+    ) -> tuple[Tensor, Metrics]:
+        return -(advantages * log_chosen).mean(), {}

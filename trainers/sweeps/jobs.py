@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 
 from ...common.errors import UsageError
 from ...common.files import write_atomically
-from ...common.workers.pool import Pool
 from ...common.workers.processes import Watch
 from ...envs.task import Task
-from ...evaluation.evaluate import evaluate_task
+from ...evaluation.evaluate import evaluate
 from ...policies.run_files import CHECKPOINT
 from ..config import Config
 from ..metrics import MetricWriter
-from ..trainer import Update, finish_run
+from ..trainer import Update, train_run
+from .plans import Plan
 
 EVAL_SCORE = "eval/score"
 _REPORT_SECONDS = 1.0
@@ -35,22 +35,17 @@ class Report:
     error: str = ""
 
 
+@dataclass
 class Trials:
     """A job is a run's place in `runs`, and its folder or, on another machine, its files."""
 
-    def __init__(
-        self, runs: Sequence[tuple[Config, Task]], episodes: int, seed: int, watch: Watch
-    ) -> None:
-        """Each run has a config, and a task to be scored on."""
-        self._runs, self._scoring, self._watch = (
-            runs,
-            (episodes, seed, True, Pool(workers=0)),
-            watch,
-        )
+    runs: Sequence[tuple[Config, Task]]  # each one's config, and the task that scores it
+    plan: Plan
+    watch: Watch
 
     def __call__(self, job: tuple[int, Path | Files]) -> Report:
         index, place = job
-        run = deepcopy(self._runs[index])  # an opponent may remember
+        run = deepcopy(self.runs[index])  # an opponent may remember
         if isinstance(place, Path):
             return self._finish(*run, place, _Changes(None))
         with TemporaryDirectory(prefix="gridplay-") as name:
@@ -65,11 +60,12 @@ class Trials:
             files = changes.take() if changes.has_new_checkpoint() else {}
             if files or time.monotonic() - reported_at > _REPORT_SECONDS:
                 reported_at = time.monotonic()
-                self._watch.report(Report(update.share_done, files))
+                self.watch.report(Report(update.share_done, files))
 
         try:
-            run = finish_run(config, folder, on_update)
-            score = evaluate_task(task, run.policy, *self._scoring).mean
+            run = train_run(config, folder, on_update, resume=True)
+            episodes, seed = self.plan.eval_episodes, self.plan.seed
+            score = evaluate(task, run.policy, episodes, seed=seed, trust=True).mean
             with closing(MetricWriter(folder)) as log:
                 log.add_metrics({EVAL_SCORE: score}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
@@ -89,11 +85,8 @@ class _Changes:
 
     def take(self) -> Files:
         seen, self._seen = self._seen, self._stamps()
-        return {
-            path.name: path.read_bytes()
-            for path in _files_in(self._folder)
-            if seen.get(path.name) != self._seen[path.name]
-        }
+        paths = _files_in(self._folder)
+        return {p.name: p.read_bytes() for p in paths if seen.get(p.name) != self._seen[p.name]}
 
     def _stamps(self) -> dict[str, tuple[int, int]]:
         stats = {path.name: path.stat() for path in _files_in(self._folder)}

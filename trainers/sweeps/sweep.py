@@ -110,7 +110,7 @@ def _run_unscored(
         return index, paths[index] if pool.ray is None else read_files(paths[index])
 
     runs = _loaded(plan, [configs[path] for path in paths])
-    setup = partial(Trials, runs, plan.eval_episodes, plan.seed)
+    setup = partial(Trials, runs, plan)
     with closing(pool.run(setup, job_at, len(paths), take)) as reports:
         for index, report in reports:
             finished += 1

@@ -6,8 +6,8 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import option
-from ...core.board_size import RectangularGame
 from ...core.positions import Position, cell_name, settle_result
+from ...core.rectangles import RectangularGame
 from ...core.rules import RUNNING, Record
 from .rules import (
     BOARD_FULL,

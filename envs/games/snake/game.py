@@ -4,8 +4,8 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import option
-from ...core.board_size import RectangularGame
 from ...core.positions import Position, settle_end
+from ...core.rectangles import RectangularGame
 from ...core.rules import RUNNING, Record
 from .rules import (
     DIRECTIONS,

@@ -1,5 +1,5 @@
 """Policies for the wargame."""
 
-POLICIES = {"expectimax": "expectimax:Expectimax", "expert": "expert:Expert"}
+POLICIES = {"expectimax": "expectimax:Expectimax", "expert": "heuristics:Expert"}
 HEURISTICS = "heuristics:wargame_heuristics"
 HINT_POLICY = "expert"

@@ -1,4 +1,4 @@
-"""What the generic searches know about the wargame.
+"""What the generic searches know about the wargame, and `expert`, which plays by it.
 
 A unit of depth is one side's whole turn. The unit that is deciding tries every choice; after it
 each unit plays the choice with the highest `promise`, but for one enemy that tries its best few.
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ....common.options import option
 from ....envs.core.rng import Rng
 from ....envs.core.rules import RUNNING, Record, utility
 from ....envs.games.wargame.board import army, cover, distance, has, next_living, slot_at
@@ -20,6 +21,7 @@ from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import copy_record, lowest_bit
 from ...search.evaluations import Evaluation, Scratch, for_player, squash
 from ...search.heuristics import Guide, Heuristics
+from ...search.minimax import AlphaBeta
 
 # The weights of `promise`, in health: rounded from a cross-entropy search in self-play.
 _CAUTION, _HOLDING_FIRE = 1.5, -1.9
@@ -184,3 +186,9 @@ class DrilledPlayout(Evaluation):
         while game.end == RUNNING:
             _drill_turn(rules, game, rng, scratch.mask)
         return float(utility(game, state.player))
+
+
+class Expert(AlphaBeta):
+    """The strongest here: alpha-beta through the enemy's reply, then two drilled turns a leaf."""
+
+    evaluation: str | None = option("foresight", "what scores a leaf")
