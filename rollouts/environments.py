@@ -45,7 +45,7 @@ def make_batch(kind: type[Game], size: int, given: Mapping[str, Any], first_game
     options = {k: v for k, v in given.items() if k != "opponent" or kind.players == 1}
     game, common = split_options(kind, options)
     opponent = _opponent_in(given, game) if kind.players > 1 else None
-    batch = Batch(game, common, size, opponent and PolicyOpponent(opponent, first_game))
+    batch = Batch(game, common, size, PolicyOpponent(opponent, first_game) if opponent else None)
     batch.given = given
     return batch
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
 from .sources import Source, add_source_arguments
 from .ui.console import print_table
 
@@ -24,8 +25,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
-
     moves = [move for move in args.moves.split(",") if move.strip()]
     with Source(args) as source:
         policy, replay = source.policy(args.policy), source.replay

@@ -5,6 +5,8 @@ from collections import Counter
 from typing import Any
 
 from ..common.options import Typed, describe_options, parse_pairs
+from ..evaluation.arena.reports import as_json
+from ..evaluation.arena.tournament import ArenaInterrupted, arena
 from .flags import (
     add_env_argument,
     add_game_argument,
@@ -35,9 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..evaluation.arena.reports import as_json
-    from ..evaluation.arena.tournament import ArenaInterrupted, arena
-
     with progress_display("arena") as show_progress:
         try:
             result = arena(

@@ -7,6 +7,9 @@ from statistics import fmean, median
 from typing import Any
 
 from ..common.options import describe_options
+from ..envs.task import Task
+from ..evaluation.evaluate import evaluate
+from ..evaluation.tasks import policy_for
 from .flags import (
     add_env_argument,
     add_game_argument,
@@ -34,9 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..envs.task import Task
-    from ..evaluation.tasks import policy_for
-
     for spec in args.policies[1:]:  # find a typo now, and not after the first has played
         policy_for(Task.of(args.game, **task_flags(args)), spec, args.trust).close()
     results = [_evaluate(args, spec) for spec in args.policies]
@@ -44,8 +44,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
-    from ..evaluation.evaluate import evaluate
-
     finished = 0
     with progress_display(spec) as show_progress:
 

@@ -4,7 +4,10 @@ import argparse
 from typing import Any
 
 from ..common.options import Options
+from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES, game_class
+from ..policies.registry import policy_class, policy_sources
+from ..trainers.config import preset_files
 from ..trainers.registry import LEARNERS, LearnerEntry
 from .flags import add_game_argument
 from .ui.console import print_table
@@ -18,8 +21,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..envs.core.batch import EnvOptions
-
     names = [game_class(args.game).name] if args.game else list(GAMES)
     return {
         "games": {name: _describe_game(name) for name in names},
@@ -29,9 +30,6 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _describe_game(name: str) -> dict[str, Any]:
-    from ..policies.registry import policy_class, policy_sources
-    from ..trainers.config import preset_files
-
     kind = game_class(name)
     return _describe(kind) | {
         "id": GAMES[name].env_id,

@@ -6,8 +6,11 @@ from typing import Any
 
 from ..common.errors import UsageError
 from ..common.options import Options, option
+from ..evaluation.replays.format import ReplayFolder
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
+from .ui import terminal, windows
+from .ui.session import PERSON, PlaySession, hint_policy_spec
 
 DEFAULT_SEED = "a new one each time"
 _FRESH_SEEDS = 1_000_000  # few enough to be typed again
@@ -35,10 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..evaluation.replays.format import ReplayFolder
-    from .ui import terminal, windows
-    from .ui.session import PERSON, PlaySession, hint_policy_spec
-
     choices = read_flags(args, _Choices)
     with Source(args) as source:
         if source.players == 1 and (args.opponent or choices.seat):

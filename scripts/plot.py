@@ -6,6 +6,7 @@ from typing import Any
 
 from ..common.errors import UsageError
 from ..common.files import user_path
+from ..trainers.sweeps.curves import Style, plot_runs
 from .flags import read_flags
 from .ui.console import print_table
 
@@ -28,8 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.sweeps.curves import Style, plot_runs
-
     style = read_flags(args, Style)
     out = user_path(args.out)
     if out.suffix.lower() != ".png":

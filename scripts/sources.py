@@ -3,18 +3,20 @@
 import argparse
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..common.errors import UsageError, unknown
 from ..common.files import read_text_file, user_path
 from ..common.options import parse_pairs, whole_number
 from ..envs.registry import GAMES, find_name, game_class
+from ..envs.rendering.drawing import PLAYER_NAMES
+from ..envs.task import Task
+from ..evaluation.replays.format import Replay, read_replay
+from ..evaluation.replays.live_game import LiveGame, check_replay
+from ..evaluation.tasks import shared_task
+from ..policies.policy import Policy
+from ..policies.specs import resolve_policy
 from .flags import add_env_argument, add_game_argument
-
-if TYPE_CHECKING:
-    from ..evaluation.replays.format import Replay
-    from ..evaluation.replays.live_game import LiveGame
-    from ..policies.policy import Policy
 
 
 def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> None:
@@ -31,8 +33,6 @@ def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> N
 
 def describe_game(name: str, game: Mapping[str, Any]) -> str:
     """One line on how a game that was watched or played came out."""
-    from ..envs.rendering.drawing import PLAYER_NAMES
-
     kind, score, parts = game_class(name), game["score"], [game["end"].replace("_", " ")]
     if kind.players == 1:
         parts.append(f"{kind.score_name}: {score:,}")
@@ -48,7 +48,7 @@ class Source(ExitStack):
 
     def __init__(self, args: argparse.Namespace) -> None:
         super().__init__()
-        self._args, self._policies = args, list["Policy"]()
+        self._args, self._policies = args, list[Policy]()
         name = find_name(args.game)
         self.replay = None if name else _checked_replay(args.game)
         self.name = self.replay.game.name if self.replay else str(name)
@@ -58,18 +58,14 @@ class Source(ExitStack):
         if not self.replay and args.at is not None:
             raise UsageError("--at is a place in a replay: give one in place of the game")
 
-    def policy(self, spec: str) -> "Policy":
-        from ..policies.specs import resolve_policy
+    def policy(self, spec: str) -> Policy:
 
         policy = resolve_policy(spec, game_class(self.name), self._args.trust)
         self._policies.append(self.enter_context(closing(policy)))
         return policy
 
-    def start(self, seed: int, at: int = 0) -> "LiveGame":
+    def start(self, seed: int, at: int = 0) -> LiveGame:
         """`seed` is for a new game, and `at` for a replay if the user has named no place."""
-        from ..envs.task import Task
-        from ..evaluation.replays.live_game import LiveGame
-        from ..evaluation.tasks import shared_task
 
         args, replay = self._args, self.replay
         env = replay.game.as_dict() if replay else parse_pairs(args.env)
@@ -83,10 +79,7 @@ class Source(ExitStack):
         return live
 
 
-def _checked_replay(path: str) -> "Replay":
-    from ..evaluation.replays.format import read_replay
-    from ..evaluation.replays.live_game import check_replay
-
+def _checked_replay(path: str) -> Replay:
     if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])
     check_replay(replay := read_replay(path), path)

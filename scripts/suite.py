@@ -5,6 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ..common.options import describe_options
+from ..evaluation.suite import load_suite, score_policy
+from ..policies.specs import resolve_policy
 from .flags import add_game_argument
 from .ui.console import print_table, progress_display
 
@@ -17,9 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..evaluation.suite import load_suite, score_policy
-    from ..policies.specs import resolve_policy
-
     suite = load_suite(args.game)
     scores: list[dict[str, Any]] = []
     policies = [resolve_policy(spec, type(suite.game), args.trust) for spec in args.policies]

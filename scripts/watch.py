@@ -4,17 +4,19 @@ import argparse
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.options import Options, option
+from ..envs.rendering.picture import Scene, picture_of
+from ..evaluation.replays.format import ReplayFolder
+from ..evaluation.replays.recording import save_gif
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
+from .ui import terminal, windows
 from .ui.console import progress_display
-
-if TYPE_CHECKING:
-    from ..envs.rendering.picture import Scene
+from .ui.session import name_players
 
 _USUAL_FRAMES, _MAX_GIF_FRAMES = 1000, 5000
 _FPS = {1: 8.0, 2: 3.0}  # by the number of players
@@ -43,8 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..evaluation.replays.format import ReplayFolder
-
     pace = read_flags(args, _Pace)
     with Source(args) as source:
         _check(args, source, pace)
@@ -91,13 +91,8 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
 
 
 def _present(
-    args: argparse.Namespace, pace: _Pace, scenes: Iterator["Scene"], game: Any, names: Any
+    args: argparse.Namespace, pace: _Pace, scenes: Iterator[Scene], game: Any, names: Any
 ) -> None:
-    from ..envs.rendering.picture import picture_of
-    from ..evaluation.replays.recording import save_gif
-    from .ui import terminal, windows
-    from .ui.session import name_players
-
     is_live = args.window or (args.gif is None and sys.stdout.isatty())
     frames = pace.frames or (None if is_live else _USUAL_FRAMES)
     scenes = islice(_thinned(scenes, pace.every), frames)
@@ -111,7 +106,7 @@ def _present(
         save_gif(_with_progress(scenes, frames or 1), user_path(args.gif), fps, footer)
 
 
-def _thinned(scenes: Iterator["Scene"], every: int) -> Iterator["Scene"]:
+def _thinned(scenes: Iterator[Scene], every: int) -> Iterator[Scene]:
     for number, scene in enumerate(scenes):
         if number % every == 0:
             yield scene
@@ -119,7 +114,7 @@ def _thinned(scenes: Iterator["Scene"], every: int) -> Iterator["Scene"]:
         yield scene
 
 
-def _with_progress(scenes: Iterator["Scene"], most: int) -> Iterator["Scene"]:
+def _with_progress(scenes: Iterator[Scene], most: int) -> Iterator[Scene]:
     with progress_display("drawing") as show_progress:
         for number, scene in enumerate(scenes, 1):
             show_progress(number / most, f"{number:,} of at most {most:,} frames")
