@@ -1,14 +1,17 @@
-"""The generic searches, against the textbook's recursion and against solved games."""
+"""The generic searches, against the textbook's and the papers' forms, and against solved games."""
 
 import functools
+import math
 import pickle
+import zlib
 
 import numpy as np
 import pytest
 
 import gridplay
 from gridplay.envs.core.rng import make_rngs
-from gridplay.policies.search import uct
+from gridplay.policies.search import gumbel, uct
+from gridplay.policies.search.evaluations import Scratch
 from gridplay.policies.specs import prepared_policy
 from helpers import TWO_PLAYER_GAMES
 
@@ -74,6 +77,31 @@ def test_solved_games(width, height, connect, value):
 def test_minimax_visits_the_whole_tree_of_tic_tac_toe():
     effort = analyze("minimax:depth=full", TIC_TAC_TOE.new_state()).effort
     assert (effort.nodes + 1, effort.cutoffs) == (549_946, 0)
+
+
+def textbook_alpha_beta(state, alpha, beta, ply):
+    """The value for player 0, which favours a quick win, and the positions that it examined."""
+    if state.terminal:
+        return state.utility(0) * (100 - ply), 0
+    values, nodes = [], 0
+    for action in state.legal_actions():
+        value, below = textbook_alpha_beta(state.result(action), alpha, beta, ply + 1)
+        values, nodes = [*values, value], nodes + 1 + below
+        alpha, beta = (alpha, min(beta, value)) if state.player else (max(alpha, value), beta)
+        if alpha >= beta:
+            break
+    return min(values) if state.player else max(values), nodes
+
+
+@pytest.mark.parametrize(
+    "game", [TIC_TAC_TOE, gridplay.make_game("nim", pile=10)], ids=["gomoku", "nim"]
+)
+def test_alpha_beta_cuts_where_the_textbook_does_and_wins_as_soon(game):
+    for state in random_positions(game, 6, (2, 4)):
+        value, nodes = textbook_alpha_beta(state, -math.inf, math.inf, 0)
+        found = analyze("alphabeta:depth=full,ordering=false", state)
+        assert found.effort.nodes == nodes
+        assert value == 0 or len(found.line) == 100 - abs(value)
 
 
 @pytest.mark.parametrize("name", TWO_PLAYER_GAMES)
@@ -154,6 +182,17 @@ def test_mcts_converges_on_a_best_move(rollout, game):
         assert sum(each.notes["visits"] for each in analysis.candidates) == simulations
 
 
+@pytest.mark.parametrize("exploration", [0.5, 1, 4])
+def test_uct_visits_two_arms_of_known_value_as_ucb1_does(exploration):
+    state = TIC_TAC_TOE.from_text("player: 1\nXX.\nOOX\nXO.")
+    means, visits = {2: 0, 8: -1}, {2: 1, 8: 1}  # the block draws, and the other move loses
+    for total in range(2, 500):
+        bounds = {a: means[a] + exploration * math.sqrt(math.log(total) / visits[a]) for a in means}
+        visits[max(bounds, key=bounds.get)] += 1
+    found = analyze(f"mcts:simulations=500,exploration={exploration}", state)
+    assert {each.action: each.notes["visits"] for each in found.candidates} == visits
+
+
 def test_random_selection_measures_the_win_rate_of_random_play():
     # Of random games of tic-tac-toe the first player wins 737/1260 and loses 121/420.
     found = analyze("mcts:simulations=90000,selection=random", TIC_TAC_TOE.new_state()).candidates
@@ -190,3 +229,64 @@ def test_a_search_says_which_games_it_cannot_play():
         gridplay.evaluate("tetris", "mcts")
     with pytest.raises(gridplay.UsageError, match="choose from runs, tactical, random"):
         gridplay.evaluate("gomoku", "mcts:rollout=clever")
+
+
+def made_up_network(state):
+    """A prior and a value that depend on the position alone."""
+    rng = np.random.default_rng(zlib.crc32(state.to_text().encode()))
+    prior = rng.random(state.game.num_actions) ** 4 * state.batch.masks()[0]
+    return (prior / prior.sum()).astype(np.float32), rng.uniform(-1, 1)
+
+
+class PapersNode:
+    """A node of Danihelka et al.'s search, in plain NumPy, for players who alternate."""
+
+    def __init__(self, state):
+        self.state, self.children = state, {}
+        self.prior, self.value = made_up_network(state)
+        self.results = [self.value]
+
+    def improved(self):
+        """The improved policy, the completed q's, and the visits."""
+        visits, q = np.zeros((2, len(self.prior)))
+        for action, child in self.children.items():
+            visits[action], q[action] = len(child.results), -np.mean(child.results)
+        mean = np.average(q, weights=self.prior * (visits > 0)) if self.children else 0
+        q[visits == 0] = (self.value + visits.sum() * mean) / (1 + visits.sum())
+        weights = self.prior * np.exp((50 + visits.max()) * 0.1 * q / max(np.ptp(q), 0.02))
+        return weights / weights.sum(), q, visits
+
+    def simulate(self, action=None):
+        if action is None:
+            policy, _, visits = self.improved()
+            action = np.argmax(policy - visits / (1 + visits.sum()))
+        if action in self.children:
+            self.children[action].simulate()
+        else:
+            self.children[action] = PapersNode(self.state.result(action))
+        self.results.append(-self.children[action].results[-1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_gumbel_search_is_the_papers(seed):
+    # No line is deep enough to come near a win, so screening has no part in it.
+    game, rngs = gridplay.make_game("gomoku", size=7, connect=7), make_rngs([0])
+    state, noise = after(game, seed), np.random.default_rng(seed).gumbel(size=49)
+    root, contenders = PapersNode(state), state.legal_actions()
+    for keep, visits_each in ((8, 2), (4, 4), (2, 8), (1, 0)):  # 48 simulations in three rounds
+        policy, q, _ = root.improved()
+        contenders = sorted(contenders, key=lambda a: -noise[a] - math.log(policy[a]))[:keep]
+        for action in contenders * visits_each:
+            root.simulate(action)
+
+    trees, scratch = gumbel.Trees.of(game, state.batch.records, 48), Scratch.of(game)
+    trees.noise[0] = noise
+    for _ in range(1 + 48):
+        gumbel.descend(game.rules, trees, 8, scratch, rngs)
+        prior, value = made_up_network(game.state_of(trees.states[0, trees.roots[0].leaf]))
+        gumbel.expand(trees, np.array([0]), prior[None], np.array([value], np.float32))
+    actions, policies, values = np.zeros(1, int), np.zeros((1, 49), np.float32), np.zeros(1)
+    gumbel.conclude(trees, actions, policies, values)
+    assert actions.tolist() == contenders
+    assert policies[0] == pytest.approx(policy, rel=1e-4)
+    assert values[0] == pytest.approx(policy @ q, abs=1e-5)

@@ -179,7 +179,10 @@ def test_giving_way_slides_a_stone_that_touches_an_enemy_if_it_can():
 
 
 @pytest.mark.parametrize("blocked", ["give_way", "lose"])
-@pytest.mark.parametrize(("counter", "end"), [("quiet: 39", "quiet"), ("slides: 399", "slide")])
+@pytest.mark.parametrize(
+    ("counter", "end"),
+    [("quiet: 39", "quiet"), ("slides: 399", "slide"), ("quiet: 39\nslides: 399", "quiet")],
+)
 @pytest.mark.parametrize(
     ("middle", "reward"), [("XXXXO OOOO", 1), ("XXXOO OOOO", 0), ("XXOOO OOOO", -1)]
 )

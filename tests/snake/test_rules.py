@@ -90,9 +90,9 @@ def test_food_is_uniform_over_the_cells_that_are_free_after_the_move():
     assert sum((count - 300) ** 2 / 300 for count in counts.values()) < 22.5  # chi-squared, 0.1%
 
 
-@pytest.mark.parametrize(("limit", "steps"), [(None, 32), (5, 5)])
+@pytest.mark.parametrize(("limit", "steps"), [(None, 2 * 4 * 5), (5, 5)])
 def test_hunger_truncates_circling(limit, steps):
-    env = loaded("@... .... .... ...*", hunger_limit=limit)
+    env = loaded("@... .... .... .... ...*", hunger_limit=limit)
     for step in range(steps):
         _, reward, terminated, truncated, info = env.step((RIGHT, LEFT)[step % 2])
         assert (reward, terminated, truncated) == (0, False, step == steps - 1)
