@@ -1,22 +1,13 @@
 """Declared, checked options: of games, policies and learners alike."""
 
 import math
+import typing
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, Field, dataclass, field, fields
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import (
-    Any,
-    Literal,
-    Self,
-    Union,
-    cast,
-    dataclass_transform,
-    get_args,
-    get_origin,
-    get_type_hints,
-)
+from typing import Any, Literal, Self, Union, get_args, get_origin
 
 import numpy as np
 
@@ -40,7 +31,7 @@ def option_like(owner: Any, name: str, default: Any) -> Any:
     return field(default=default, metadata=owner.__dataclass_fields__[name].metadata)
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True)
+@typing.dataclass_transform(kw_only_default=True, frozen_default=True)
 class Options:
     """Subclasses are frozen, keyword-only dataclasses whose values are checked when made.
 
@@ -56,7 +47,7 @@ class Options:
 
     @classmethod
     def declared(cls) -> dict[str, "Option"]:
-        hints = get_type_hints(cls)
+        hints = typing.get_type_hints(cls)
         return {item.name: Option(item, hints[item.name]) for item in fields(cls)}  # type: ignore[arg-type]
 
     @classmethod
@@ -110,7 +101,7 @@ class Option:
             if abs(int(value)) < _HUGE and self._within(int(value)):
                 return int(value)
         elif isinstance(value, Real) and float in self.kinds:
-            if -_HUGE < cast(float, value) < _HUGE and self._within(float(value)):
+            if -_HUGE < typing.cast(float, value) < _HUGE and self._within(float(value)):
                 return float(value)
         elif isinstance(value, str) and value.strip().lower() in self.words:
             return value.strip().lower()

@@ -14,6 +14,7 @@ from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.rng import make_rngs, split_rngs
 from ..envs.core.state import State
 from ..envs.rendering.controls import actions_by_name, plain_name
+from ..envs.rendering.drawing import PLAYER_COLOURS, RED
 from ..policies.policy import Policy
 from ..policies.search.base import Analysis, Effort, Search
 from .replays.live_game import LiveGame
@@ -63,30 +64,20 @@ def heat_map(state: State, analysis: Analysis) -> np.ndarray | None:
 
 
 def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> None:
-    from ..envs.rendering.drawing import PLAYER_COLOURS, RED
-
     values = heat_map(state, analysis)
     if values is None:
         raise UsageError("there is no heat map: this policy gave no values for cells")
     with chart(path, title, width=10.5, height=5.6, beside=state.game.draw(state.record)) as axes:
-        axes.figure.colorbar(
-            axes.imshow(values, cmap="viridis"), label="value for the side to move", shrink=0.8
-        )
-        for plane, label, player in zip(
-            state.observe(), ("to move", "opponent"), (state.player, 1 - state.player), strict=False
-        ):
+        heat = axes.imshow(values, cmap="viridis")
+        axes.figure.colorbar(heat, label="value for the side to move", shrink=0.8)
+        sides = {"to move": state.player, "opponent": 1 - state.player}
+        for plane, (label, player) in zip(state.observe(), sides.items(), strict=False):
             rows, columns = plane.nonzero()
             look = {"c": PLAYER_COLOURS[player], "marker": "so"[player], "edgecolors": "k"}
             axes.scatter(columns, rows, 1200 / max(values.shape), label=label, **look)
         if (chosen := state.game.action_cell(analysis.action)) is not None:
-            axes.scatter(
-                *chosen[::-1],
-                2000 / max(values.shape),
-                RED,
-                marker="*",
-                edgecolors="w",
-                label="chosen",
-            )
+            look = {"c": RED, "marker": "*", "edgecolors": "w"}
+            axes.scatter(*chosen[::-1], 2000 / max(values.shape), label="chosen", **look)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.02), ncols=3, frameon=False)
         axes.set(xticks=[], yticks=[], facecolor="0.92")
         axes.spines[:].set_visible(False)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -42,38 +42,28 @@ class Pool(Options):
         a watched owner hangs for `timeout`, or keeps crashing. In this process nothing is watched.
         """
         if self.workers == 0:
-            yield from _run_here(setup, job_at, count, on_progress)
+            watch = Watch([0.0, 0.0])
+            work = setup(watch)
+            for index in range(count):
+                watch.report = partial(on_progress, index)
+                with one_torch_thread():
+                    result = work(job_at(index))
+                yield index, result
             return
-        with ExitStack() as stack:
-            if self.ray is None:
-                start_worker, cores = partial(LocalWorker, setup, timeout), available_cores()
-            else:
-                start_worker, cores = stack.enter_context(
-                    _cluster().connected(self.ray, setup, timeout)
-                )
+        with self._connected(setup, timeout) as (start_worker, cores):
             yield from _supervise(start_worker, self.workers or cores, job_at, count, on_progress)
 
-
-def _cluster() -> Any:
-    try:
-        from . import cluster
-    except ModuleNotFoundError as error:
-        if error.name != "ray":
-            raise
-        raise UsageError("a cluster needs Ray: install gridplay with its `ray` extra") from None
-    return cluster
-
-
-def _run_here(
-    setup: Setup, job_at: Callable[[int], Any], count: int, on_progress: OnProgress
-) -> Iterator[tuple[int, Any]]:
-    watch = Watch([0.0, 0.0])
-    work = setup(watch)
-    for index in range(count):
-        watch.report = partial(on_progress, index)
-        with one_torch_thread():
-            result = work(job_at(index))
-        yield index, result
+    def _connected(self, setup: Setup, timeout: float) -> AbstractContextManager[tuple[Any, int]]:
+        """Gives a way to start a worker, and the number of cores."""
+        if self.ray is None:
+            return nullcontext((partial(LocalWorker, setup, timeout), available_cores()))
+        try:
+            from .cluster import connected
+        except ModuleNotFoundError as error:
+            if error.name != "ray":
+                raise
+            raise UsageError("a cluster needs Ray: install gridplay with its `ray` extra") from None
+        return connected(self.ray, setup, timeout)
 
 
 def _supervise(

@@ -12,9 +12,8 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection, wait
-from typing import Any
+from typing import Any, NamedTuple
 
 from gymnasium.vector.utils import CloudpickleWrapper
 
@@ -52,20 +51,17 @@ class Watch:
 Setup = Callable[[Watch], Callable[[Any], Any]]
 
 
-@dataclass(frozen=True)
-class Done:
+class Done(NamedTuple):
     result: Any
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     """What a job that is still running has reported."""
 
     content: Any
 
 
-@dataclass(frozen=True)
-class Lost:
+class Lost(NamedTuple):
     """In place of a result: the worker was lost while it ran `owner`'s code."""
 
     owner: int

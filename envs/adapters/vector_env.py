@@ -59,10 +59,8 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
         rewards, terminated, truncated = batch.step(batch.everyone, actions)
         final = {}
-        if (
-            self.autoreset_mode is AutoresetMode.SAME_STEP
-            and (done := terminated | truncated).any()
-        ):
+        restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP
+        if restarts_now and (done := terminated | truncated).any():
             final = self._final_report(done)
             batch.start(done.nonzero()[0])
         observations, infos = self._report(batch.everyone)
@@ -100,9 +98,9 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         observations, infos, ends = batch.report(games)
         present, over = self._all_present, batch.over.copy()
         if games is not batch.everyone:
-            infos = {name: self._spread(values, games) for name, values in infos.items()}
-            present, over = self._spread(present[games], games), self._spread(over[games], games)
-            ends = self._spread(ends, games)
+            infos = {name: self._scatter(values, games) for name, values in infos.items()}
+            present, over = self._scatter(present[games], games), self._scatter(over[games], games)
+            ends = self._scatter(ends, games)
         infos |= {f"_{name}": present.copy() for name in infos}
         if len(finished := over.nonzero()[0]):
             infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # filled with None
@@ -117,14 +115,10 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         final = np.full(self.num_envs, None)
         for row, game in enumerate(games):
             final[game] = row_of(observations, row)
-        return {
-            "final_obs": final,
-            "_final_obs": done,
-            "final_info": infos,
-            "_final_info": done.copy(),
-        }
+        present = {"_final_obs": done, "_final_info": done.copy()}
+        return {"final_obs": final, "final_info": infos} | present
 
-    def _spread(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
+    def _scatter(self, values: np.ndarray, games: np.ndarray) -> np.ndarray:
         """`values` in the rows `games` of a whole batch of zeros."""
         whole = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
         whole[games] = values

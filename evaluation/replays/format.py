@@ -9,15 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
+from ...common import files
 from ...common.errors import UsageError, unknown
-from ...common.files import (
-    append_whole,
-    check_format,
-    lower_keys,
-    read_text_file,
-    user_path,
-    writing,
-)
 from ...common.options import Typed, whole_number
 from ...envs.core.batch import STEP_LIMIT
 from ...envs.core.game import Game
@@ -78,7 +71,7 @@ class Replay:
 
 def read_replay(path: str | Path) -> Replay:
     """A well-formed replay. Whether it still gives its result is for a `LiveGame` to find out."""
-    text = read_text_file(path, MAX_BYTES)
+    text = files.read_text_file(path, MAX_BYTES)
     try:
         return _from_values(json.loads(text, object_pairs_hook=_as_object))
     except UsageError as error:
@@ -94,8 +87,8 @@ def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _from_values(given: Any) -> Replay:
-    values = lower_keys(_of_type("the file", given, dict))
-    check_format(values.get("format", 1), FORMAT_VERSION)
+    values = files.lower_keys(_of_type("the file", given, dict))
+    files.check_format(values.get("format", 1), FORMAT_VERSION)
     for key in _REQUIRED:
         if key not in values:
             raise UsageError(f"it has no {key!r}")
@@ -110,7 +103,7 @@ def _from_values(given: Any) -> Replay:
         game,
         _number("seed", values["seed"], 0),
         _actions(_of_type("actions", values["actions"], list), game),
-        _result(lower_keys(_of_type("result", values["result"], dict))),
+        _result(files.lower_keys(_of_type("result", values["result"], dict))),
         [_printable(_of_type("a player", name, str)[:_MAX_NAME]) for name in players],
         _of_type("position", values["position"], str) if "position" in values else None,
     )
@@ -119,7 +112,7 @@ def _from_values(given: Any) -> Replay:
 def _game(env_id: str, options: Any) -> Game:
     if find_name(env_id) is None:
         raise UsageError(f"no game has the id {env_id!r:.80}; for one of your own, pass --import")
-    kind, given = game_class(env_id), lower_keys(_of_type("options", options, dict))
+    kind, given = game_class(env_id), files.lower_keys(_of_type("options", options, dict))
     return kind.build({name: _loosely(value) for name, value in given.items()}, kind.name)
 
 
@@ -164,8 +157,8 @@ class ReplayFolder:
     """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
 
     def __init__(self, folder: str | Path, game: str) -> None:
-        self._folder, self._game = user_path(folder), game
-        with writing(self._folder):
+        self._folder, self._game = files.user_path(folder), game
+        with files.writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
             with TemporaryFile(dir=self._folder):  # find out now, and not after the games
                 names = [path.stem for path in self._folder.glob(f"{game}-*.json")]
@@ -178,12 +171,12 @@ class ReplayFolder:
             return None
         paths = (self._folder / f"{self._game}-{n:04}.json" for n in count(self._first + index))
         while True:
-            with writing(path := next(paths)), suppress(FileExistsError):
+            with files.writing(path := next(paths)), suppress(FileExistsError):
                 file = path.open("xb", buffering=0)
                 break
         try:
             with file:
-                append_whole(file, replay.to_json().encode())
+                files.append_whole(file, replay.to_json().encode())
         except UsageError:
             path.unlink()
             raise

@@ -57,11 +57,9 @@ def save_gif(
 ) -> None:
     first, *rest = _in_few_colours(draw(scene, footer).pixels() for scene in scenes)
     frame_ms = round(1000 / min(fps, MAX_GIF_FPS))
-    durations = [frame_ms] * len(rest) + [max(frame_ms, _LAST_FRAME_MS)]
+    durations = [frame_ms] * len(rest) + [max(frame_ms, _LAST_FRAME_MS)] if rest else 0
     data = io.BytesIO()
-    first.save(
-        data, "GIF", save_all=True, append_images=rest, duration=durations if rest else 0, loop=0
-    )
+    first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
     write_atomically(path, data.getvalue())
 
 
