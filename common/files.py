@@ -1,11 +1,13 @@
 """Reading the files that users write, and writing ours safely."""
 
 import codecs
+import csv
+import io
 import os
 import re
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -119,3 +121,14 @@ def append_whole(file: BinaryIO, data: bytes) -> None:
         except OSError:
             file.seek(file.truncate(size))
             raise
+
+
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def _as_text(cell: Any) -> Any:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell

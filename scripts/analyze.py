@@ -16,12 +16,10 @@ _SHOWN_CANDIDATES = 10
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser, "its last decision")
     parser.add_argument("policy", metavar="POLICY", help="a policy spec, such as alphabeta:depth=4")
-    parser.add_argument(
-        "--moves", default="", metavar="A,B,...", help="play these first, by number or name"
-    )
-    parser.add_argument(
-        "--heatmap", metavar="PNG", help="draw the candidates' values into this file"
-    )
+    text = "play these first, by number or name"
+    parser.add_argument("--moves", default="", metavar="A,B,...", help=text)
+    text = "draw the candidates' values into this file"
+    parser.add_argument("--heatmap", metavar="PNG", help=text)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
@@ -34,9 +32,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         state, analysis = live.state, explain(live, policy, args.seed or 0)
     name, heat = state.game.action_name, heat_map(state, analysis)
     if args.heatmap is not None:
-        save_heat_map(
-            state, analysis, f"{args.policy} plays {name(analysis.action)}", Path(args.heatmap)
-        )
+        title = f"{args.policy} plays {name(analysis.action)}"
+        save_heat_map(state, analysis, title, Path(args.heatmap))
     return {
         "position": state.to_text(),
         "action": analysis.action,
@@ -62,17 +59,15 @@ def _known(value: float) -> float | None:
 
 def show(result: dict[str, Any]) -> None:
     print(result["position"])
-    value = (
-        "" if result["value"] is None else f", worth {result['value']:+z.3f} to the side to move"
-    )
-    print(f"Plays {result['action_name']} (action {result['action']}){value}")
+    value = result["value"]
+    worth = "" if value is None else f", worth {value:+z.3f} to the side to move"
+    print(f"Plays {result['action_name']} (action {result['action']}){worth}")
     if result["played"] is not None:
         print(f"Move {result['moves'] + 1} of the replay was {result['played_name']}")
     if len(result["line"]) > 1:
         print("Expects", ", ".join(result["line_names"]))
-    work = [
-        f"{result[name]:,} {name}" for name in ("nodes", "cutoffs", "simulations") if result[name]
-    ]
+    counted = ("nodes", "cutoffs", "simulations")
+    work = [f"{result[name]:,} {name}" for name in counted if result[name]]
     work += [f"depth {result['depth']}"] if result["depth"] else []
     print("Took", ", ".join([*work, f"{1000 * result['seconds']:,.1f} ms"]), end="\n\n")
     if candidates := result["candidates"][:_SHOWN_CANDIDATES]:

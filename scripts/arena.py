@@ -6,57 +6,37 @@ from typing import Any
 
 from ..common.options import Typed, describe_options, parse_pairs
 from ..evaluation.arena.reports import as_json
-from ..evaluation.arena.tournament import ArenaInterrupted, arena
-from .flags import (
-    add_env_argument,
-    add_game_argument,
-    add_pool_arguments,
-    add_replays_argument,
-    flags_given,
-)
+from ..evaluation.arena.tournament import ArenaInterrupted, ArenaSettings, arena
+from . import flags
 from .ui.console import print_saved, print_table, progress_display
 
-_SETTINGS = {
-    "games": "games a pair, half in each seat (default 20)",
-    "seconds": "every search's time for a move",
-    "nodes": "every search's nodes for a move",
-    "openings": "how many random moves begin a game, or `suite` for the shipped openings",
-    "timeout": "seconds after which a move counts as hung (default 60, or 10 x --seconds)",
-}
+_PASSED_ON = ("openings", "seed", "workers", "ray", "trust", "out", "replays")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_game_argument(parser, "a two-player game")
+    flags.add_game_argument(parser, "a two-player game")
     parser.add_argument("policies", nargs="+", metavar="POLICY", help="two or more policy specs")
-    for name, text in _SETTINGS.items():
-        parser.add_argument(f"--{name}", type=Typed, metavar="N", help=text)
+    flags.add_flags(parser, ArenaSettings)
+    text = "how many random moves begin a game, or `suite` for the shipped openings"
+    parser.add_argument("--openings", type=Typed, metavar="N", help=text)
     parser.add_argument("--out", metavar="DIR", help="a folder for the games, CSV, JSON and plot")
-    add_replays_argument(parser)
-    add_env_argument(parser)
-    add_pool_arguments(parser)
+    flags.add_replays_argument(parser)
+    flags.add_env_argument(parser)
+    flags.add_pool_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
+    env = parse_pairs(args.env)
+    given = flags.flags_given(args, (*ArenaSettings.declared(), *_PASSED_ON))
     with progress_display("arena") as show_progress:
+
+        def on_game(match: object, done: int, total: int) -> None:
+            show_progress(done / total, f"{done:,} of {total:,} games")
+
         try:
-            result = arena(
-                args.game,
-                args.policies,
-                seed=args.seed or 0,
-                env=parse_pairs(args.env),
-                workers=args.workers,
-                ray=args.ray,
-                trust=args.trust,
-                out=args.out,
-                replays=args.replays,
-                on_game=lambda _, done, total: show_progress(
-                    done / total, f"{done:,} of {total:,} games"
-                ),
-                **flags_given(args, _SETTINGS),
-            )
+            return as_json(arena(args.game, args.policies, env=env, on_game=on_game, **given))
         except ArenaInterrupted as interrupt:
-            result = interrupt.result
-    return as_json(result)
+            return as_json(interrupt.result)
 
 
 def show(result: dict[str, Any]) -> None:
@@ -95,11 +75,5 @@ def _standing_row(row: dict[str, Any]) -> list[str]:
 
 
 def _pair_row(row: dict[str, Any]) -> list[str]:
-    low, high = row["ci95"]
-    return [
-        row["first"],
-        row["second"],
-        _record(row),
-        f"{row['score']:.1%}",
-        f"{low:.1%} to {high:.1%}",
-    ]
+    interval = " to ".join(f"{end:.1%}" for end in row["ci95"])
+    return [row["first"], row["second"], _record(row), f"{row['score']:.1%}", interval]

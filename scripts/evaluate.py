@@ -10,40 +10,31 @@ from ..common.options import describe_options
 from ..envs.task import Task
 from ..evaluation.evaluate import evaluate
 from ..evaluation.tasks import policy_for
-from .flags import (
-    add_env_argument,
-    add_game_argument,
-    add_pool_arguments,
-    add_replays_argument,
-    add_wrap_arguments,
-    task_flags,
-)
+from . import flags
 from .ui.console import print_saved, print_table, progress_display, score_format
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_game_argument(parser, "a game, an env id, or py:module.name that makes an env")
-    parser.add_argument(
-        "policies",
-        nargs="+",
-        metavar="POLICY",
-        help="a name, a run folder or py:module.name; several are scored on the same seeds",
-    )
+    flags.add_game_argument(parser, "a game, an env id, or py:module.name that makes an env")
+    text = "a name, a run folder or py:module.name; several are scored on the same seeds"
+    parser.add_argument("policies", nargs="+", metavar="POLICY", help=text)
     parser.add_argument("--episodes", type=int, default=100, metavar="N", help="(default 100)")
-    add_replays_argument(parser)
-    add_env_argument(parser)
-    add_pool_arguments(parser)
-    add_wrap_arguments(parser)
+    flags.add_replays_argument(parser)
+    flags.add_env_argument(parser)
+    flags.add_pool_arguments(parser)
+    flags.add_wrap_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     for spec in args.policies[1:]:  # find a typo now, and not after the first has played
-        policy_for(Task.of(args.game, **task_flags(args)), spec, args.trust).close()
+        policy_for(Task.of(args.game, **flags.task_flags(args)), spec, args.trust).close()
     results = [_evaluate(args, spec) for spec in args.policies]
     return results[0] if len(results) == 1 else {"policies": results}
 
 
 def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
+    given = flags.flags_given(args, ("episodes", "seed", "trust", "ray", "replays"))
+    given |= flags.task_flags(args)
     finished = 0
     with progress_display(spec) as show_progress:
 
@@ -52,18 +43,7 @@ def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
             finished += 1
             show_progress(finished / args.episodes, f"{finished:,} of {args.episodes:,} episodes")
 
-        result = evaluate(
-            args.game,
-            spec,
-            args.episodes,
-            seed=args.seed or 0,
-            trust=args.trust,
-            workers=args.workers,
-            ray=args.ray,
-            replays=args.replays,
-            on_episode=count,
-            **task_flags(args),
-        )
+        result = evaluate(args.game, spec, workers=args.workers, on_episode=count, **given)
     return {"game": args.game, "policy": spec, **asdict(result)}
 
 
@@ -78,10 +58,8 @@ def show(result: dict[str, Any]) -> None:
         if own := {name: value for name, value in each["env"].items() if name not in shared}:
             print(f"{each['policy']} played with its own {describe_options(own)}")
         print_saved(each["replays"], f"{each['policy']}: ")
-        if each["capped"]:
-            print(
-                f"{each['policy']}: {each['capped']:,} met the cap of {max(each['steps']):,} steps"
-            )
+        if capped := each["capped"]:
+            print(f"{each['policy']}: {capped:,} met the cap of {max(each['steps']):,} steps")
 
 
 def _row(result: dict[str, Any]) -> list[str]:

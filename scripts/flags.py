@@ -11,7 +11,7 @@ from gymnasium.vector import VectorWrapper
 
 from ..common.errors import UsageError
 from ..common.imports import import_users, imported
-from ..common.options import Options, Typed, parse_pairs
+from ..common.options import Option, Options, Typed, parse_pairs
 
 _Flags = TypeVar("_Flags", bound=Options)
 
@@ -19,9 +19,8 @@ _Flags = TypeVar("_Flags", bound=Options)
 def add_game_argument(parser: argparse.ArgumentParser, help: str, nargs: Any = None) -> None:
     parser.add_argument("game", nargs=nargs, metavar="GAME", help=help)
     add_import_argument(parser)
-    parser.add_argument(
-        "--trust", action="store_true", help="run the code that a run or file names"
-    )
+    text = "run the code that a run or file names"
+    parser.add_argument("--trust", action="store_true", help=text)
 
 
 def add_import_argument(parser: argparse.ArgumentParser) -> None:
@@ -40,21 +39,19 @@ def import_module_of(module: str) -> None:
     import_users(module)
 
 
+def add_list_argument(parser: argparse.ArgumentParser, flag: str, metavar: str, help: str) -> None:
+    """A flag that takes several words, and may be repeated."""
+    parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=help)
+
+
 def add_env_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--env",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="KEY=VALUE",
-        help="env options, such as height=10; `gridplay list GAME` shows them",
-    )
+    text = "env options, such as height=10; `gridplay list GAME` shows them"
+    add_list_argument(parser, "--env", "KEY=VALUE", text)
 
 
 def add_wrap_arguments(parser: argparse.ArgumentParser) -> None:
-    for flag, what in (("--wrap", "each single env"), ("--vector-wrap", "the whole batch")):
-        words: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-        parser.add_argument(flag, metavar="py:MODULE.NAME", help=f"wrappers around {what}", **words)
+    add_list_argument(parser, "--wrap", "py:MODULE.NAME", "wrappers around each single env")
+    add_list_argument(parser, "--vector-wrap", "py:MODULE.NAME", "wrappers around the whole batch")
 
 
 def task_flags(args: argparse.Namespace) -> dict[str, Any]:
@@ -74,12 +71,8 @@ def _is_vector_wrapper(wrapper: Any) -> bool:
 
 
 def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers",
-        type=int,
-        metavar="N",
-        help="processes (default: one a core); 0 stays in this one, for a debugger",
-    )
+    text = "processes (default: one a core); 0 stays in this one, for a debugger"
+    parser.add_argument("--workers", type=int, metavar="N", help=text)
     parser.add_argument("--ray", metavar="ADDRESS", help="use this Ray cluster: HOST:PORT or auto")
 
 
@@ -88,8 +81,17 @@ def add_replays_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_flags(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
-    for name, declared in kind.declared().items():
-        parser.add_argument(f"--{name}", type=Typed, metavar="N", help=declared.help)
+    for name, item in kind.declared().items():
+        if bool in item.kinds:
+            parser.add_argument(f"--{name}", action="store_true", help=item.help)
+        else:
+            read = str if str in item.kinds else Typed  # a title may be "none"
+            parser.add_argument(f"--{name}", type=read, metavar=metavar_of(item), help=item.help)
+
+
+def metavar_of(item: Option) -> str:
+    plain = "true|false" if bool in item.kinds else "TEXT" if str in item.kinds else "N"
+    return "|".join(item.words) or plain
 
 
 def read_flags(args: argparse.Namespace, kind: type[_Flags]) -> _Flags:

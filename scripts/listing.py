@@ -8,7 +8,7 @@ from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES, game_class
 from ..policies.registry import policy_class, policy_sources
 from ..trainers.config import preset_files
-from ..trainers.registry import LEARNERS, LearnerEntry
+from ..trainers.registry import LEARNERS
 from .flags import add_game_argument
 from .ui.console import print_table
 
@@ -25,20 +25,21 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "games": {name: _describe_game(name) for name in names},
         "env_options": _describe(EnvOptions)["options"] | {"opponent": _OPPONENT},
-        "algos": {name: _describe_learner(entry) for name, entry in LEARNERS.items()},
+        "algos": {
+            name: _describe(entry.settings, entry.source) for name, entry in LEARNERS.items()
+        },
     }
 
 
 def _describe_game(name: str) -> dict[str, Any]:
     kind = game_class(name)
+    needs_options = any(item.is_required for item in kind.declared().values())
     return _describe(kind) | {
         "id": GAMES[name].env_id,
         "players": kind.players,
         "chance": kind.chance,
         "repeated_turns": kind.repeated_turns,
-        "observations": []
-        if any(item.is_required for item in kind.declared().values())
-        else list(kind().views),
+        "observations": [] if needs_options else list(kind().views),
         "policies": {own: _describe(policy_class(own, kind)) for own in policy_sources(kind)},
         "presets": {
             preset: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
@@ -47,27 +48,20 @@ def _describe_game(name: str) -> dict[str, Any]:
     }
 
 
-def _describe_learner(entry: LearnerEntry) -> dict[str, Any]:
-    described = _describe(entry.settings)
-    if not isinstance(entry.source, str):  # a user's own is described by its own docstring
-        described["about"] = (entry.source.__doc__ or "").partition("\n")[0]
-    return described
-
-
-def _describe(kind: type[Options]) -> dict[str, Any]:
+def _describe(kind: type[Options], source: object = "") -> dict[str, Any]:
+    """A user's own learner, whose `source` is a class, is described by that one's docstring."""
+    about = kind.__doc__ if isinstance(source, str) else source.__doc__
     options = {
         name: {"default": item.default, "accepts": item.accepts, "help": item.help}
         for name, item in kind.declared().items()
     }
-    return {"about": (kind.__doc__ or "").partition("\n")[0], "options": options}
+    return {"about": (about or "").partition("\n")[0], "options": options}
 
 
 def show(result: dict[str, Any]) -> None:
     for name, game in result["games"].items():
-        observations = ", ".join(game["observations"])
-        _show_options(
-            f"{name} ({game['id']}): {game['about']}\nobservations: {observations}", game["options"]
-        )
+        title = f"{name} ({game['id']}): {game['about']}"
+        _show_options(f"{title}\nobservations: {', '.join(game['observations'])}", game["options"])
         rows = []
         for policy, about in game["policies"].items():
             rows.append([policy, about["about"]])

@@ -13,20 +13,13 @@ from ..common.errors import UsageError
 from ..envs.core.state import State
 from ..envs.games.gomoku.game import Gomoku
 from ..envs.games.gomoku.rules import MAX_CELLS
+from ..policies.games.gomoku import protocol
 from ..policies.games.gomoku.expert import Expert
-from ..policies.games.gomoku.protocol import (
-    LINE_END,
-    OTHER,
-    OWN,
-    RULES,
-    read_cell,
-    read_lines,
-    write_cell,
-)
+from ..policies.games.gomoku.protocol import OTHER, OWN
 from ..policies.search.base import Budget
 
 DEFAULT_TURN_MS = 1000
-SAFE_SHARE, SAFE_MS = 0.95, 10  # of a turn's time, the rest is left for pipes and the scheduler
+SAFE_FRACTION, SAFE_MS = 0.95, 10  # of a turn's time; the rest is for pipes and the scheduler
 MOVES_TO_GO = 15  # a move takes at most this part of the match's remaining time
 BASE_MEGABYTES, TABLE_MEGABYTES = 250, 64  # Python and Numba; the table, if there is room
 
@@ -83,12 +76,11 @@ class Brain:
 
     def _set_up(self, width: int, height: int) -> None:
         """Compile and allocate now, for the rule and the memory limit that are known so far."""
-        rule = "exact" if self._info["rule"] == RULES["exact"] else "freestyle"
+        rule = "exact" if self._info["rule"] == protocol.RULES["exact"] else "freestyle"
         game = Gomoku.build({"width": width, "height": height, "rule": rule}, "gomoku")
-        room = self._info["max_memory"] // 2**20 - BASE_MEGABYTES
-        megabytes = (
-            min(max(room, 1), TABLE_MEGABYTES) if self._info["max_memory"] else TABLE_MEGABYTES
-        )
+        limit = self._info["max_memory"]
+        room = max(limit // 2**20 - BASE_MEGABYTES, 1) if limit else TABLE_MEGABYTES
+        megabytes = min(room, TABLE_MEGABYTES)
         if (game, megabytes) != (self._prepared, self._expert.megabytes):
             self._expert = Expert(megabytes=megabytes)
             self._expert.prepare(game)
@@ -111,7 +103,7 @@ class Brain:
                 self._set_up(self._game.width, self._game.height)
 
     def _turn(self, text: str) -> str:
-        cell = read_cell(self.game, text)
+        cell = protocol.read_cell(self.game, text)
         if cell in self._stones:
             raise UsageError(f"{text} is taken")
         self._require_known_rule()
@@ -129,7 +121,7 @@ class Brain:
             return None
         stones: dict[int, int] = {}
         for place, _, owner in listed:
-            cell = read_cell(self.game, place)
+            cell = protocol.read_cell(self.game, place)
             if cell in stones or owner.strip() not in (str(OWN), str(OTHER)):
                 raise UsageError(f"{place} must be listed once, as {OWN} or {OTHER}")
             stones[cell] = int(owner)
@@ -137,7 +129,7 @@ class Brain:
         return self._move()
 
     def _take_back(self, text: str) -> str:
-        if self._stones.pop(read_cell(self.game, text), None) is None:
+        if self._stones.pop(protocol.read_cell(self.game, text), None) is None:
             raise UsageError(f"there is no stone on {text}")
         return "OK"
 
@@ -149,7 +141,7 @@ class Brain:
         budget = Budget(None, self._seconds() - (time.perf_counter() - self._asked_at))
         cell = self._expert.search(state, np.empty(0), budget).action
         self._stones[cell] = OWN
-        return write_cell(self.game, cell)
+        return protocol.write_cell(self.game, cell)
 
     def _state(self) -> State:
         """The rules treat both colours alike, so we are always X."""
@@ -162,13 +154,11 @@ class Brain:
         left = self._info.get("time_left", match)
         if left is not None and match != 0:
             limit = min(limit, left / MOVES_TO_GO)
-        return max(limit * SAFE_SHARE - SAFE_MS, limit / 2, 1) / 1000
+        return max(limit * SAFE_FRACTION - SAFE_MS, limit / 2, 1) / 1000
 
     def _require_known_rule(self) -> None:
-        if self._info["rule"] not in RULES.values():
-            raise UsageError(
-                f"rule {self._info['rule']} is not supported; only 0 (freestyle) and 1 (exact)"
-            )
+        if (rule := self._info["rule"]) not in protocol.RULES.values():
+            raise UsageError(f"rule {rule} is not supported; only 0 (freestyle) and 1 (exact)")
 
 
 def _first_word(line: str) -> tuple[str, str]:
@@ -181,8 +171,8 @@ def main() -> int:
         print(__doc__)
         return 0
     with suppress(KeyboardInterrupt, BrokenPipeError):
-        for answer in Brain(read_lines(sys.stdin.buffer)).answers():
-            sys.stdout.buffer.write((answer + LINE_END).encode("ascii", "replace"))
+        for answer in Brain(protocol.read_lines(sys.stdin.buffer)).answers():
+            sys.stdout.buffer.write((answer + protocol.LINE_END).encode("ascii", "replace"))
             sys.stdout.buffer.flush()
     return 0
 

@@ -25,12 +25,8 @@ class _Choices(Options):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser, "its last decision")
-    parser.add_argument(
-        "opponent",
-        nargs="?",
-        metavar="OPPONENT",
-        help="a policy spec, or `human` for a second person (default: the game's expert)",
-    )
+    text = "a policy spec, or `human` for a second person (default: the game's expert)"
+    parser.add_argument("opponent", nargs="?", metavar="OPPONENT", help=text)
     parser.add_argument("--window", action="store_true", help="mouse and keys (the gui extra)")
     parser.add_argument("--hint", metavar="POLICY", help="who gives hints (default: the expert)")
     add_flags(parser, _Choices)

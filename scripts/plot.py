@@ -7,25 +7,15 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..trainers.sweeps.curves import Style, plot_runs
-from .flags import read_flags
+from .flags import add_flags, read_flags
 from .ui.console import print_table
-
-_STYLE = {
-    "tag": ("TAG", "any logged figure (default: episode/score, or in self-play the strength)"),
-    "x": ("steps|seconds", "the horizontal axis"),
-    "band": ("error|range", "one standard error (the default), or lowest to highest"),
-    "title": ("TEXT", "of the chart"),
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="a run, a sweep or a folder of runs")
     parser.add_argument("--out", default="curves.png", metavar="FILE", help="(default curves.png)")
-    for name, (metavar, text) in _STYLE.items():
-        parser.add_argument(f"--{name}", metavar=metavar, help=text)
     parser.add_argument("--labels", nargs="+", default=[], metavar="TEXT", help="one a curve")
-    parser.add_argument("--points", type=int, metavar="N", help="fewer is smoother (default 100)")
-    parser.add_argument("--log", action="store_true", help="a logarithmic vertical axis")
+    add_flags(parser, Style)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:

@@ -22,12 +22,8 @@ from .flags import add_env_argument, add_game_argument
 def add_source_arguments(parser: argparse.ArgumentParser, usual_place: str) -> None:
     add_game_argument(parser, "a game, or a replay file")
     parser.add_argument("--position", metavar="FILE", help="start from this position's text")
-    parser.add_argument(
-        "--at",
-        type=int,
-        metavar="N",
-        help=f"in a replay, start after N moves, or -N from its end (default: {usual_place})",
-    )
+    text = f"in a replay, start after N moves, or -N from its end (default: {usual_place})"
+    parser.add_argument("--at", type=int, metavar="N", help=text)
     add_env_argument(parser)
 
 
@@ -59,14 +55,12 @@ class Source(ExitStack):
             raise UsageError("--at is a place in a replay: give one in place of the game")
 
     def policy(self, spec: str) -> Policy:
-
         policy = resolve_policy(spec, game_class(self.name), self._args.trust)
         self._policies.append(self.enter_context(closing(policy)))
         return policy
 
     def start(self, seed: int, at: int = 0) -> LiveGame:
         """`seed` is for a new game, and `at` for a replay if the user has named no place."""
-
         args, replay = self._args, self.replay
         env = replay.game.as_dict() if replay else parse_pairs(args.env)
         task = shared_task(Task.of(self.name, env), self._policies)

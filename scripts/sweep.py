@@ -9,7 +9,9 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.options import parse_pairs
-from .flags import add_pool_arguments, task_flags
+from ..common.workers.pool import Pool
+from ..trainers.sweeps.plans import Plan, parse_grid, resolve_trials
+from .flags import add_list_argument, add_pool_arguments, task_flags
 from .train import add_training_arguments, code_flags, settings_given
 from .ui.console import print_table, progress_display, score_format
 
@@ -18,27 +20,18 @@ _FREE_ON_RESUME = ("resume", "module", "trust", "workers", "ray", "json")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    words: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    parser.add_argument(
-        "--grid",
-        metavar="NAME=A,B",
-        help="values to try of a setting, of algo, of preset, or of an env option as env.NAME",
-        **words,
-    )
+    text = "values to try of a setting, of algo, of preset, or of an env option as env.NAME"
+    add_list_argument(parser, "--grid", "NAME=A,B", text)
     parser.add_argument("--seeds", type=int, metavar="N", help=f"runs of each (default {_SEEDS})")
-    parser.add_argument(
-        "--eval-episodes", type=int, metavar="N", help=f"to score a run (default {_EVAL_EPISODES})"
-    )
-    parser.add_argument(
-        "--eval-env", metavar="KEY=VALUE", help="env options for scoring, over a run's own", **words
-    )
+    text = f"to score a run (default {_EVAL_EPISODES})"
+    parser.add_argument("--eval-episodes", type=int, metavar="N", help=text)
+    text = "env options for scoring, over a run's own"
+    add_list_argument(parser, "--eval-env", "KEY=VALUE", text)
     add_pool_arguments(parser)
     add_training_arguments(parser, "sweep")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..common.workers.pool import Pool
-
     pool = Pool(workers=args.workers, ray=args.ray)
     folder = _start(args) if args.resume is None else _resumed(args)
 
@@ -54,14 +47,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             return asdict(finish_sweep(folder, pool, trust, on_progress))
         except KeyboardInterrupt:
             hint = f"Go on with: gridplay sweep --resume {shlex.quote(str(folder))}"
-            raise KeyboardInterrupt(
-                hint + code_flags(args, next(folder.glob("*/seed-*")))
-            ) from None
+            first_run = next(folder.glob("*/seed-*"))
+            raise KeyboardInterrupt(hint + code_flags(args, first_run)) from None
 
 
 def _start(args: argparse.Namespace) -> Path:
-    from ..trainers.sweeps.plans import Plan, parse_grid, resolve_trials
-
     plan = Plan(
         parse_grid(args.grid),
         args.seed or 0,
@@ -87,15 +77,10 @@ def _resumed(args: argparse.Namespace) -> Path:
 def show(result: dict[str, Any]) -> None:
     rows, folder = result["rows"], shlex.quote(result["sweep"])
     number = score_format(max(abs(row["mean"]) for row in rows))
-    table = [
-        [
-            *row["settings"].values(),
-            str(len(row["scores"])),
-            number(row["mean"]),
-            " to ".join(map(number, row["ci95"] or ())),
-        ]
-        for row in rows
-    ]
+    table = []
+    for row in rows:
+        seeds, interval = str(len(row["scores"])), " to ".join(map(number, row["ci95"] or ()))
+        table.append([*row["settings"].values(), seeds, number(row["mean"]), interval])
     title = f"{result['game']}: each run's score over {result['episodes']:,} episodes"
     print_table(title, (*rows[0]["settings"], ">seeds", ">mean", ">95% interval"), table)
     for run, reason in result["failed"].items():

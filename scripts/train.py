@@ -8,20 +8,21 @@ from typing import TYPE_CHECKING, Any
 from ..common.errors import UsageError
 from ..common.options import Option, Typed
 from ..trainers.registry import LEARNERS
-from .flags import add_env_argument, add_game_argument, add_wrap_arguments, flags_given, task_flags
+from . import flags
 from .ui.console import progress_display
 
 if TYPE_CHECKING:
     from ..trainers.trainer import Update
+
+_PASSED_ON = ("game", "algo", "seed", "preset", "config", "out", "resume", "trust")
 
 
 def _settings() -> dict[str, Option]:
     """Where learners describe a setting differently, the first one's words stand."""
     found: dict[str, Option] = {}
     for entry in LEARNERS.values():
-        found |= {
-            name: item for name, item in entry.settings.declared().items() if name not in found
-        }
+        for name, item in entry.settings.declared().items():
+            found.setdefault(name, item)
     del found["seed"]  # every command has that flag
     return found
 
@@ -31,40 +32,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
-    add_game_argument(parser, "a game, an env id, or py:module.name that makes an env", nargs="?")
+    text = "a game, an env id, or py:module.name that makes an env"
+    flags.add_game_argument(parser, text, nargs="?")
     parser.add_argument("--algo", help=f"the learner: {', '.join(LEARNERS)}")
     parser.add_argument("--preset", help="settings to start from; `gridplay list GAME` shows them")
     parser.add_argument("--config", metavar="FILE", help="settings in TOML, such as a run's own")
-    parser.add_argument(
-        "--out", metavar="DIR", help=f"the {what}'s folder (default: new, in runs/)"
-    )
+    text = f"the {what}'s folder (default: new, in runs/)"
+    parser.add_argument("--out", metavar="DIR", help=text)
     parser.add_argument("--resume", metavar="DIR", help=f"finish an interrupted {what}")
-    add_env_argument(parser)
-    add_wrap_arguments(parser)
+    flags.add_env_argument(parser)
+    flags.add_wrap_arguments(parser)
     group = parser.add_argument_group("settings, which go over the preset and the config file")
     by_algo = {algo: entry.settings.declared() for algo, entry in LEARNERS.items()}
     for name, item in _settings().items():
-        metavar = "|".join(item.words) or (
-            "true|false" if bool in item.kinds else "TEXT" if str in item.kinds else "N"
-        )
         algos = [algo for algo, declared in by_algo.items() if name in declared]
         text = item.help if len(algos) == len(LEARNERS) else f"{', '.join(algos)}: {item.help}"
-        group.add_argument(
-            f"--{name.replace('_', '-')}", type=Typed, metavar=metavar, help=text.replace("%", "%%")
-        )
+        flag, metavar = f"--{name.replace('_', '-')}", flags.metavar_of(item)
+        group.add_argument(flag, type=Typed, metavar=metavar, help=text.replace("%", "%%"))
 
 
 def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
-    return flags_given(args, (*others, *_settings()))
+    return flags.flags_given(args, (*others, *_settings()))
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.config import read_config
     from ..trainers.train import train
 
-    given = settings_given(
-        args, "game", "algo", "seed", "preset", "config", "out", "resume", "trust"
-    )
+    given = settings_given(args, *_PASSED_ON)
     folder, latest = None, dict[str, float]()
     with progress_display("training") as show_progress:
 
@@ -75,7 +70,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             show_progress(update.share_done, _describe_progress(update.steps, latest))
 
         try:
-            result = train(on_update=on_update, **task_flags(args), **given)
+            result = train(on_update=on_update, **flags.task_flags(args), **given)
         except KeyboardInterrupt:
             if folder is None:
                 raise
@@ -96,12 +91,12 @@ def code_flags(args: argparse.Namespace, run: Path) -> str:
     """What a command that we suggest for this run needs, in order to find and run users' code."""
     from ..trainers.config import read_config
 
-    flags = "" if args.module is None else f" --import {shlex.quote(args.module)}"
+    imports = "" if args.module is None else f" --import {shlex.quote(args.module)}"
     try:
         read_config(run, trust=False)
     except UsageError:
-        return f"{flags} --trust"
-    return flags + " --trust" * args.trust
+        return f"{imports} --trust"
+    return imports + " --trust" * args.trust
 
 
 def _describe_progress(steps: int, metrics: dict[str, float]) -> str:
@@ -116,10 +111,6 @@ def _describe_progress(steps: int, metrics: dict[str, float]) -> str:
 
 
 def show(result: dict[str, Any]) -> None:
-    folder = shlex.quote(result["run"])
-    print(
-        f"Trained for {result['steps']:,} steps ({result['episodes']:,} episodes) "
-        f"in {result['seconds']:.0f} s, into {result['run']}\n"
-        f"  {result['eval_command']}\n"
-        f"  tensorboard --logdir {folder}\n"
-    )
+    trained = f"{result['steps']:,} steps ({result['episodes']:,} episodes)"
+    print(f"Trained for {trained} in {result['seconds']:.0f} s, into {result['run']}")
+    print(f"  {result['eval_command']}\n  tensorboard --logdir {shlex.quote(result['run'])}\n")

@@ -34,9 +34,8 @@ class _Pace(Options):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser, "its start")
-    parser.add_argument(
-        "policies", nargs="*", metavar="POLICY", help="one for each seat, or one for both"
-    )
+    text = "one for each seat, or one for both"
+    parser.add_argument("policies", nargs="*", metavar="POLICY", help=text)
     screen = parser.add_mutually_exclusive_group()
     screen.add_argument("--window", action="store_true", help="in a window (the gui extra)")
     screen.add_argument("--gif", metavar="FILE", help="into a GIF; needs no display")
@@ -124,5 +123,5 @@ def _with_progress(scenes: Iterator[Scene], most: int) -> Iterator[Scene]:
 def show(result: dict[str, Any]) -> None:
     print(describe_game(result["game"], result))
     if result["gif"]:
-        cut = "" if result["complete"] else "; --frames and --every show more"
-        print(f"Wrote {result['gif']}{cut}")
+        advice = "" if result["complete"] else "; --frames and --every show more"
+        print(f"Wrote {result['gif']}{advice}")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,12 +25,6 @@ from ...rollouts.loop import play
 _OPENING_TRIES = 20
 
 
-class Pairing(NamedTuple):
-    seats: tuple[int, int]  # which entrant is player 0, and which player 1
-    seed: int
-    opening: tuple[int, ...]
-
-
 @dataclass
 class Match:
     """One game of an arena. Pairs hold player 0's entry, then player 1's."""
@@ -38,7 +32,7 @@ class Match:
     seats: tuple[int, int]  # places in the arena's list of policies
     seed: int
     opening_moves: int
-    actions: list[int]  # the opening's too
+    actions: list[int]  # the opening's too; before the game, only those
     result: int = 0  # player 0's: 1, 0 or -1
     end: str = "forfeit"
     reason: str = ""  # why the loser forfeited
@@ -46,17 +40,13 @@ class Match:
     efforts: tuple[Effort, Effort] = field(default_factory=lambda: (Effort(), Effort()))
     seconds: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))  # a move
 
-    @classmethod
-    def of(cls, pairing: Pairing) -> "Match":
-        return cls(pairing.seats, pairing.seed, len(pairing.opening), list(pairing.opening))
-
     def forfeited(self, fault: Lost) -> "Match":
         self.result, self.reason = 2 * fault.owner - 1, fault.reason
         return self
 
 
 class Referee:
-    """Plays pairings one at a time, through the shared loop."""
+    """Plays games one at a time, through the shared loop."""
 
     def __init__(self, task: Task, policies: Sequence[Policy], watch: Watch) -> None:
         self._driver = driver_of(make_envs(task, 1))
@@ -64,13 +54,13 @@ class Referee:
         for policy in policies:
             policy.prepare(self._driver.game)
 
-    def __call__(self, pairing: Pairing) -> Match:
-        match, driver, opening = Match.of(pairing), self._driver, iter(pairing.opening)
+    def __call__(self, match: Match) -> Match:
+        driver, opening = self._driver, iter(match.actions.copy())
         seats = [
             _Seat(self._policies[entrant], seat, match, opening, self._watch)
-            for seat, entrant in enumerate(pairing.seats)
+            for seat, entrant in enumerate(match.seats)
         ]
-        driver.reset([pairing.seed])
+        driver.reset([match.seed])
         try:
             *_, last = play(driver, seats, episodes=1)
         except _Fault as fault:

@@ -1,9 +1,7 @@
 """An arena's folder: `games.csv` as games finish, then the standings, the JSON and the plot."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,22 +9,14 @@ from typing import Any
 
 from ...common.charts import chart
 from ...common.errors import UsageError
-from ...common.files import append_whole, write_atomically, writing
+from ...common.files import append_whole, csv_bytes, write_atomically, writing
 from ...common.options import describe_options
+from ...envs.rendering.drawing import BLUE
 from .matches import Match
 from .standings import ArenaResult
 
 FORMAT_VERSION = 1
-_GAME_COLUMNS = (
-    "player_0",
-    "player_1",
-    "result",
-    "end",
-    "reason",
-    "seed",
-    "opening_moves",
-    "actions",
-)
+_LOGGED_FIELDS = ("result", "end", "reason", "seed", "opening_moves")  # of a `Match`
 
 
 def as_json(result: ArenaResult) -> dict[str, Any]:
@@ -50,19 +40,11 @@ def game_log(folder: Path, names: Sequence[str]) -> Iterator[Callable[[Match], N
 
     def log(match: Match) -> None:
         players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
-        row = (
-            *players,
-            match.result,
-            match.end,
-            match.reason,
-            match.seed,
-            match.opening_moves,
-            actions,
-        )
-        append_whole(file, csv_bytes([row]))
+        fields = (getattr(match, name) for name in _LOGGED_FIELDS)
+        append_whole(file, csv_bytes([(*players, *fields, actions)]))
 
     with file:
-        append_whole(file, csv_bytes([_GAME_COLUMNS]))
+        append_whole(file, csv_bytes([("player_0", "player_1", *_LOGGED_FIELDS, "actions")]))
         yield log
 
 
@@ -72,30 +54,15 @@ def save_reports(result: ArenaResult, folder: Path) -> None:
     rows = [asdict(standing) for standing in result.policies]
     for row in rows:
         row["elo_low"], row["elo_high"] = row.pop("elo_ci95")
-    write_atomically(
-        folder / "standings.csv", csv_bytes([rows[0], *(row.values() for row in rows)])
-    )
+    table = csv_bytes([rows[0].keys(), *(row.values() for row in rows)])
+    write_atomically(folder / "standings.csv", table)
     _plot(result, folder / "elo.png")
 
 
-def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_as_text, row) for row in rows)
-    return text.getvalue().encode(errors="replace")
-
-
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
-
-
 def _plot(result: ArenaResult, path: Path) -> None:
-    from ...envs.rendering.drawing import BLUE
-
     ranked = sorted(result.policies, key=lambda standing: standing.elo)
-    title = (
-        f"{result.game} {describe_options(result.env)}".strip() + f": {len(result.games):,} games"
-    )
+    played = f"{result.game} {describe_options(result.env)}".strip()
+    title = f"{played}: {len(result.games):,} games"
     with chart(path, title, height=1.3 + 0.35 * len(ranked)) as axes:
         errors = [standing.elo_ci95[1] - standing.elo for standing in ranked]
         elos, places = [standing.elo for standing in ranked], range(len(ranked))

@@ -69,10 +69,9 @@ def add_up(
         forfeits[second if match.result > 0 else first] += bool(match.reason)
         for entrant, effort in zip(match.seats, match.efforts, strict=True):
             efforts[entrant].add(effort)
-    ratings = zip(*elo_ratings(outcomes @ np.array([1, 0.5, 0])), strict=True)
-    standings = list(
-        map(_standing, names, outcomes.sum(axis=1).tolist(), forfeits, ratings, efforts)
-    )
+    elos, errors = elo_ratings(outcomes @ np.array([1, 0.5, 0]))
+    records = np.column_stack([outcomes.sum(axis=1), forfeits]).tolist()
+    standings = list(map(_standing, names, records, elos.tolist(), errors.tolist(), efforts))
     pairs = [
         _pair(names[i], names[j], *outcomes[i, j].tolist())
         for i, j in combinations(range(count), 2)
@@ -82,19 +81,13 @@ def add_up(
 
 
 def _standing(
-    name: str, outcomes: list[int], forfeits: int, rating: tuple[float, float], effort: Effort
+    name: str, record: tuple[int, int, int, int], elo: float, error: float, effort: Effort
 ) -> Standing:
-    (wins, draws, losses), (elo, error), moves = (
-        outcomes,
-        map(float, rating),
-        max(effort.decisions, 1),
-    )
+    """`record` is the wins, draws, losses and forfeits."""
+    moves = max(effort.decisions, 1)
     return Standing(
         name,
-        wins,
-        draws,
-        losses,
-        forfeits,
+        *record,
         elo=elo,
         elo_ci95=(elo - Z95 * error, elo + Z95 * error),
         nodes_per_move=effort.nodes / moves,

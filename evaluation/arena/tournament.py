@@ -22,7 +22,7 @@ from ..replays.format import Replay, ReplayFolder, Result
 from ..suite import load_suite
 from ..tasks import shared_task
 from . import reports
-from .matches import Match, Pairing, Referee, checked_opening, random_openings
+from .matches import Match, Referee, checked_opening, random_openings
 from .standings import ArenaResult, add_up
 
 Openings = int | str | Sequence[Sequence[int]] | None
@@ -32,11 +32,13 @@ MAX_POLICIES = 100
 DEFAULT_TIMEOUT = 60.0
 
 
-class _Settings(Options):
-    games: int = option(20, "", 1, MAX_GAMES)
-    seconds: float | None = option(None, "", 0.0001, 1e6)
-    nodes: int | None = option(None, "", 1, 2**62)
-    timeout: float | None = option(None, "", 0.01, 1e9)
+class ArenaSettings(Options):
+    games: int = option(20, "games a pair, half in each seat (default 20)", 1, MAX_GAMES)
+    seconds: float | None = option(None, "every search's time for a move", 0.0001, 1e6)
+    nodes: int | None = option(None, "every search's nodes for a move", 1, 2**62)
+    timeout: float | None = option(
+        None, "seconds after which a move counts as hung (default 60, or 10 x --seconds)", 0.01, 1e9
+    )
 
     @property
     def hang_seconds(self) -> float:
@@ -77,7 +79,7 @@ def arena(
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
-    settings = _Settings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
+    settings = ArenaSettings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
     pool = Pool(workers=workers, ray=ray)
     task = Task.of(game, env)
     kind = task.native or game_class(task.label)
@@ -85,7 +87,8 @@ def arena(
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
     if isinstance(policies, str) or not 2 <= len(policies) <= MAX_POLICIES:
         raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
-    if settings.games * len(policies) * (len(policies) - 1) // 2 > MAX_GAMES:
+    pairs = list(combinations(range(len(policies)), 2))
+    if (total := settings.games * len(pairs)) > MAX_GAMES:
         raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
     names = [name_of(policy) for policy in policies]
     entrants = [
@@ -94,7 +97,14 @@ def arena(
     ]
     task = shared_task(task, entrants)
     options, task = task.options, warm_up(task.with_options(opponent=None), entrants)
-    pairings = _pairings(task.source, len(entrants), settings.games, openings, seed)
+    seeds = game_seeds(seed, Stream.ARENA, (settings.games + 1) // 2)
+    starts = _starts(task.source, openings, seeds)
+
+    def match_at(index: int) -> Match:
+        """Round by round, so that an interrupted arena is still a fair one."""
+        number, pair = divmod(index, len(pairs))
+        (i, j), start = pairs[pair], starts[number // 2]
+        return Match((j, i) if number % 2 else (i, j), seeds[number // 2], len(start), list(start))
 
     finished: dict[int, Match] = {}
     interrupted = False
@@ -104,21 +114,17 @@ def arena(
         for entrant in entrants:
             stack.callback(entrant.close)
         setup = partial(Referee, task, entrants)
-        results = pool.run(
-            setup, pairings.__getitem__, len(pairings), timeout=settings.hang_seconds
-        )
-        stack.enter_context(closing(results))
+        results = pool.run(setup, match_at, total, timeout=settings.hang_seconds)
         try:
-            for index, outcome in results:
-                is_lost = isinstance(outcome, Lost)
-                match = Match.of(pairings[index]).forfeited(outcome) if is_lost else outcome
+            for index, outcome in stack.enter_context(closing(results)):
+                match = match_at(index).forfeited(outcome) if isinstance(outcome, Lost) else outcome
                 finished[index] = match
                 if log is not None:
                     log(match)
                 if folder is not None:
                     match.replay = folder.save(_as_replay(match, task.source, names), index)
                 if on_game is not None:
-                    on_game(match, len(finished), len(pairings))
+                    on_game(match, len(finished), total)
         except KeyboardInterrupt:
             interrupted = True
     matches = [finished[index] for index in sorted(finished)]
@@ -135,23 +141,14 @@ def _as_replay(match: Match, game: Game, names: Sequence[str]) -> Replay:
     return Replay(game, match.seed, match.actions, result, players)
 
 
-def _pairings(
-    game: Game, entrants: int, games: int, openings: Openings, seed: int
-) -> list[Pairing]:
-    """Round by round, so that an interrupted arena is still a fair one."""
-    seeds = game_seeds(seed, Stream.ARENA, (games + 1) // 2)
+def _starts(game: Game, openings: Openings, seeds: Sequence[int]) -> list[tuple[int, ...]]:
+    """The opening moves for each seed."""
     if isinstance(openings, str) and openings.strip().lower() == "suite":
         suite = load_suite(game.name)
         if suite.game != game:
             raise UsageError(f"the suite's openings are for {describe_options(suite.env)}")
         openings = suite.openings
     if isinstance(openings, list | tuple) and len(openings):
-        starts = [checked_opening(game, *each) for each in zip(cycle(openings), seeds)]
-    else:
-        moves = None if openings is None else whole_number("openings", openings, 0, 1000)
-        starts = random_openings(game, moves, seeds)
-    return [
-        Pairing((j, i) if number % 2 else (i, j), seeds[number // 2], starts[number // 2])
-        for number in range(games)
-        for i, j in combinations(range(entrants), 2)
-    ]
+        return [checked_opening(game, *each) for each in zip(cycle(openings), seeds)]
+    moves = None if openings is None else whole_number("openings", openings, 0, 1000)
+    return random_openings(game, moves, seeds)

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import count
 
 from rich import box
 from rich.console import Console
@@ -78,19 +79,6 @@ def progress_display(label: str) -> Iterator[Callable[[float, str], None]]:
         yield lambda fraction, text: bar.update(task, completed=fraction, text=text)
 
 
-class _Notice(logging.Handler):
-    """Says its text, if it has one, at the first record only."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__()
-        self._text = text
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if self._text:
-            print(f"gridplay: {self._text}", file=sys.stderr, flush=True)
-        self._text = ""
-
-
 def _compiling_text(game: str | None) -> str:
     name = find_name(game or "")
     if name is None or isinstance(GAMES[name].source, str):
@@ -104,7 +92,12 @@ def _compiling_text(game: str | None) -> str:
 
 @contextmanager
 def announce_compiling(game: str | None) -> Iterator[None]:
-    log, notice = logging.getLogger("gridplay.compiled"), _Notice(_compiling_text(game))
+    """Say so on standard error when the first kernel compiles."""
+    text, earlier_records = _compiling_text(game), count()
+    notice = logging.StreamHandler()
+    notice.setFormatter(logging.Formatter(f"gridplay: {text}", validate=False))
+    notice.addFilter(lambda record: bool(text) and next(earlier_records) == 0)
+    log = logging.getLogger("gridplay.compiled")
     log.setLevel(logging.INFO)
     log.addHandler(notice)
     try:

@@ -17,9 +17,8 @@ PERSON = "human"
 
 def hint_policy_spec(game: str) -> str | None:
     """The usual opponent and source of hints: the game's `HINT_POLICY`, or a search."""
-    return declared_in(f"games.{game}", "HINT_POLICY") or (
-        "mcts" if GAMES[game].players == 2 else None
-    )
+    search = "mcts" if GAMES[game].players == 2 else None
+    return declared_in(f"games.{game}", "HINT_POLICY") or search
 
 
 def name_players(names: Sequence[str]) -> list[str]:

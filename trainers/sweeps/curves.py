@@ -26,14 +26,16 @@ _BANDS = {"error": "± one standard error", "range": "lowest to highest"}
 
 
 class Style(Options):
-    """`gridplay plot --help` explains these."""
-
-    tag: str | None = None
-    x: Literal["steps", "seconds"] = "steps"
-    band: Literal["error", "range"] = "error"
-    points: int = option(100, "", 1, 100_000)
-    log: bool = False
-    title: str | None = None
+    tag: str | None = option(
+        None, "any logged metric (default: episode/score, or in self-play the strength)"
+    )
+    x: Literal["steps", "seconds"] = option("steps", "the horizontal axis")
+    band: Literal["error", "range"] = option(
+        "error", "one standard error (the default), or lowest to highest"
+    )
+    points: int = option(100, "fewer is smoother (default 100)", 1, 100_000)
+    log: bool = option(False, "a logarithmic vertical axis")
+    title: str | None = option(None, "of the chart")
 
 
 @dataclass(frozen=True)
@@ -89,9 +91,7 @@ def _grouped(runs: list[Path]) -> tuple[list[list[Path]], list[dict[str, Any]]]:
     groups: list[list[Path]] = []
     settings: list[dict[str, Any]] = []
     for run in runs:
-        own = flattened(
-            {"algo": DEFAULT_ALGO} | read_layer(run / CONFIG)
-        )  # with no learner imported
+        own = flattened({"algo": DEFAULT_ALGO} | read_layer(run / CONFIG))  # imports no learner
         own = plain_values({name: own[name] for name in own if name not in _INCIDENTAL})
         if own not in settings:
             settings.append(own)
@@ -159,9 +159,8 @@ def _averaged(x: np.ndarray, values: np.ndarray, points: int) -> Series:
     """The mean point in each of `points` equal stretches."""
     stretches = np.searchsorted(np.linspace(0, x[-1], points + 1)[1:-1], x)
     counts = np.bincount(stretches)
-    xs, means = (
-        np.bincount(stretches, row)[counts > 0] / counts[counts > 0] for row in (x, values)
-    )
+    used = counts > 0
+    xs, means = (np.bincount(stretches, row)[used] / counts[used] for row in (x, values))
     return xs, means
 
 
@@ -179,16 +178,8 @@ def _draw(curves: list[Curve], out: Path, style: Style, tag: str, title: str) ->
             names.append(curve.label + (runs if len(counts) > 1 else ""))
         how_many = f"{max(counts)} " if len(counts) == 1 else ""
         note = f"mean of {how_many}runs, {_BANDS[style.band]}" if max(counts) > 1 else None
-        axes.figure.legend(
-            lines,
-            names,
-            loc="outside lower center",
-            ncols=columns,
-            frameon=False,
-            title=note,
-            fontsize=9,
-            title_fontsize=9,
-        )
+        look = {"frameon": False, "fontsize": 9, "title_fontsize": 9, "loc": "outside lower center"}
+        axes.figure.legend(lines, names, title=note, ncols=columns, **look)
         xlabel = "environment steps" if style.x == "steps" else "seconds of training"
         axes.set(xlabel=xlabel, ylabel=tag)
         if style.log:

@@ -66,8 +66,8 @@ class Trials:
             run = train_run(config, folder, on_update, resume=True)
             episodes, seed = self.plan.eval_episodes, self.plan.seed
             score = evaluate(task, run.policy, episodes, seed=seed, trust=True).mean
-            with closing(MetricWriter(folder)) as log:
-                log.add_metrics({EVAL_SCORE: score}, run.steps)
+            with closing(MetricWriter(folder)) as writer:
+                writer.add_metrics({EVAL_SCORE: score}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
             return Report(1.0, changes.take(), error=str(error))
         return Report(1.0, changes.take(), score)

@@ -104,11 +104,6 @@ def resolve_trials(
     return configs
 
 
-def require_room(folder: Path) -> None:
-    if not (folder / PLAN).exists() and any(folder.glob("[!.]*")):
-        raise UsageError(f"{folder} is neither empty nor a sweep's folder")
-
-
 def lay_out(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
     """Make the folders of the runs that are new. A sweep may grow, but not change what it has."""
     if (folder / PLAN).exists():
@@ -128,13 +123,13 @@ def lay_out(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
 def read_plan(folder: Path, trust: bool) -> Plan:
     if not (folder / PLAN).is_file():
         raise UsageError(f"{folder} is not a sweep's folder: it has no {PLAN}")
-    table = read_json(folder / PLAN)
+    stored = read_json(folder / PLAN)
     try:
-        grid = {name: list(map(str, [*values])) for name, values in table["grid"].items()}
-        env = {name: str(value) for name, value in table["eval_env"].items()}
+        grid = {name: list(map(str, [*values])) for name, values in stored["grid"].items()}
+        env = {name: str(value) for name, value in stored["eval_env"].items()}
         if not all(grid.values()):
             raise UsageError("a setting in the grid has no values")
-        plan = Plan(grid, table["seed"], table["seeds"], table["eval_episodes"], env)
+        plan = Plan(grid, stored["seed"], stored["seeds"], stored["eval_episodes"], env)
     except KeyError as error:
         raise UsageError(f"{folder / PLAN} lacks {error}") from None
     except (AttributeError, TypeError, UsageError) as error:
@@ -146,13 +141,13 @@ def read_plan(folder: Path, trust: bool) -> Plan:
 def read_json(path: Path) -> dict[str, Any]:
     text = read_text_file(path)
     try:
-        table = json.loads(text)
-        check_format(table["format"], FORMAT_VERSION)
+        values = json.loads(text)
+        check_format(values["format"], FORMAT_VERSION)
     except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise UsageError(f"{path} is damaged, or newer: {type(error).__name__}: {error}") from None
-    return table
+    return values
 
 
-def write_json(path: Path, table: Mapping[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT_VERSION, **table}, indent=2)
+def write_json(path: Path, values: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT_VERSION, **values}, indent=2)
     write_atomically(path, f"{text}\n".encode())

@@ -8,13 +8,12 @@ from pathlib import Path
 from statistics import fmean
 
 from ...common.errors import UsageError
-from ...common.files import user_path, write_atomically
+from ...common.files import csv_bytes, user_path, write_atomically
 from ...common.intervals import mean_interval
 from ...common.options import describe_options
 from ...common.workers.pool import Pool
 from ...common.workers.processes import one_torch_thread
 from ...envs.task import Task
-from ...evaluation.arena.reports import csv_bytes
 from ...evaluation.tasks import task_for
 from ...policies.policy import Policy
 from ...rollouts.environments import loaded, warm_up
@@ -22,7 +21,7 @@ from ..config import Config, read_config
 from ..folders import locked, new_folder
 from .curves import Style, plot_runs
 from .jobs import Report, Trials, read_files, write_files
-from .plans import Plan, Point, lay_out, read_json, read_plan, require_room, run_folder, write_json
+from .plans import PLAN, Plan, Point, lay_out, read_json, read_plan, run_folder, write_json
 
 SCORE_FILE, CURVES = "score.json", "curves.png"
 _CHARTED = 12
@@ -54,7 +53,8 @@ def start_sweep(out: str | None, plan: Plan, configs: Mapping[Path, Config]) -> 
     """Lay the runs out in `out`, or in a new folder under `runs/`."""
     (first, _), *_ = _loaded(plan, configs.values())
     folder = new_folder(first.task.name, "sweep") if out is None else user_path(out)
-    require_room(folder)
+    if not (folder / PLAN).exists() and any(folder.glob("[!.]*")):
+        raise UsageError(f"{folder} is neither empty nor a sweep's folder")
     with locked(folder, "sweeping"):
         lay_out(folder, plan, configs)
     return folder
