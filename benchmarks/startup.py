@@ -41,7 +41,7 @@ def timed(cache: str, *args: str) -> tuple[float, str]:
 def games_compiled(cache: str) -> list[str]:
     """Numba's index files name the classes that each kernel was compiled for."""
     indexes = b"".join(path.read_bytes() for path in Path(cache).rglob("*.nbi"))
-    return [name for name in GAMES if f"gridplay.envs.{name}.".encode() in indexes]
+    return [name for name in GAMES if f"gridplay.envs.games.{name}.".encode() in indexes]
 
 
 def row(game: str, repeats: int) -> str:
