@@ -52,12 +52,14 @@ def tictactoe(seeds: list[int], steps: int, games: int) -> None:
                 run = gridplay.train(TICTACTOE, "ppo", seed, env=env, steps=steps, out=out)
                 seconds = time.perf_counter() - started
             results = (
-                gridplay.evaluate(TICTACTOE, run.policy, games, seed, env={"seat": seat}).mean
+                gridplay.evaluate(TICTACTOE, run.policy, games, seed=seed, env={"seat": seat}).mean
                 for seat in (0, 1)
             )
             first, second = ((result + 1) / 2 for result in results)
             points = " | ".join(f"{each:.1%}" for each in (first, second, (first + second) / 2))
-            print(f"| {env['opponent'] or 'itself'} | {seed} | {seconds:.0f} | {points} |", flush=True)
+            print(
+                f"| {env['opponent'] or 'itself'} | {seed} | {seconds:.0f} | {points} |", flush=True
+            )
 
 
 def main() -> None:

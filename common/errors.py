@@ -2,7 +2,8 @@
 
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from unicodedata import category
 
@@ -30,6 +31,15 @@ def unknown(what: str, name: object, known: Iterable[str]) -> UsageError:
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     choices = f"choose from {', '.join(known)}" if known else "there are none"
     return UsageError(f"unknown {what} {name!r:.80}{hint}; {choices}")
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Put the place, such as a file, in front of any mistake's cause."""
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
 
 
 def is_users_code(module: str, file: str) -> bool:

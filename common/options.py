@@ -5,6 +5,7 @@ import typing
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, Field, dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Literal, Self, Union, get_args, get_origin
@@ -46,6 +47,7 @@ class Options:
             object.__setattr__(self, name, declared.check(getattr(self, name)))
 
     @classmethod
+    @cache
     def declared(cls) -> dict[str, "Option"]:
         hints = typing.get_type_hints(cls)
         return {item.name: Option(item, hints[item.name]) for item in fields(cls)}  # type: ignore[arg-type]
@@ -151,6 +153,11 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, Typed]:
 def parse_list(text: str) -> dict[str, Typed]:
     """Read `key=value,key=value`."""
     return parse_pairs(pair for pair in text.split(",") if pair.strip())
+
+
+def typed_values(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A file's text as if typed: it may quote a number, and TOML has to say "none" for null."""
+    return {key: Typed(value) if isinstance(value, str) else value for key, value in table.items()}
 
 
 def plain_values(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ The file is policies/games/<game>/suite.toml. A position is the actions that lea
 """
 
 import time
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,6 @@ from ..common.seeds import Stream, game_seeds
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.game import Game
 from ..envs.core.rng import make_rngs
-from ..envs.core.state import State
 from ..envs.registry import GAMES, make_game
 from ..envs.task import Task
 from ..policies.registry import GAMES_FOLDER
@@ -42,12 +40,6 @@ class Suite:
     version: int  # of its content: scores compare only within one
     openings: list[list[int]]
     problems: list[Problem]
-
-    def state_after(self, actions: Sequence[int]) -> State:
-        state = self.game.new_state()
-        for action in actions:
-            state = state.result(action)
-        return state
 
 
 @dataclass

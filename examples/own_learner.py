@@ -34,8 +34,6 @@ class SoftQ(gridplay.Learner):
         return gridplay.rollout(self.envs, self.policy, steps=steps, seed=seeds)
 
     def update(self, played):
-        if played.steps == 0:  # every env spent the segment on an autoreset
-            return {}
         settings, steps = self.settings, self.transitions(played)
         log_policy, values = self.agent(steps.observations, steps.masks)
         q = values + settings.temperature * log_policy.gather(1, steps.actions[:, None])[:, 0]

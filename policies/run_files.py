@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..common.errors import UsageError
+from ..common.errors import UsageError, within
 from ..common.files import check_format, lower_keys, read_toml_file
 from ..common.imports import has_scheme, require_trust
-from ..common.options import Typed
+from ..common.options import typed_values
 from ..envs.registry import find_name
 from ..envs.task import WRAPPER_KEYS, Task
 
@@ -25,15 +25,13 @@ def config_file(run: Path) -> Path:
 def read_layer(path: str | Path, game: object = None) -> dict[str, Any]:
     """The values in a config file, checked only as far as they can be on their own."""
     table = read_toml_file(path)
-    try:
-        layer = _as_typed(lower_keys(table))
+    with within(path):
+        layer = typed_values(lower_keys(table))
         check_format(layer.get("format", 1), CONFIG_VERSION)
         if not isinstance(env := layer.get("env", {}), dict):
             raise UsageError("env must be a table: [env]")
         is_ours = find_name(str(game or layer.get("game")))  # others' names may have capitals
-        layer["env"] = _as_typed(lower_keys(env) if is_ours else env)
-    except UsageError as error:
-        raise UsageError(f"{path}: {error}") from None
+        layer["env"] = typed_values(lower_keys(env) if is_ours else env)
     return layer
 
 
@@ -53,8 +51,3 @@ def require_trust_in(layer: Mapping[str, Any], trust: bool) -> None:
     for key in WRAPPER_KEYS:
         for wrapper in layer[key] if isinstance(layer.get(key), list | tuple) else ():
             require_trust(wrapper, trust, f"{key}=[...]")
-
-
-def _as_typed(table: dict[str, Any]) -> dict[str, Any]:
-    # TOML has no null, so a file says "none".
-    return {key: Typed(value) if isinstance(value, str) else value for key, value in table.items()}

@@ -11,16 +11,8 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.imports import has_scheme, import_path, imported
 from ..envs.core.game import Game
-from . import runs
+from . import registry, runs
 from .policy import FunctionPolicy, Policy, Wrapping, require_bare
-from .registry import (
-    PRETRAINED,
-    outside_engine,
-    policy_class,
-    policy_sources,
-    pretrained_folder,
-    spec_options,
-)
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
@@ -86,12 +78,12 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
             raise UsageError(f"{spec} is neither a Policy nor a function")
         return resolve_policy(found, game)
     if name == "engine":
-        return outside_engine(rest, game)
-    if spec and name not in policy_sources(game) and is_path(spec):
+        return registry.outside_engine(rest, game)
+    if spec and name not in registry.policy_sources(game) and is_path(spec):
         return runs.load_spec(spec, trust)
-    policy = policy_class(name, game).build(spec_options(rest), name)
-    if game is not None and name == PRETRAINED:
-        return runs.load_with(pretrained_folder(game.name), policy)
+    policy = registry.policy_class(name, game).build(registry.spec_options(rest), name)
+    if game is not None and name == registry.PRETRAINED:
+        return runs.load_with(registry.pretrained_folder(game.name), policy)
     if isinstance(policy, Wrapping):
         inner = getattr(policy, policy.wraps)
         if has_scheme(inner, "py", "engine"):  # a file could hide it here

@@ -59,13 +59,8 @@ class AecAsGym(gym.Env[Any, Any]):
         self.aec.step(int(action))
         lead = sum(own if agent == mover else -own for agent, own in self.aec.rewards.items())
         observation, reward, terminated, truncated, info = self._next_turn()
-        return (
-            observation,
-            float(lead / 2 if self.both_seats else reward),
-            terminated,
-            truncated,
-            info,
-        )
+        reward = lead / 2 if self.both_seats else reward
+        return observation, float(reward), terminated, truncated, info
 
     def close(self) -> None:
         self.aec.close()

@@ -66,7 +66,8 @@ def play(
         games = driver.ready(wanted)
         observations, masks = driver.observe(games) if observe else (None, driver.masks(games))
         players = driver.players(games)
-        new = games[driver.lengths[games] == 0]
+        rows = slice(None) if len(games) == driver.size else games  # a slice is quicker
+        new = games[driver.lengths[rows] == 0]
         for policy in policies if len(new) else ():
             policy.reset(new)
         turn = Turn(observations, masks, games, split_rngs(driver.rngs, games), *spaces)
@@ -77,11 +78,11 @@ def play(
             actions, extras = _ask(driver, policies[0], turn)
 
         rewards, terminated, truncated = driver.step(games, actions)
-        driver.returns[games] += rewards * (1 - 2 * players) if driver.both_seats else rewards
-        driver.lengths[games] += 1
-        finished, done = [], games[terminated | truncated]
-        if len(done):
-            finished = _finish(driver, done)
+        driver.returns[rows] += rewards * (1 - 2 * players) if driver.both_seats else rewards
+        driver.lengths[rows] += 1
+        done = games[terminated | truncated]
+        finished = _finish(driver, done) if len(done) else []
+        if finished and episodes is not None:
             quota[done] -= 1
             wanted = quota.nonzero()[0]
         outcome = rewards, terminated, truncated, finished

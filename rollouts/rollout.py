@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ..common.options import whole_number
 from ..policies.specs import PolicyLike, prepared_policy
 from .drivers import Driver, Envs, driver_of
 from .loop import Episode, Step, play
+
+_Seen = tuple[Any, np.ndarray, np.ndarray]  # observations, masks and players
 
 _BYTES_A_STEP, _BYTES_A_PLACE = 1500, 100  # a `Step`'s objects; one env's entries in all the arrays
 
@@ -32,7 +34,7 @@ class Rollout:
     """
 
     def __init__(
-        self, size: int, steps: list[Step], seen: Any, lasts: list["_Seen"], is_segment: bool
+        self, size: int, steps: list[Step], seen: Any, lasts: "_Lasts", is_segment: bool
     ) -> None:
         self.valid, self.is_segment = np.zeros((len(steps), size), bool), is_segment
         for time, step in enumerate(steps):
@@ -48,12 +50,10 @@ class Rollout:
         self.extras = map_arrays(self._padded, _join(extras or [{}]))
         self.episodes: list[Episode] = [episode for step in steps for episode in step.episodes]
 
-        self._is_last = self.terminated | self.truncated  # no later step shows where these led
-        self._is_last[-1] = self.valid[-1]
-        self._lasts = _Seen(*_join(lasts))
-        self.cut = self._is_last & ~self.terminated
-        bootstraps = row_of(self._lasts, self.cut[self._is_last])
-        self.bootstrap_observations, self.bootstrap_masks, self.bootstrap_players = bootstraps
+        self.cut, self._terminals = self.truncated & ~self.terminated, lasts.terminals
+        self.cut[-1] = self.valid[-1] & ~self.terminated[-1]
+        self._cuts = _join(lasts.cuts)
+        self.bootstrap_observations, self.bootstrap_masks, self.bootstrap_players = self._cuts
 
     @cached_property
     def observations(self) -> Any:
@@ -65,11 +65,11 @@ class Rollout:
 
     @cached_property
     def flat_next_observations(self) -> Any:
-        return map_arrays(self._following, self.flat_observations, self._lasts.observations)
+        return self._next[0]
 
     @cached_property
     def flat_next_masks(self) -> np.ndarray:
-        return self._following(self.flat_masks, self._lasts.masks)
+        return self._next[1]
 
     @cached_property
     def next_observations(self) -> Any:
@@ -81,13 +81,20 @@ class Rollout:
 
     @cached_property
     def next_players(self) -> np.ndarray:
-        return self._padded(self._following(self.players[self.valid], self._lasts.players))
+        return self._padded(self._next[2])
 
-    def _following(self, flat: np.ndarray, lasts: np.ndarray) -> np.ndarray:
-        rows = np.roll(self._padded(np.arange(self.steps)), -1, axis=0)
-        following = flat[rows[self.valid]]
-        following[self._is_last[self.valid]] = lasts
-        return following
+    @cached_property
+    def _next(self) -> _Seen:
+        rows = np.roll(self._padded(np.arange(self.steps)), -1, axis=0)[self.valid]
+        terminated, cut = self.terminated[self.valid], self.cut[self.valid]
+
+        def following(own: np.ndarray, terminals: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+            array = own[rows]
+            array[terminated], array[cut] = terminals, cuts
+            return array
+
+        seen = self.flat_observations, self.flat_masks, self.players[self.valid]
+        return map_arrays(following, seen, _join(self._terminals), self._cuts)
 
     def _padded(self, flat: np.ndarray) -> np.ndarray:
         if len(flat) == self.valid.size:
@@ -98,14 +105,21 @@ class Rollout:
         return padded
 
 
-class _Seen(NamedTuple):
-    observations: Any
-    masks: np.ndarray
-    players: np.ndarray
+class _Lasts:
+    """Where those steps led that no later step shows."""
 
-    @classmethod
-    def of(cls, driver: Driver, games: np.ndarray) -> "_Seen":
-        return cls(*driver.observe(games), driver.players(games))
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self.terminals, self.cuts = ([self._look(np.zeros(0, np.int64))] for _ in range(2))
+
+    def add(self, step: Step, ends_segment: bool) -> None:
+        is_cut = (step.truncated | ends_segment) & ~step.terminated
+        for kept, rows in ((self.terminals, step.terminated), (self.cuts, is_cut)):
+            if len(games := step.games[rows]):
+                kept.append(self._look(games))
+
+    def _look(self, games: np.ndarray) -> _Seen:
+        return *self._driver.observe(games), self._driver.players(games)
 
 
 class _Store:
@@ -173,7 +187,7 @@ def rollout(
     if episodes is not None or seed is not None or not driver.started:
         driver.reset(seed)
     seen = _Store(None if steps is None else steps * driver.size)
-    played, lasts = [], [_Seen.of(driver, np.zeros(0, np.int64))]
+    played, lasts = [], _Lasts(driver)
     footprint, moves = Footprint(envs), 0
     footprint.require(steps or 1, "use fewer envs or steps")
     for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
@@ -183,10 +197,8 @@ def rollout(
         seen.add(step.observations, len(step.games))
         step.observations = None
         played.append(step)
-        if time + 1 == steps:
-            lasts.append(_Seen.of(driver, step.games))
-        elif step.episodes:
-            lasts.append(_Seen.of(driver, step.games[step.terminated | step.truncated]))
+        if step.episodes or time + 1 == steps:
+            lasts.add(step, time + 1 == steps)
     return Rollout(driver.size, played, seen.joined(), lasts, is_segment=steps is not None)
 
 

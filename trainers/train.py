@@ -42,14 +42,8 @@ def train(
     `resume` finishes the run in that folder instead. It takes `device`, and again any code that
     the run could not name.
     """
-    named: dict[str, Any] = {
-        "game": game,
-        "algo": algo,
-        "seed": seed,
-        "network": network,
-        "env": env,
-    }
-    named |= {"wrappers": wrappers, "vector_wrappers": vector_wrappers}
+    named: dict[str, Any] = {"game": game, "algo": algo, "seed": seed, "network": network}
+    named |= {"env": env, "wrappers": wrappers, "vector_wrappers": vector_wrappers}
     given = {name: value for name, value in named.items() if value is not None} | settings
     if resume is None:
         resolved = resolve_config(given, preset, config, trust)

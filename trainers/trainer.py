@@ -133,15 +133,16 @@ class Trainer:
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
         experience = self.learner.collect(None if self._has_games else seeds)
         self._has_games = isinstance(experience, Rollout) and experience.is_segment
-        logged = self.learner.update(experience)
+        steps = experience.steps  # none, if every env spent the segment on an autoreset
+        logged = self.learner.update(experience) if steps else {}
         metrics = {k: v.item() if isinstance(v, Tensor) else float(v) for k, v in logged.items()}
         for tag, value in metrics.items():
             if not math.isfinite(value):
                 raise _diverged(f"{tag} is {value}")
-        if isinstance(self.agent, Custom) and isinstance(experience, Rollout):
-            rows = torch.randperm(experience.steps)[:_TRACKED_STEPS].to(self.agent.device)
+        if steps and isinstance(self.agent, Custom) and isinstance(experience, Rollout):
+            rows = torch.randperm(steps)[:_TRACKED_STEPS].to(self.agent.device)
             self.agent.track_statistics(self.learner.transitions(experience).inputs(rows)[0])
-        steps, seconds = experience.steps, time.perf_counter() - started
+        seconds = time.perf_counter() - started
         progress.updates += 1
         progress.steps += steps
         progress.episodes += len(experience.episodes)

@@ -50,13 +50,9 @@ def restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
     size, first = driver.size, driver.batches[0]
     tensors = {f"{_GAMES}over": torch.zeros(size, dtype=torch.bool)} | tensors  # format 1 lacks it
     generators = checked(tensors, f"{_GAMES}generators", (len(first.rngs), size), torch.int64)
-    kinds = {
-        "seats": torch.int64,
-        "steps": torch.int64,
-        "returns": torch.float64,
-        "over": torch.bool,
-    }
-    seats, steps, returns, over = (checked(tensors, _GAMES + n, (size,), kinds[n]) for n in kinds)
+    seats, steps = (checked(tensors, _GAMES + n, (size,), torch.int64) for n in ("seats", "steps"))
+    returns = checked(tensors, f"{_GAMES}returns", (size,), torch.float64)
+    over = checked(tensors, f"{_GAMES}over", (size,), torch.bool)
     texts = json.loads(tensors[f"{_GAMES}positions"].numpy().tobytes())
     records = np.array([first.game.from_text(text).record for text in texts], first.game.dtype)
     if len(records) != size or records["end"][~over].any():

@@ -155,6 +155,8 @@ class Batch:
         return self.names_of_ends.take(self.records["end"][games])
 
     def observers(self, games: np.ndarray) -> np.ndarray:
+        if self.game.players == 1:  # spares a look at every record
+            return np.zeros(len(games), np.int64)
         return (self.records["player"] if self.opponent is None else self.seats)[games]
 
     def observe(

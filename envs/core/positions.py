@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...common.errors import UsageError, unknown
+from ...common.errors import UsageError, unknown, within
 from ...common.files import check_format
 from .rules import FORFEIT, RUNNING, Record
 
@@ -84,15 +84,13 @@ def write_text(game: "Game", state: Record) -> str:
 
 
 def read_text(game: "Game", text: str) -> Record:
-    try:
+    with within(f"bad {game.name} position"):
         position = _split(text)
         state = np.zeros(1, game.dtype)[0]
         _read_common_fields(game, position, state)
         game.read_position(position, state)
         for leftover in [*position.fields, *position.rows]:
             raise UsageError(f"unexpected line {leftover!r:.40}")
-    except UsageError as error:
-        raise UsageError(f"bad {game.name} position: {error}") from None
     return state
 
 

@@ -23,6 +23,8 @@ BLUE, RED = "#0072b2", "#d55e00"
 PLAYER_COLOURS = (SKY, ORANGE)
 PLAYER_NAMES = ("Blue", "Orange")
 
+Colour = str | None  # None leaves that part undrawn
+
 OVERSAMPLE = 2  # Pillow does not smooth edges, so draw large and shrink
 LABEL_PIXELS = 20  # the room that `Canvas.label` needs, below the board and beside it
 _MARGIN, _CAPTION, _MIN_WIDTH = 12, 60, 260  # pixels
@@ -99,23 +101,13 @@ class Canvas:
             self.line([(row - half, column - tilt), (row + half, column + tilt)], colour, 0.12)
 
     def square(
-        self,
-        row: float,
-        column: float,
-        fill: str | None,
-        size: float = 0.92,
-        edge: str | None = None,
+        self, row: float, column: float, fill: Colour, size: float = 0.92, edge: Colour = None
     ) -> None:
         box = self._box(row, column, size)
         self._pen.rounded_rectangle(box, self._cell * size * 0.12, fill, edge, 2 * OVERSAMPLE)
 
     def disc(
-        self,
-        row: float,
-        column: float,
-        fill: str | None,
-        size: float = 0.8,
-        edge: str | None = None,
+        self, row: float, column: float, fill: Colour, size: float = 0.8, edge: Colour = None
     ) -> None:
         self._pen.ellipse(self._box(row, column, size), fill, edge, 2 * OVERSAMPLE)
 

@@ -55,7 +55,6 @@ def _flattened(space: Any, batch: Any) -> np.ndarray:
     sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
     require_memory(4 * len(values) * int(sizes.sum()), "one-hot observations", "use fewer steps")
     hot = np.zeros((len(values), sizes.sum()), np.int8)
-    np.put_along_axis(
-        hot, values.astype(int) - np.ravel(space.start) + sizes.cumsum() - sizes, 1, 1
-    )
+    columns = values.astype(int) - np.ravel(space.start) + sizes.cumsum() - sizes
+    np.put_along_axis(hot, columns, 1, axis=1)
     return hot

@@ -5,6 +5,7 @@ import pytest
 
 from gomoku.prover import Position, loses, wins
 from gridplay import UsageError
+from gridplay.envs.core.state import State
 from gridplay.evaluation.suite import load_suite, read_suite, score_policy
 from gridplay.scripts.main import main
 from helpers import FIXTURES
@@ -15,7 +16,7 @@ SHORT = [problem for problem in SUITE.problems if problem.plies <= 7]
 
 def test_every_position_is_legal_unfinished_and_different():
     lists = SUITE.openings + [problem.actions for problem in SUITE.problems]
-    states = {SUITE.state_after(actions) for actions in lists}
+    states = {reduce(State.result, actions, SUITE.game.new_state()) for actions in lists}
     assert len(states) == len(lists)
     assert not any(state.terminal for state in states)
     assert {problem.kind for problem in SHORT} == {"attack", "defence"}

@@ -54,9 +54,8 @@ class AlphaZero(Learner):
             raise UsageError("alphazero learns by self-play, so opponent must be none")
         if self.observation is None:
             raise UsageError("alphazero searches the bare game, so wrappers must keep observations")
-        require_memory_to_learn(
-            self, settings.segment_steps, "lower num_envs or segment_steps", settings.minibatch
-        )
+        remedy = "lower num_envs or segment_steps"
+        require_memory_to_learn(self, settings.segment_steps, remedy, settings.minibatch)
         self.adam, network.reads = Adam(self.agent, settings.max_gradient_norm), self.observation
         search = GuidedSearch(
             simulations=settings.simulations,
@@ -73,8 +72,6 @@ class AlphaZero(Learner):
         return rollout(self.envs, self._player, steps=self.settings.segment_steps, seed=seeds)
 
     def update(self, played: Rollout) -> dict[str, Any]:
-        if played.steps == 0:  # every env spent the segment on an autoreset
-            return {}
         settings, steps = self.settings, self.transitions(played)
         policies = steps.flat(played.extras["policies"])
         returns = self.tensor(self._returns(played, steps))

@@ -42,8 +42,6 @@ class Ppo(Learner):
         return rollout(self.envs, self.policy, steps=self.settings.segment_steps, seed=seeds)
 
     def update(self, played: Rollout) -> dict[str, Any]:
-        if played.steps == 0:  # every env spent the segment on an autoreset
-            return {}
         settings, steps = self.settings, self.transitions(played)
         actions = steps.actions[:, None]
         log_policy, outputs = predict(self.agent, steps)  # one pass is quicker than one a step

@@ -1,7 +1,5 @@
 """The picture of a Gomoku position: stones on a lettered grid, with a cross on a blocked cell."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ...core.rules import RUNNING, Record
@@ -9,10 +7,8 @@ from ...rendering import drawing
 from ...rendering.controls import Cell, Controls
 from ...rendering.drawing import PLAYER_COLOURS, PLAYER_NAMES, Canvas
 from ...rendering.picture import EMPTY, PIECES, Picture, Scene, Symbol
+from .game import Gomoku
 from .rules import NO_CELL
-
-if TYPE_CHECKING:
-    from .game import Gomoku
 
 
 class GomokuControls(Controls):
@@ -26,7 +22,7 @@ class SkillControls(Controls):
 
 
 class GomokuPicture(Picture):
-    def __init__(self, game: "Gomoku") -> None:
+    def __init__(self, game: Gomoku) -> None:
         super().__init__(game, game.height, game.width)
         self.cell = max(24, 216 // max(game.width, game.height))
         self.controls = SkillControls if game.skills else GomokuControls

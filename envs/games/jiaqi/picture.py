@@ -1,7 +1,5 @@
 """The picture of a jiaqi position. The latest stone and its captures are framed."""
 
-from typing import TYPE_CHECKING
-
 from ...core.positions import cell_name
 from ...core.rules import RUNNING, Record
 from ...jit.primitives import count_bits
@@ -10,10 +8,8 @@ from ...rendering.controls import Cell, Controls
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, PIECES, Move, Picture, Scene, Symbol
 from .board import CELLS, LINES, SIDE
+from .game import Jiaqi
 from .rules import is_sliding, preview
-
-if TYPE_CHECKING:
-    from .game import Jiaqi
 
 
 class JiaqiControls(Controls):
@@ -26,7 +22,7 @@ class JiaqiPicture(Picture):
     controls = JiaqiControls
     cell = 32
 
-    def __init__(self, game: "Jiaqi") -> None:
+    def __init__(self, game: Jiaqi) -> None:
         super().__init__(game, SIDE, SIDE)
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:

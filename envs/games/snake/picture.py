@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import ImageColor
@@ -13,10 +12,8 @@ from ...rendering import drawing
 from ...rendering.controls import ARROWS, Cell, Controls, Place
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, Picture, Scene, Symbol
+from .game import Snake
 from .rules import COLUMN_STEPS, HIT_BODY, HIT_WALL, NO_NECK, NOWHERE, RIGHT, ROW_STEPS, opposite
-
-if TYPE_CHECKING:
-    from .game import Snake
 
 _MIN_BOARD, _MAX_BOARD = 216, 640  # pixels
 _THICKNESS = 0.64
@@ -45,7 +42,7 @@ class SnakePicture(Picture):
     controls = SnakeControls
     lettered = numbered = False
 
-    def __init__(self, game: "Snake") -> None:
+    def __init__(self, game: Snake) -> None:
         super().__init__(game, game.height, game.width)
         side = max(game.width, game.height)
         self.cell = min(max(self.cell, _MIN_BOARD // side), _MAX_BOARD // side)
@@ -91,7 +88,7 @@ class SnakePicture(Picture):
         return self.game.make_rules().place_of(state.food)
 
 
-def _ahead(game: "Snake", state: Record, action: int) -> Cell:
+def _ahead(game: Snake, state: Record, action: int) -> Cell:
     row, column = game.make_rules().place_of(state.head)
     return row + int(ROW_STEPS[action]), column + int(COLUMN_STEPS[action])
 

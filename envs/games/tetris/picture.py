@@ -1,7 +1,7 @@
 """The picture of a Tetris position: the stack, and beside it the piece to place and the preview."""
 
 import math
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,11 +11,9 @@ from ...rendering import drawing
 from ...rendering.controls import Cell, Controls, Place
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, Move, Picture, Scene, Symbol
+from .game import Tetris
 from .pieces import CELLS, DISTINCT_TURNS, HEIGHTS, NAMES, SPAWN_CELLS, TURNS, WIDTHS
 from .rules import landing_row
-
-if TYPE_CHECKING:
-    from .game import Tetris
 
 _PANEL_COLUMNS = 3.6
 _PANEL_CELL = 0.7
@@ -42,7 +40,7 @@ class TetrisPicture(Picture):
     controls = TetrisControls
     numbered = False
 
-    def __init__(self, game: "Tetris") -> None:
+    def __init__(self, game: Tetris) -> None:
         super().__init__(game, game.height, game.width)
         panel_rows = 1 + _PIECE_ROWS + (1 + _PIECE_ROWS * game.preview if game.preview else 0)
         self.extent = max(game.height, panel_rows), game.width + _PANEL_COLUMNS

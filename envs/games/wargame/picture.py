@@ -1,7 +1,6 @@
 """The picture of a wargame position: labelled counters on a lettered map, with a legend."""
 
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,11 +12,9 @@ from ...rendering.controls import Cell, Controls, Place
 from ...rendering.drawing import PLAYER_COLOURS, Canvas
 from ...rendering.picture import PIECES, Move, Picture, Scene, Symbol
 from .board import has, side_of
+from .game import Wargame
 from .notation import ground_at, living
 from .scenario import FOREST, PLAIN, TOWN, WATER
-
-if TYPE_CHECKING:
-    from .game import Wargame
 
 _LEGEND = 0.9  # rows
 _MIN_COLUMNS = 8  # room for the legend and the captions
@@ -44,7 +41,7 @@ class WargamePicture(Picture):
     cell = 40
     letters = len("fX*")  # ground, unit, choice
 
-    def __init__(self, game: "Wargame") -> None:
+    def __init__(self, game: Wargame) -> None:
         super().__init__(game, game.height, game.width)
         self.extent = game.height + _LEGEND, max(game.width, _MIN_COLUMNS)
 

@@ -2,17 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
-from ....common.errors import UsageError, unknown
+from ....common.errors import UsageError, unknown, within
 from ....common.files import MAX_BYTES, check_format, lower_keys, parse_toml, read_text_file
-from ....common.options import Options, Typed, option, whole_number
+from ....common.options import Options, option, typed_values, whole_number
 from ...core.positions import cell_name
 from .board import MAX_MOVEMENT, MAX_RANGE, MAX_SIDE, MAX_UNITS
 
@@ -76,7 +75,7 @@ def resolve(given: str) -> str:
         raise unknown("scenario", given, [*BUILT_IN, "the path of a TOML file"])
     else:
         source, text = f"scenario {given:.200}", read_text_file(given)
-    with _inside(source):
+    with within(source):
         _parse(text)
     return text
 
@@ -84,15 +83,6 @@ def resolve(given: str) -> str:
 @lru_cache(maxsize=32)
 def load(resolved: str) -> Scenario:
     return _parse(read_text_file(BUILT_IN[resolved]) if resolved in BUILT_IN else resolved)
-
-
-@contextmanager
-def _inside(place: str) -> Iterator[None]:
-    """Put the place in front of any error's cause."""
-    try:
-        yield
-    except UsageError as error:
-        raise UsageError(f"{place}: {error}") from None
 
 
 def _parse(text: str) -> Scenario:
@@ -107,17 +97,12 @@ def _parse(text: str) -> Scenario:
     for key in ("turns", "map", *SIDES):
         if key not in table:
             raise UsageError(f"{key} is missing")
-    with _inside("map"):
+    with within("map"):
         rows = _read_map(table["map"])
     taken: set[tuple[int, int]] = set()
     armies = [_read_army(side, table[side], rows, types, taken) for side in SIDES]
-    turns = whole_number("turns", _typed(table["turns"]), 1, MAX_TURNS)
+    turns = whole_number("turns", typed_values(table)["turns"], 1, MAX_TURNS)
     return Scenario(turns, rows, types, armies)
-
-
-def _typed(value: Any) -> Any:
-    """A number in quotes is read as the number."""
-    return Typed(value) if isinstance(value, str) else value
 
 
 def _read_types(tables: Any) -> dict[str, UnitType]:
@@ -125,12 +110,11 @@ def _read_types(tables: Any) -> dict[str, UnitType]:
         raise UsageError("units must hold a table for each type, such as [units.cavalry]")
     types = dict(STANDARD_TYPES)
     for name, table in lower_keys(tables).items():
-        with _inside(f"[units.{name!s:.40}]" if name.isprintable() else "units"):
+        with within(f"[units.{name!s:.40}]" if name.isprintable() else "units"):
             if not re.fullmatch(r"[a-z][a-z0-9_]{0,23}", name):
                 raise UsageError("a type's name is one word of up to 24 letters, digits or _")
             standard = types[name].as_dict() if name in types else {}
-            given = {key: _typed(value) for key, value in lower_keys(table).items()}
-            types[name] = UnitType.build(standard | given, "unit")
+            types[name] = UnitType.build(standard | typed_values(lower_keys(table)), "unit")
             if len(types) > MAX_TYPES:
                 raise UsageError(f"the limit is {MAX_TYPES} types, the standard three included")
     return types
@@ -177,7 +161,7 @@ def _read_army(
         raise UsageError(f"{side} has {len(entries)} units; it may have 1 to {MAX_UNITS}")
     units = []
     for number, entry in enumerate(entries, 1):
-        with _inside(f"{side} unit {number}"):
+        with within(f"{side} unit {number}"):
             units.append(unit := _read_unit(entry, rows, types))
             if (unit.row, unit.column) in taken:
                 raise UsageError(f"another unit stands on {cell_name(unit.row, unit.column)}")
