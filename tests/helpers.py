@@ -91,7 +91,13 @@ def same_checkpoints(*runs, only="", close=False):
 def table_learner(kind, envs, device="cpu", **settings):
     """With a logit for each action in each position of a toy, all zero at first."""
     torch.manual_seed(0)
-    built = Architecture("mlp", envs.single_observation_space.shape, 3, hidden=1, layers=0)
+    built = Architecture(
+        "mlp",
+        envs.single_observation_space.shape,
+        int(envs.single_action_space.n),
+        hidden=1,
+        layers=0,
+    )
     envs.reset(seed=0)
     return kind(Mlp(built).to(device), kind.Settings(**settings), envs, "board")
 

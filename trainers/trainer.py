@@ -80,7 +80,8 @@ class Trainer:
         self.config, self._loaded = config, config.loaded()
         self.settings = settings = config.settings
         self.task = task = self._loaded.task.with_defaults({LIMIT: settings.episode_steps})
-        self.progress, self._has_games, device = Progress(), False, _choose_device(settings.device)
+        self.progress, self._has_games = Progress(), False
+        self._device = _choose_device(settings.device)
         stack.enter_context(torch.random.fork_rng(devices=[]))
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(settings.threads)
@@ -89,7 +90,7 @@ class Trainer:
         self._has_rivals = is_self_play and settings.strength_games > 0
         self._seed_torch(0)
         agent, reads = new_agent(self._loaded, envs, saved)
-        self.agent = agent.to(device)
+        self.agent = agent.to(self._device)
         if is_self_play and self.game is None:
             # An outside game need not be zero-sum, so the agent meets itself as an opponent.
             seated = task.with_options(opponent=NetworkPolicy(agent, False), seat="random")
@@ -154,7 +155,9 @@ class Trainer:
         return min(1.0, max(self.progress.steps / steps, self.progress.episodes / episodes))
 
     def _seed_torch(self, update: int) -> None:
-        torch.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
+        # Seeding every kind of device would slow a small update by a few percent.
+        generators = torch.default_generator if self._device.type == "cpu" else torch
+        generators.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
 
     def _options_within(self) -> dict[str, Any] | None:
         """Of our game inside a user's env, so that the run can play it bare."""

@@ -13,7 +13,8 @@ from gymnasium import spaces
 from ...common.limits import require_memory
 from ...envs.core.batch import MASK
 
-_COMPACT = (np.bool_, np.int8, np.uint8, np.float32)  # every device has these
+_ARRAYS = (spaces.Box, spaces.MultiBinary)
+_COMPACT = set(map(np.dtype, (bool, np.int8, np.uint8, np.float32)))  # every device has these
 
 
 def input_space(space: spaces.Space[Any]) -> spaces.Box:
@@ -35,7 +36,7 @@ def as_inputs(space: spaces.Space[Any] | None, batch: Any, shape: tuple[int, ...
 
 
 def _is_array(space: spaces.Space[Any]) -> bool:
-    return isinstance(space, spaces.Box | spaces.MultiBinary) and space.shape != ()
+    return isinstance(space, _ARRAYS) and space.shape != ()
 
 
 def _without_mask(space: spaces.Space[Any], batch: Any) -> tuple[spaces.Space[Any], Any]:
@@ -50,7 +51,7 @@ def _flattened(space: Any, batch: Any) -> np.ndarray:
         parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
         return np.concatenate([_flattened(part, batch[key]) for key, part in parts], axis=1)
     values = np.reshape(batch, (len(batch), math.prod(space.shape)))
-    if isinstance(space, spaces.Box | spaces.MultiBinary):
+    if isinstance(space, _ARRAYS):
         return values
     sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
     require_memory(4 * len(values) * int(sizes.sum()), "one-hot observations", "use fewer steps")

@@ -49,9 +49,10 @@ class _Population(Policy):
         seen = as_inputs(turn.observation_space, turn.inputs, self.shape)
         values = torch.as_tensor(seen, dtype=torch.float32, device=device)
         values = values if self.by_rows else values.reshape(len(games), 1, -1)
-        for depth, (weight, bias) in enumerate(self.layers):
+        for depth, layer in enumerate(self.layers):
+            weight, bias = (each.index_select(0, games) for each in layer)
             inputs = nn.functional.relu(values) if depth else values
-            values = torch.baddbmm(bias[games, None], inputs, weight[games].mT)
+            values = torch.baddbmm(bias.unsqueeze(1), inputs, weight.mT)
         return best_actions(values.flatten(1).cpu().numpy(), turn.masks)
 
 
