@@ -66,7 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("which", choices=["wrapped", "tictactoe"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    parser.add_argument("--steps", type=int, default=200_000)
+    parser.add_argument("--steps", type=int, default=160_000)
     parser.add_argument("--games", type=int, default=2000, help="against `random`, in each seat")
     args = parser.parse_args()
     if args.which == "wrapped":

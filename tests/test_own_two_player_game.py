@@ -39,6 +39,11 @@ def test_both_seats_and_a_random_one():
     assert either().scores == either(workers=1).scores != either(seed=1).scores
 
 
+def test_with_both_seats_the_score_is_the_first_players():
+    moves = iter([0, 3, 1, 4, 8, 5])  # the second player fills the middle column
+    assert evaluate(TICTACTOE, lambda _: next(moves), 1, env={"opponent": None}).scores == [-1]
+
+
 def test_random_play_gives_the_first_player_the_known_edge():
     low, high = evaluate(TICTACTOE, "random", 600).ci95
     assert 0.15 < low < 0.585 - 0.288 < high  # its wins less its losses, over all games
