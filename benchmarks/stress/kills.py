@@ -31,9 +31,9 @@ def train(folder: str, updates: int, on_update: Callable[..., None] | None = Non
 
 def assert_same_runs(*folders: str) -> None:
     tensors = [load_file(Path(folder, CHECKPOINT)) for folder in folders]
-    figures = [read_metrics(Path(folder))["loss/policy"] for folder in folders]
+    losses = [read_metrics(Path(folder))["loss/policy"] for folder in folders]
     np.testing.assert_equal(*tensors)
-    np.testing.assert_equal(*figures)
+    np.testing.assert_equal(*losses)
 
 
 def kill_repeatedly(kills: int) -> None:
