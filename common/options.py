@@ -128,6 +128,11 @@ class Option:
         return bool(value) if self.kinds == (bool,) and value in (0, 1) else value
 
 
+def needs_options(kind: type[Options]) -> bool:
+    """Whether one cannot be made from its defaults alone."""
+    return any(item.is_required for item in kind.declared().values())
+
+
 def guess_value(text: str) -> Any:
     """The number, truth value or `None` that `text` spells; failing those, the text."""
     for number in (int, float):

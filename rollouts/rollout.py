@@ -63,11 +63,11 @@ class Rollout:
     def masks(self) -> np.ndarray:
         return self._padded(self.flat_masks)
 
-    @cached_property
+    @property
     def flat_next_observations(self) -> Any:
         return self._next[0]
 
-    @cached_property
+    @property
     def flat_next_masks(self) -> np.ndarray:
         return self._next[1]
 

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from ..common.options import Options
+from ..common.options import Options, needs_options
 from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES, game_class
 from ..policies.registry import policy_class, policy_sources
@@ -33,13 +33,12 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _describe_game(name: str) -> dict[str, Any]:
     kind = game_class(name)
-    needs_options = any(item.is_required for item in kind.declared().values())
     return _describe(kind) | {
         "id": GAMES[name].env_id,
         "players": kind.players,
         "chance": kind.chance,
         "repeated_turns": kind.repeated_turns,
-        "observations": [] if needs_options else list(kind().views),
+        "observations": [] if needs_options(kind) else list(kind().views),
         "policies": {own: _describe(policy_class(own, kind)) for own in policy_sources(kind)},
         "presets": {
             preset: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")

@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Column, Table
 
+from ...common.options import needs_options
 from ...envs.registry import GAMES, find_name
 
 _LOG_SECONDS = 10
@@ -85,8 +86,7 @@ def _compiling_text(game: str | None) -> str:
         return "compiling; later runs start at once"
     # A user's own game is never cached. Around a plain one, only a few small helpers compile.
     kind = GAMES[name].load()
-    needs_options = any(item.is_required for item in kind.declared().values())
-    is_compiled = needs_options or isinstance(kind().rules, tuple)
+    is_compiled = needs_options(kind) or isinstance(kind().rules, tuple)
     return f"compiling {name}, as every run will" if is_compiled else ""
 
 
