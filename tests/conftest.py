@@ -8,6 +8,21 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cuda", help="where the tests marked `gpu` run")
+
+
+@pytest.fixture(params=[pytest.param("gpu", marks=pytest.mark.gpu)])
+def gpu(request):
+    """The name of the device to compare with the CPU."""
+    import torch
+
+    name = request.config.getoption("device")
+    if not torch.get_device_module(name).is_available():
+        pytest.skip(f"needs {name}")
+    return name
+
+
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

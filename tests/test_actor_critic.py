@@ -14,11 +14,6 @@ from gridplay.trainers.algorithms.returns import discounted_returns, lambda_retu
 from helpers import table_learner
 from toys import LADDER, NIM
 
-DEVICES = [
-    "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
-]
-
 
 def scripted_nim(actions, **options):
     envs, moves = gym.make_vec(NIM, 1, pile=9, opponent=None, **options), iter(actions)
@@ -62,13 +57,12 @@ def test_with_lambda_one_whole_episodes_give_monte_carlo_returns(mode):
     assert found == pytest.approx(expected[played.valid])
 
 
-@pytest.mark.parametrize("device", DEVICES)
-def test_the_critic_learns_the_values_of_a_fixed_policy(device):
+def test_the_critic_learns_the_values_of_a_fixed_policy():
     settings = {"learning_rate": 0, "gamma": 1, "segment_steps": 4, "value_learning_rate": 0.003}
-    learner = table_learner(A2c, gym.make_vec(LADDER, 64), device, **settings)
+    learner = table_learner(A2c, gym.make_vec(LADDER, 64), **settings)
     for update in range(150):
         learner.update(learner.collect(None if update else list(range(64))))
-    outputs = learner.agent.values(torch.eye(3, device=device)).detach()
+    outputs = learner.agent.values(torch.eye(3)).detach()
     assert learner.values_from(outputs)[[2, 1]] == pytest.approx([1.75, 2.5], abs=0.2)
 
 

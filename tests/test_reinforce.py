@@ -2,7 +2,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from torch.overrides import TorchFunctionMode
 
 import gridplay
 from gridplay.envs.core.rng import make_rngs
@@ -76,48 +75,17 @@ def test_sampling_follows_the_masked_softmax():
     assert fractions[1] == 0
 
 
-class Devices(TorchFunctionMode):
-    def __init__(self):
-        super().__init__()
-        self.seen = set()
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **(kwargs or {}))
-        if isinstance(result, torch.Tensor) and result.ndim:  # Adam counts on the CPU by design
-            self.seen.add(result.device.type)
-        return result
-
-
 @pytest.mark.parametrize("baseline", BASELINES)
-def test_an_update_makes_no_tensor_on_another_device(baseline, ladder_episodes):
-    learner = ladder_learner("meta", baseline=baseline, entropy_bonus=0.1)
-    with Devices() as devices:
-        for _ in range(2):
-            learner.update(ladder_episodes)
-    assert devices.seen == {"meta"}
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("baseline", BASELINES)
-def test_cuda_gives_the_cpus_gradient(baseline, ladder_episodes):
-    on_cpu, on_cuda = (
+def test_a_gpu_gives_the_cpus_gradient(baseline, ladder_episodes, gpu):
+    on_cpu, on_gpu = (
         climbing_gradient(ladder_learner(device, baseline=baseline), ladder_episodes)
-        for device in ("cpu", "cuda")
+        for device in ("cpu", gpu)
     )
-    assert on_cuda == pytest.approx(on_cpu, abs=1e-3)
+    assert on_gpu == pytest.approx(on_cpu, abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "device",
-    [
-        "cpu",
-        pytest.param(
-            "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-        ),
-    ],
-)
-def test_tetris_is_learned_and_carries_over_to_other_boards(device):
-    run = gridplay.train("tetris", steps=100_000, device=device)
+def test_tetris_is_learned_and_carries_over_to_other_boards():
+    run = gridplay.train("tetris", steps=100_000, device="cpu")
     env = {"height": 10, "width": 8, "max_episode_steps": 500}
     assert (
         gridplay.evaluate("tetris", gridplay.load(run.path), 30, env=env).mean > 80

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from ..common.arrays import row_of
 from ..common.errors import UsageError
 from ..common.options import describe_options
 from ..common.seeds import Stream, game_seeds
@@ -20,7 +20,7 @@ from ..envs.task import LIMIT, SEATING, Task
 from ..evaluation.replays.recording import filmstrip, record, save_gif
 from ..policies.networks.checkpoint import Checkpoint, Origin, Progress
 from ..policies.networks.custom import Custom
-from ..policies.networks.inputs import input_space
+from ..policies.networks.inputs import as_inputs, input_space
 from ..policies.networks.policy import NetworkPolicy
 from ..policies.run_files import CHECKPOINT
 from ..policies.runs import RunOptions, policy_of
@@ -28,6 +28,7 @@ from ..rollouts.drivers import driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.rollout import Rollout
 from .config import Config, storable
+from .devices import as_floats, choose_device
 from .events import SCORE, SPEED, STRENGTH
 from .folders import ANIMATION, CURVE, Run, holding, new_folder
 from .learner import Experience
@@ -81,7 +82,7 @@ class Trainer:
         self.settings = settings = config.settings
         self.task = task = self._loaded.task.with_defaults({LIMIT: settings.episode_steps})
         self.progress, self._has_games = Progress(), False
-        self._device = _choose_device(settings.device)
+        self._device = choose_device(settings.device)
         stack.enter_context(torch.random.fork_rng(devices=[]))
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(settings.threads)
@@ -135,14 +136,16 @@ class Trainer:
         experience = self.learner.collect(None if self._has_games else seeds)
         self._has_games = isinstance(experience, Rollout) and experience.is_segment
         steps = experience.steps  # none, if every env spent the segment on an autoreset
-        logged = self.learner.update(experience) if steps else {}
-        metrics = {k: v.item() if isinstance(v, Tensor) else float(v) for k, v in logged.items()}
+        metrics = as_floats(self.learner.update(experience)) if steps else {}
         for tag, value in metrics.items():
             if not math.isfinite(value):
                 raise _diverged(f"{tag} is {value}")
         if steps and isinstance(self.agent, Custom) and isinstance(experience, Rollout):
-            rows = torch.randperm(steps)[:_TRACKED_STEPS].to(self.agent.device)
-            self.agent.track_statistics(self.learner.transitions(experience).inputs(rows)[0])
+            seen = row_of(
+                experience.flat_observations, torch.randperm(steps)[:_TRACKED_STEPS].numpy()
+            )
+            space, shape = self.driver.envs.single_observation_space, self.agent.architecture.shape
+            self.agent.track_statistics(self.learner.tensor(as_inputs(space, seen, shape)))
         seconds = time.perf_counter() - started
         progress.updates += 1
         progress.steps += steps
@@ -206,15 +209,6 @@ class Trainer:
         save_curve(path, path / CURVE, title, tag, label)
         if self.game:
             save_gif(self._record(), path / ANIMATION)
-
-
-def _choose_device(name: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    if name == "auto":
-        name = "cuda" if available["cuda"] else "cpu"
-    if not available.get(name, True):
-        raise UsageError(f"device {name} is not available to this build of torch; use cpu")
-    return torch.device(name)
 
 
 def _diverged(cause: str) -> UsageError:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from gymnasium import spaces
@@ -25,7 +26,7 @@ class Custom(Agent):
             self.critic[0].weight += 1
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, summary = self.actor(observations), observations
+        logits, summary = self._outputs(observations), observations
         if self.architecture.own_critic:
             logits, summary = logits
             _require_shape("a value", summary, (len(masks),), (len(masks), 1))
@@ -50,6 +51,19 @@ class Custom(Agent):
         if len(observations) > 1:
             self.actor.train()(observations)
             self.eval()
+
+    def _outputs(self, observations: Tensor) -> Any:
+        """cuDNN differentiates an RNN only in train mode, which without dropout is no different."""
+        if observations.is_cpu or not torch.is_grad_enabled():
+            return self.actor(observations)
+        rnns = [(m, m.training, m.dropout) for m in self.modules() if isinstance(m, nn.RNNBase)]
+        try:
+            for rnn, _, _ in rnns:
+                rnn.training, rnn.dropout = True, 0.0
+            return self.actor(observations)
+        finally:
+            for rnn, training, dropout in rnns:
+                rnn.training, rnn.dropout = training, dropout
 
 
 def make_module(network: Network | None, inputs: spaces.Box, num_actions: int) -> nn.Module:

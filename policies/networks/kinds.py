@@ -1,6 +1,7 @@
 """The built-in networks, each in a shape that suits a kind of observation."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -43,8 +44,7 @@ class Scorer(Agent):
     def logits(self, observations: Tensor, masks: Tensor) -> Tensor:
         if self.architecture.layers == 0:  # cheaper than picking out the legal rows
             return self.actor(observations).squeeze(-1)
-        legal, rows = _legal_rows(observations, masks)
-        return _among_zeros(self.actor(rows).squeeze(-1), legal, masks)
+        return _on_legal_rows(self.actor, observations, masks).squeeze(-1)
 
     def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
         if self.architecture.follows_policy:
@@ -92,7 +92,6 @@ class Cnn(_Convolutional):
             parts["cells"] = nn.Linear(channels, _HEAD_CHANNELS)
             parts["head"] = mlp(_HEAD_CHANNELS * height * width, 0, 0, architecture.num_actions)
         super().__init__(architecture, nn.ModuleDict(parts), 2 * channels)
-        self._outputs: dict[tuple[int, ...], Tensor] = {}  # by height, width and actions
 
     def prepare(self, game: Game) -> None:
         if self.architecture.per_cell:
@@ -100,8 +99,10 @@ class Cnn(_Convolutional):
             places = game.action_places()
             if len(places) and places[:, 2].max() < self.architecture.per_cell:
                 cells = places[:, 0] * width + places[:, 1]
-                outputs = torch.tensor(cells * self.architecture.per_cell + places[:, 2])
-                self._outputs[height, width, game.num_actions] = outputs
+                outputs = cells * self.architecture.per_cell + places[:, 2]
+                order = torch.tensor(outputs, dtype=torch.int64, device=self.device)
+                name = _order_name(height, width, game.num_actions)
+                self.register_buffer(name, order, persistent=False)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         features = self.actor.tower(observations).permute(0, 2, 3, 1).flatten(1, 2)
@@ -109,13 +110,14 @@ class Cnn(_Convolutional):
         outputs = self.actor.cells(features).flatten(1)
         if not self.architecture.per_cell:
             return self.actor.head(outputs), summary
-        order = self._outputs[*observations.shape[2:], masks.shape[1]]
-        return outputs[:, order.to(outputs.device)], summary
+        order = getattr(self, _order_name(*observations.shape[2:], masks.shape[1]))
+        return outputs[:, order], summary
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
         if not self.architecture.per_cell:
             return super().fits(shape, num_actions)
-        return shape[0] == self.architecture.shape[0] and (*shape[1:], num_actions) in self._outputs
+        is_prepared = hasattr(self, _order_name(*shape[1:], num_actions))
+        return is_prepared and shape[0] == self.architecture.shape[0]
 
 
 class BoardScorer(_Convolutional):
@@ -130,25 +132,34 @@ class BoardScorer(_Convolutional):
         super().__init__(architecture, nn.ModuleDict(parts), channels)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        legal, boards = _legal_rows(observations, masks)
-        totals = self.actor.tower(boards).permute(0, 2, 3, 1).sum((1, 2))
-        rows = _among_zeros(totals, legal, masks)
+        rows = _on_legal_rows(self._totals, observations, masks)
         logits = self.actor.head(rows).squeeze(-1)
-        return logits, _expected_row(logits, masks, rows) / math.prod(boards.shape[2:]) ** 0.5
+        cells = observations.shape[-2] * observations.shape[-1]
+        return logits, _expected_row(logits, masks, rows) / cells**0.5
+
+    def _totals(self, boards: Tensor) -> Tensor:
+        return self.actor.tower(boards).permute(0, 2, 3, 1).sum((1, 2))
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
         return len(shape) == 4 and shape[:2] == (num_actions, self.architecture.shape[1])
 
 
-def _legal_rows(observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-    """Where the legal actions are in the flattened masks, and their rows."""
+def _order_name(*sizes: int) -> str:
+    """Of the buffer that finds each action among a CNN's outputs, by height, width and actions."""
+    return "order_" + "_".join(str(int(size)) for size in sizes)
+
+
+def _on_legal_rows(layers: Callable[[Tensor], Tensor], rows: Tensor, masks: Tensor) -> Tensor:
+    """`[B, actions, ...] -> [B, actions, features]`, with zeros for the illegal actions.
+
+    Only the CPU skips those: counting them would stall a GPU, and break a compiled graph.
+    """
+    rows = rows.flatten(0, 1)
+    if not rows.is_cpu or torch.compiler.is_compiling():
+        return layers(rows).unflatten(0, masks.shape) * masks.unsqueeze(-1)
     legal = masks.flatten().nonzero().squeeze(1)
-    return legal, observations.flatten(0, 1).index_select(0, legal)
-
-
-def _among_zeros(rows: Tensor, legal: Tensor, masks: Tensor) -> Tensor:
-    """Undo `_legal_rows`."""
-    padded = rows.new_zeros((masks.numel(), *rows.shape[1:])).index_copy(0, legal, rows)
+    outputs = layers(rows.index_select(0, legal))
+    padded = outputs.new_zeros((len(rows), outputs.shape[1])).index_copy(0, legal, outputs)
     return padded.unflatten(0, masks.shape)
 
 

@@ -66,7 +66,8 @@ class AlphaZero(Learner):
         self.policy = search.guided_by(network)
         self._player = _SelfPlay(search, settings.random_share)
         is_turned = settings.symmetries and game.symmetric and self.observation == "board"
-        self._symmetries = symmetries_of(game) if is_turned else None
+        orders = symmetries_of(game) if is_turned else ()
+        self._symmetries = [self.tensor(order, torch.int64) for order in orders]
 
     def collect(self, seeds: list[int] | None) -> Rollout:
         return rollout(self.envs, self._player, steps=self.settings.segment_steps, seed=seeds)
@@ -98,9 +99,9 @@ class AlphaZero(Learner):
         return lambda_returns(played, results, values, beyond, *decays, strayed)
 
     def _turned(self, boards: Tensor, masks: Tensor, policies: Tensor) -> tuple[Tensor, ...]:
-        if self._symmetries is None:
+        if not self._symmetries:
             return boards, masks, policies
-        chosen = torch.randint(len(self._symmetries.cells), (len(boards),)).numpy()
-        cells, actions = (self.tensor(order[chosen], torch.int64) for order in self._symmetries)
+        chosen = torch.randint(len(self._symmetries[0]), (len(boards),), device=self.device)
+        cells, actions = (order.index_select(0, chosen) for order in self._symmetries)
         turned = boards.flatten(2).take_along_dim(cells[:, None], 2).view(boards.shape)
         return turned, masks.gather(1, actions), policies.gather(1, actions)

@@ -20,6 +20,7 @@ Metrics = dict[str, Tensor]
 Loss = Callable[[Tensor], tuple[Tensor, Metrics]]  # from some rows to their mean loss
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
+_FUSED_ON = ("cpu", "cuda")
 
 
 class Adam:
@@ -32,7 +33,7 @@ class Adam:
         parts = {"actor": agent.actor, "critic": agent.critic}
         self._parameters = {part: list(module.parameters()) for part, module in parts.items()}
         self._max_norm, self._device = max_norm, agent.device
-        self._is_fused = agent.device.type in ("cpu", "cuda")
+        self._is_fused = agent.device.type in _FUSED_ON
         self._state: dict[str, Tensor] = {}
         for part, parameters in self._parameters.items():
             for index, each in enumerate(parameters):
@@ -79,7 +80,7 @@ def descend(learner: Any, steps: Transitions, loss: Loss, epochs: int, minibatch
     totals: Metrics = defaultdict(lambda: torch.zeros((), device=learner.device))
     minibatches = max(1, round(count / minibatch))
     for _ in range(epochs):
-        for rows in torch.randperm(count).to(learner.device).tensor_split(minibatches):
+        for rows in torch.randperm(count, device=learner.device).tensor_split(minibatches):
             for chunk in rows.split(steps.chunk_size):
                 mean_loss, metrics = loss(chunk)
                 (mean_loss * (len(chunk) / len(rows))).backward()

@@ -1,0 +1,209 @@
+"""Training away from the CPU: on a pretend device, and on a GPU where there is one."""
+
+import re
+import runpy
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torchgen
+from torch import nn
+
+import gridplay
+import users
+from gridplay.policies.networks.registry import NETWORKS
+from gridplay.rollouts import transitions
+from gridplay.rollouts.environments import make_envs
+from gridplay.trainers import trainer
+from gridplay.trainers.algorithms import descent
+from gridplay.trainers.registry import LEARNERS, LearnerEntry
+from helpers import FIXTURES, ROOT, interrupt_after
+from pretend_device import PRETEND, Misplaced, pretending
+
+pytestmark = [
+    pytest.mark.usefixtures("no_pictures"),
+    pytest.mark.filterwarnings("ignore:.*to a meta parameter"),  # the pretend device's name
+]
+
+
+class Recurrent(nn.Module):
+    def __init__(self, observation_space, action_space):
+        super().__init__()
+        self.rnn = nn.GRU(observation_space.shape[-1], 8, 2, batch_first=True, dropout=0.5)
+        self.head = nn.Sequential(nn.BatchNorm1d(8), nn.Linear(8, action_space.n))
+
+    def forward(self, observations):
+        return self.head(self.rnn(observations.flatten(1, -2))[1][-1])
+
+
+GOMOKU = {"game": "gomoku", "env": {"size": 4, "connect": 3, "opponent": None}}
+GOMOKU |= {"strength_games": 2}
+TETRIS = {"game": "tetris", "env": {"width": 4, "height": 5}, "episode_steps": 6}
+BOARDS = TETRIS | {"env": TETRIS["env"] | {"observation": "afterboards"}}
+SNAKE = {"game": "snake", "env": {"size": 4, "observation": "board"}, "episode_steps": 6}
+LADDER = {"game": "ladder"}
+SEGMENTS = {"segment_steps": 4}
+
+# The learner, the kind of network, and the settings that give it.
+RUNS = {
+    "reinforce-scorer": TETRIS | {"baseline": "value"},
+    "reinforce-custom": LADDER | {"network": users.TwoHeads},
+    "a2c-cnn": SNAKE | SEGMENTS | {"network": "cnn"},
+    "ppo-scorer": TETRIS | SEGMENTS | {"epochs": 2},
+    "ppo-board_scorer": BOARDS | SEGMENTS | {"epochs": 2, "network": "cnn"},
+    "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
+    "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
+    "cem-mlp": LADDER | {"network": "mlp"},
+    "cem-scorer": TETRIS,
+    "soft_q-mlp": LADDER | SEGMENTS | {"network": "mlp"},
+}
+FEW = 11  # waits in an update: each array goes over once, and the values and metrics come back
+
+
+def train(name, **settings):
+    small = {"algo": name.partition("-")[0], "steps": 48, "num_envs": 4, "hidden": 4, "layers": 1}
+    return gridplay.train(**small | RUNS[name] | {"checkpoint_seconds": 0} | settings)
+
+
+def train_in_two_goes(name, first, second):
+    with pytest.raises(KeyboardInterrupt):
+        train(name, device=first, out="two-goes", on_update=interrupt_after(0.1))
+    network = RUNS[name]["network"] if name.endswith("custom") else None
+    return gridplay.train(resume="two-goes", device=second, network=network)
+
+
+def outputs_of(run, device="cpu"):
+    """The probabilities and values in some positions. Weights that affect neither are noise."""
+    network = getattr(run.policy, "network", run.policy)
+    with closing(make_envs(network.training_task, 4)) as envs:
+        played = gridplay.rollout(envs, "random", steps=4, seed=0)
+    network.agent.to(device)
+    return np.column_stack(network.evaluate(played.flat_observations, played.flat_masks))
+
+
+@pytest.fixture(autouse=True)
+def own_learner(monkeypatch):
+    monkeypatch.setitem(LEARNERS, "soft_q", LearnerEntry(None, None))  # so it is removed again
+    runpy.run_path(ROOT / "examples" / "own_learner.py")
+
+
+@pytest.fixture
+def pretend(monkeypatch):
+    """It stands in for CUDA. `updates` holds the waits from each collection's end to its log."""
+    devices = {"cuda": PRETEND, "cpu": torch.device("cpu")}
+    learn_once = trainer.Trainer.learn_once
+
+    def counted(self):
+        collect = self.learner.collect
+        with monkeypatch.context() as patch:
+            patch.setattr(self.learner, "collect", lambda s: (collect(s), device.waits.clear())[0])
+            metrics = learn_once(self)
+        device.updates.append(len(device.waits))
+        return metrics
+
+    monkeypatch.setattr(trainer, "choose_device", devices.get)
+    monkeypatch.setattr(trainer.Trainer, "learn_once", counted)
+    with pretending() as device:
+        device.updates = []
+        yield device
+
+
+@cache
+def lacking_on_mps():
+    """The operators without a kernel there, by the table that this torch was built from."""
+    yaml = pytest.importorskip("yaml")
+    table = Path(torchgen.__file__).parent / "packaged/ATen/native/native_functions.yaml"
+    entries = {e["func"].partition("(")[0]: e for e in yaml.load(table.read_bytes(), yaml.CLoader)}
+
+    def has_kernel(entry):
+        if "structured_delegate" in entry and has_kernel(entries[entry["structured_delegate"]]):
+            return True
+        keys = " ".join(entry.get("dispatch", [] if "structured_delegate" in entry else ["MPS"]))
+        return re.search(r"\b(MPS|Composite)", keys)
+
+    return {f"aten::{name}" for name, entry in entries.items() if not has_kernel(entry)}
+
+
+def test_every_learner_and_every_network_has_a_run_here():
+    learners, networks = zip(*(name.split("-") for name in RUNS), strict=True)
+    assert set(learners) >= {k for k, entry in LEARNERS.items() if isinstance(entry.source, str)}
+    assert set(networks) == set(NETWORKS)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_resumes_learns_as_on_the_cpu_and_seldom_waits(name, pretend):
+    run = train_in_two_goes(name, "cuda", "cuda")
+    assert len(pretend.updates) > 1
+    assert 0 < min(pretend.updates) <= max(pretend.updates) <= FEW
+    expected = outputs_of(train(name, device="cpu"))
+    np.testing.assert_allclose(outputs_of(run, PRETEND), expected, atol=1e-3)
+    assert not {operator.name() for operator in pretend.operators} & lacking_on_mps()
+
+
+@pytest.mark.parametrize("name", ["ppo-board_scorer", "ppo-custom", "alphazero-cnn"])
+def test_more_minibatches_bring_no_more_waits(name, pretend, monkeypatch):
+    monkeypatch.setattr(descent, "_FUSED_ON", [PRETEND.type])  # as on CUDA
+    train(name, device="cuda", steps=1, epochs=1)
+    monkeypatch.setattr(transitions, "_CHUNK_VALUES", 1)  # and a pass for each step
+    train(name, device="cuda", steps=1, epochs=2, minibatch=4)
+    assert pretend.updates[0] == pretend.updates[1]
+    assert torch.ops.aten._fused_adam_.default in pretend.operators
+
+
+@pytest.mark.parametrize("devices", [("cuda", "cpu"), ("cpu", "cuda")])
+@pytest.mark.parametrize("name", ["ppo-scorer", "soft_q-mlp"])
+def test_a_run_moves_between_devices(name, devices, pretend):
+    moved = outputs_of(train_in_two_goes(name, *devices))
+    np.testing.assert_allclose(moved, outputs_of(train(name, device="cpu")), atol=1e-3)
+    assert (pretend.updates[0] > 0) == (devices[0] == "cuda")
+
+
+def test_the_guided_search_plays_as_on_the_cpu(pretend):
+    policy = gridplay.load(FIXTURES / "run-1-alphazero-cnn").with_budget(8, None)
+    expected = gridplay.evaluate("gomoku", policy, 4)
+    assert not pretend.waits
+    policy.network.agent.to(PRETEND)
+    assert gridplay.evaluate("gomoku", policy, 4) == expected
+    assert torch.ops.aten.convolution.default in pretend.operators
+
+
+def test_the_pretend_device_refuses_and_counts_what_a_real_one_would(pretend):
+    there, here = torch.ones(3, device=PRETEND), torch.ones(3)
+    for mistake in (
+        lambda: there + here,
+        lambda: there.gather(0, here.long()),
+        lambda: here[there.long()],
+        lambda: here.sum().add_(there.sum()),
+        lambda: torch._foreach_add_([there], [here]),
+        there.double,
+    ):
+        with pytest.raises(Misplaced):
+            mistake()
+    assert (there * here.sum()).is_meta
+    assert not pretend.waits
+    _ = (
+        there.cpu(),
+        there.sum().item(),
+        there.nonzero(),
+        there[there > 0],
+        there[[0]],
+        there.tolist(),
+    )
+    assert len(pretend.waits) == 6
+    assert "aten::mkldnn_linear" in lacking_on_mps()
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_trains_on_a_gpu_and_its_network_gives_the_cpus_outputs(name, gpu):
+    run = train_in_two_goes(name, gpu, gpu)
+    assert run.steps >= 48
+    np.testing.assert_allclose(outputs_of(run, gpu), outputs_of(run), atol=1e-2)
+
+
+def test_tetris_is_learned_on_a_gpu(gpu):
+    run = gridplay.train("tetris", steps=100_000, device=gpu)
+    env = {"height": 10, "max_episode_steps": 500}
+    assert gridplay.evaluate("tetris", gridplay.load(run.path), 30, env=env).mean > 80
