@@ -29,7 +29,7 @@ def main() -> None:
     arena.show(as_json(result))
     for each in result.policies:
         played = each.wins + each.draws + each.losses
-        low, high = score_interval(each.wins, played)
+        low, high = score_interval(each.wins / played, played)
         print(f"{each.name} won {each.wins / played:.1%} ({low:.1%} to {high:.1%})")
 
     print("\nAt equal depth instead of equal time")

@@ -44,7 +44,7 @@ def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:
         for step in play(driver, players[::side], len(seeds)):
             results.update(side * episode.score for episode in step.episodes)
     score = (results[1] + results[0] / 2) / results.total()
-    low, high = score_interval(score * results.total(), results.total())
+    low, high = score_interval(score, results.total())
     return f"{score:.1%} ({low:.1%} to {high:.1%}) | {results[1]}-{results[0]}-{results[-1]}"
 
 

@@ -31,7 +31,7 @@ def head(*titles: str) -> None:
 def share(results: Sequence[int]) -> str:
     """The share of the points, a draw counting a half, with its 95% interval."""
     points = sum(result + 1 for result in results) / 2
-    low, high = score_interval(points, len(results))
+    low, high = score_interval(points / len(results), len(results))
     return f"{points / len(results):.1%} ({100 * low:.1f} to {100 * high:.1f})"
 
 

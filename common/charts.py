@@ -1,31 +1,66 @@
 """What all charts share."""
 
 import io
+import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from .files import write_atomically
+
+CHART_SUFFIXES = (".png", ".svg", ".pdf")
+
+_log = logging.getLogger(__name__)
 
 
 @contextmanager
 def chart(
     path: Path, title: str, width: float = 7, height: float = 4, beside: Any = None
 ) -> Iterator[Any]:
-    """Gives axes to draw on, with a picture `beside` them if any, then saves a PNG."""
-    from matplotlib import rc_context
+    """Gives axes to draw on, with a picture `beside` them if any, then saves as the suffix says."""
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
-    with rc_context({"text.parse_math": False}):  # names are text, even with a $ in them
-        figure = Figure((width, height), dpi=120, layout="constrained")
-        *others, axes = figure.subplots(1, 1 if beside is None else 2, squeeze=False)[0]
-        for other in others:
-            other.imshow(beside)
-            other.set_axis_off()
-        axes.set_title(title, fontsize=10, wrap=True)
-        axes.spines[["top", "right"]].set_visible(False)
-        yield axes
-        data = io.BytesIO()
-        figure.savefig(data, format="png")
+    figure = Figure((width, height), dpi=120, layout="constrained")
+    *others, axes = figure.subplots(1, 1 if beside is None else 2, squeeze=False)[0]
+    for other in others:
+        other.imshow(beside)
+        other.set_axis_off()
+    axes.set_title(title, fontsize=10, wrap=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    yield axes
+    _make_legible(figure.findobj(Text))
+    data, suffix = io.BytesIO(), path.suffix.lower()
+    figure.savefig(data, format=suffix[1:] if suffix in CHART_SUFFIXES else "png")
     write_atomically(path, data.getvalue())
+
+
+def _make_legible(texts: list[Any]) -> None:
+    """Names are text, even with a $ in them, and may be in any script."""
+    wanted = {letter for text in texts for letter in text.get_text() if not letter.isascii()}
+    families, missing = _fonts_for(wanted)
+    if missing:
+        _log.warning("no installed font has %a, so the chart shows codes", "".join(sorted(missing)))
+    codes = {ord(letter): ascii(letter)[1:-1] for letter in missing}
+    for text in texts:
+        if text.get_text():
+            text.set(text=text.get_text().translate(codes), parse_math=False)
+            text.set_fontfamily([*text.get_fontfamily(), *families])
+
+
+def _fonts_for(letters: set[str]) -> tuple[list[str], set[str]]:
+    """The families that have what the usual one lacks, and the letters that none has."""
+    from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+
+    def lacking(family: str | None) -> set[str]:
+        font = get_font(findfont(FontProperties(family=family)))
+        return {letter for letter in letters if not font.get_char_index(ord(letter))}
+
+    families, letters = list[str](), lacking(None)
+    upright = {font.name for font in fontManager.ttflist if font.weight == 400}
+    for family in sorted(upright, key=lambda name: ("Sans" not in name, name)):
+        with suppress(OSError, RuntimeError):  # such as a font of bitmaps
+            if letters and "Last Resort" not in family and (left := lacking(family)) < letters:
+                families, letters = [*families, family], left
+    return families, letters

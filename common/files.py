@@ -1,27 +1,25 @@
-"""Reading the files that users write, and writing ours safely."""
+"""Paths, and the one way to write a file: whatever happens, it is whole or absent."""
 
 import codecs
 import csv
 import io
 import os
-import re
+import secrets
 import sys
-import tomllib
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, TypeVar
 
 from .errors import UsageError
-from .options import Typed, whole_number
 
-MAX_BYTES = 1_000_000
+PARTIAL = ".partial"  # ends the hidden name that a file has until it is whole
+
 _MAX_NAME, _MAX_PATH = 255, 4000  # in bytes
+_SHARING_TRIES, _SHARING_SECONDS = 200, 0.05
 
-# Valid TOML that Python cannot cope with: tomllib's time and memory grow with the square of a
-# key's parts, and a number with thousands of digits cannot even be printed.
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"[^"\n]{0,99}+"|'[^'\n]{0,99}+')[ \t]*+"""
-_OUTSIZED = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{100}}|0[xob]\w{{1000}}", re.MULTILINE)
+_Result = TypeVar("_Result")
 
 
 def user_path(given: str | Path) -> Path:
@@ -39,52 +37,22 @@ def user_path(given: str | Path) -> Path:
     return path
 
 
-def read_text_file(path: str | Path, limit: int = MAX_BYTES) -> str:
-    """The text of a small file, in UTF-8 or, as some Windows tools save it, UTF-16."""
-    try:
-        with user_path(path).open("rb") as file:
-            data = file.read(limit + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > limit:
-        raise UsageError(f"{path} is larger than the limit of {limit:,} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text (byte {error.start})") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+def output_file(given: str | Path, *suffixes: str) -> Path:
+    """Where a command will write. What is bound to fail is refused before the work, not after."""
+    path = user_path(given)
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise UsageError(f"cannot write {path}: name a {' or '.join(suffixes)} file")
+    if path.is_dir():
+        raise UsageError(f"cannot write {path}: it is a folder")
+    if not path.parent.is_dir():
+        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    require_writable(path.parent)
+    return path
 
 
-def read_toml_file(path: str | Path) -> dict[str, Any]:
-    return parse_toml(read_text_file(path), str(path))
-
-
-def parse_toml(text: str, source: str) -> dict[str, Any]:
-    if found := _OUTSIZED.search(text):
-        line = text.count("\n", 0, found.end()) + 1
-        raise UsageError(f"{source} has a key or a number that is far too long, in line {line}")
-    try:
-        return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{source} is not valid TOML: {error}") from None
-
-
-def check_format(version: Any, newest: int) -> None:
-    """Refuse a file's `format` unless this release reads it."""
-    if (number := whole_number("format", Typed(version), 1)) > newest:
-        raise UsageError(f"format {number} needs a newer gridplay")
-
-
-def lower_keys(table: dict[str, Any]) -> dict[str, Any]:
-    """One table's keys as option names: `Learning-Rate` is `learning_rate`."""
-    lowered: dict[str, Any] = {}
-    for key, value in table.items():
-        name = key.strip().lower().replace("-", "_")
-        if name in lowered:
-            raise UsageError(f"{name} is given twice")
-        lowered[name] = value
-    return lowered
+def require_writable(folder: Path) -> None:
+    with writing(folder), _reserved(folder / f".{secrets.token_hex(8)}{PARTIAL}"):
+        pass
 
 
 @contextmanager
@@ -98,32 +66,80 @@ def writing(path: Path) -> Iterator[None]:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """Whatever happens, `path` holds either its old content or all of the new."""
-    partial = path.with_name(f".{path.name}.partial")
+    target = path.resolve()  # a link stays a link
+    with writing(path), _reserved(target.with_name(f".{secrets.token_hex(8)}{PARTIAL}")) as partial:
+        _fill_and_rename(partial, data, target)
+
+
+def write_if_absent(path: Path, data: bytes) -> bool:
+    """Of several processes that want one name, only one is told that it has written there."""
+    reserved = _reserved(path.with_name(f".{path.name}{PARTIAL}"))
+    with writing(path), suppress(FileExistsError), reserved as partial:
+        if not path.exists():
+            _fill_and_rename(partial, data, path)
+            return True
+    return False
+
+
+@contextmanager
+def _reserved(partial: Path) -> Iterator[Path]:
+    partial.touch(exist_ok=False)
     try:
-        with writing(path):
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
+        yield partial
     finally:
         with suppress(OSError):
             partial.unlink()
 
 
-def append_whole(file: BinaryIO, data: bytes) -> None:
-    """Add all of `data` to an unbuffered file or, if the disk fills, none of it."""
-    size = file.tell()
-    with writing(Path(file.name)):
+def _fill_and_rename(partial: Path, data: bytes, path: Path) -> None:
+    with partial.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    when_unshared(lambda: partial.replace(path))
+
+
+def when_unshared(action: Callable[[], _Result]) -> _Result:
+    """Windows lets nobody replace a file that is open, nor open one that is being replaced."""
+    for _ in range(_SHARING_TRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_SHARING_SECONDS)
+    return action()
+
+
+def append_whole(path: Path, data: bytes) -> None:
+    """Add all of `data` to a log or, if the disk fills, none of it."""
+    with writing(path), path.open("ab", buffering=0) as file:
+        size = file.tell()
         try:
             while data:
                 data = data[file.write(data) :]
         except OSError:
-            file.seek(file.truncate(size))
+            file.truncate(size)
             raise
 
 
-def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    _write_for_excel(path, _csv_bytes(rows))
+
+
+def append_csv(path: Path, row: Iterable[Any]) -> None:
+    data = _csv_bytes([row])
+    with writing(path), path.open("rb") as file:
+        lacks_bom = not data.isascii() and file.read(3) != codecs.BOM_UTF8
+    if lacks_bom:
+        _write_for_excel(path, path.read_bytes() + data)
+    else:
+        append_whole(path, data)
+
+
+def _write_for_excel(path: Path, data: bytes) -> None:
+    """It reads UTF-8 only after a BOM. Plain ASCII gets none, since a BOM trips other readers."""
+    write_atomically(path, data if data.isascii() else codecs.BOM_UTF8 + data)
+
+
+def _csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(map(_as_text, row) for row in rows)
     return text.getvalue().encode(errors="replace")

@@ -5,6 +5,7 @@ runs thousands of those as it compiles.
 """
 
 import _thread
+import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -32,3 +33,16 @@ def repeating_lost_interrupts() -> Iterator[None]:
         yield
     finally:
         sys.unraisablehook = usual
+
+
+@contextmanager
+def terminating_as_interrupt() -> Iterator[None]:
+    """A scheduler's or a container's SIGTERM ends a command as tidily as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)

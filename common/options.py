@@ -96,6 +96,8 @@ class Option:
     def check(self, given: Any) -> Any:
         """The value as a plain Python one of the declared type."""
         value = self._interpret(given) if isinstance(given, Typed) else given
+        if isinstance(value, float) and value.is_integer() and int in self.kinds:
+            value = int(value)  # 1e6
         if isinstance(value, bool | np.bool_):
             if bool in self.kinds:
                 return bool(value)
@@ -123,8 +125,6 @@ class Option:
         value = guess_value(text)
         if str in self.kinds and type(value) not in self.kinds:
             return text
-        if isinstance(value, float) and value.is_integer() and int in self.kinds:
-            return int(value)  # 1e6
         return bool(value) if self.kinds == (bool,) and value in (0, 1) else value
 
 

@@ -14,6 +14,7 @@ class Stream(IntEnum):
     RECORDING = 3
     NETWORK = 4
     STRENGTH = 5
+    VALIDATION = 6
 
 
 def game_seeds(seed: int, stream: Stream, count: int, *key: int) -> list[int]:

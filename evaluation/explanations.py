@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,25 +52,35 @@ def play_moves(live: LiveGame, moves: Sequence[str]) -> None:
         live.move(action)
 
 
-def heat_map(state: State, analysis: Analysis) -> np.ndarray | None:
-    """The best candidate's value at each cell, NaN elsewhere; `None` if actions are not cells."""
-    cells = [(state.game.action_cell(each.action), each.value) for each in analysis.candidates]
-    if not any(cell for cell, _ in cells):
-        return None
-    values = np.full(state.observe().shape[-2:], np.nan)
-    for cell, value in cells:
-        if cell is not None:
-            values[cell] = np.fmax(values[cell], value)
-    return values
+class HeatMap(NamedTuple):
+    values: np.ndarray  # [height, width] of the best candidate at each cell; NaN where none is
+    is_bound: np.ndarray  # where the true value may be lower, by any amount
+
+
+def heat_map(state: State, analysis: Analysis) -> HeatMap | None:
+    """`None` if actions are not cells."""
+    shape = state.observe().shape[-2:]
+    heat = HeatMap(np.full(shape, np.nan), np.zeros(shape, bool))
+    for each in sorted(analysis.candidates, key=lambda each: (each.value, not each.is_bound)):
+        if (cell := state.game.action_cell(each.action)) is not None:
+            heat.values[cell], heat.is_bound[cell] = each.value, each.is_bound
+    return None if np.isnan(heat.values).all() else heat
 
 
 def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> None:
-    values = heat_map(state, analysis)
-    if values is None:
+    """Only values get a colour. Bounds cannot be ranked, so they are written out instead."""
+    if (heat := heat_map(state, analysis)) is None:
         raise UsageError("there is no heat map: this policy gave no values for cells")
+    values, is_bound = heat
+    if is_bound.any():
+        title += "\n≤ marks a bound: the search left that move once it could not be the best"
     with chart(path, title, width=10.5, height=5.6, beside=state.game.draw(state.record)) as axes:
-        heat = axes.imshow(values, cmap="viridis")
-        axes.figure.colorbar(heat, label="value for the side to move", shrink=0.8)
+        scale = {"vmin": np.nanmin(values), "vmax": np.nanmax(values)}
+        painted = axes.imshow(np.where(is_bound, np.nan, values), cmap="viridis", **scale)
+        axes.figure.colorbar(painted, label="value for the side to move", shrink=0.8)
+        for row, column in zip(*is_bound.nonzero(), strict=True):
+            text, size = f"≤\n{values[row, column]:z.2f}", min(10, 85 / max(values.shape))
+            axes.text(column, row, text, ha="center", va="center", fontsize=size)
         sides = {"to move": state.player, "opponent": 1 - state.player}
         for plane, (label, player) in zip(state.observe(), sides.items(), strict=False):
             rows, columns = plane.nonzero()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..common.errors import unknown
-from ..common.files import check_format, read_toml_file
+from ..common.reading import check_format, read_toml_file
 from ..common.seeds import Stream, game_seeds
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.game import Game

@@ -6,10 +6,13 @@ from ..common.errors import UsageError
 from ..common.imports import has_scheme
 from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES
-from ..envs.task import SEATING, WRAPPER_KEYS, Task, is_nobody, merge_options
+from ..envs.task import LIMIT, SEATING, WRAPPER_KEYS, Task, is_nobody, merge_options
 from ..policies.policy import Policy, require_bare
 from ..policies.run_files import require_trust_in
 from ..policies.specs import PolicyLike, is_path, resolve_policy
+
+# For an outside env with no limit of its own. An Atari episode has at most 27,000 steps.
+OUTSIDE_CAP = 30_000
 
 
 def policy_for(task: Task, policy: PolicyLike, trust: bool = False) -> Policy:
@@ -40,6 +43,11 @@ def task_for(task: Task, policy: Policy, trust: bool = False) -> Task:
     wrappers = {key: vars(trained)[key] for key in WRAPPER_KEYS}
     require_trust_in(wrappers, trust)
     return task.but(**wrappers)
+
+
+def capped(task: Task) -> Task:
+    """With a step limit, unless it has one, so that every episode ends."""
+    return task.with_defaults({LIMIT: task.kind.evaluation_cap if task.kind else OUTSIDE_CAP})
 
 
 def shared_task(task: Task, entrants: Sequence[Policy]) -> Task:

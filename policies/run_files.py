@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from ..common.errors import UsageError, within
-from ..common.files import check_format, lower_keys, read_toml_file
 from ..common.imports import has_scheme, require_trust
 from ..common.options import typed_values
+from ..common.reading import check_format, lower_keys, read_toml_file
 from ..envs.registry import find_name
 from ..envs.task import WRAPPER_KEYS, Task
 
 CONFIG, CHECKPOINT = "config.toml", "checkpoint.safetensors"
-CONFIG_VERSION = 2
+HISTORY = "history"  # a folder of earlier weights
+CONFIG_VERSION = 3
 TASK_KEYS = ("game", "env", *WRAPPER_KEYS)
 
 
@@ -20,6 +21,29 @@ def config_file(run: Path) -> Path:
     if not (run / CONFIG).is_file():
         raise UsageError(f"{run} is not a run folder: it has no {CONFIG}")
     return run / CONFIG
+
+
+def history_file(run: Path, which: int | str) -> Path:
+    return run / HISTORY / f"{which}.safetensors"
+
+
+def checkpoint_file(run: Path, which: int | str, every: object) -> Path:
+    """A multiple of `checkpoint_every` stands for the first update that reached it."""
+    if which == "last":
+        return run / CHECKPOINT
+    if history_file(run, which).is_file():
+        return history_file(run, which)
+    if isinstance(which, str):
+        raise UsageError(f"{run} has no best checkpoint: only training with eval_every finds one")
+    names = (path.stem for path in (run / HISTORY).glob("*.safetensors"))
+    kept = sorted(int(name) for name in names if name.isdecimal())
+    if not kept:
+        raise UsageError(f"{run} has no history: only training with checkpoint_every keeps one")
+    is_multiple = isinstance(every, int) and every > 0 and which % every == 0
+    if not is_multiple or which > kept[-1]:
+        shown = ", ".join(map(str, kept if len(kept) <= 20 else [*kept[:10], "...", *kept[-10:]]))
+        raise UsageError(f"{run} has no checkpoint at {which} steps; it has {shown}")
+    return history_file(run, next(steps for steps in kept if steps > which))
 
 
 def read_layer(path: str | Path, game: object = None) -> dict[str, Any]:
@@ -30,6 +54,8 @@ def read_layer(path: str | Path, game: object = None) -> dict[str, Any]:
         check_format(layer.get("format", 1), CONFIG_VERSION)
         if not isinstance(env := layer.get("env", {}), dict):
             raise UsageError("env must be a table: [env]")
+        if not isinstance(layer.get("digests", {}), dict):
+            raise UsageError("digests must be a table: [digests]")
         is_ours = find_name(str(game or layer.get("game")))  # others' names may have capitals
         layer["env"] = typed_values(lower_keys(env) if is_ours else env)
     return layer

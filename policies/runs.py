@@ -1,28 +1,34 @@
 """A trained run as a policy. The shipped agents are runs too, in `games/<game>/pretrained/`."""
 
 import os
+import re
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.imports import has_scheme, imported, require_trust
 from ..common.options import Options, option, option_like
+from ..envs.registry import GAMES, find_name
 from ..envs.task import Task, is_nobody
 from .policy import OBSERVATION, Policy
-from .registry import spec_options
-from .run_files import CHECKPOINT, config_file, read_layer, task_in
+from .registry import PRETRAINED, pretrained_folder, spec_options
+from .run_files import checkpoint_file, config_file, read_layer, task_in
 from .search.guided import MAX_SIMULATIONS, GuidedSearch
 
 if TYPE_CHECKING:
     from .networks.agent import Agent
-    from .networks.checkpoint import Origin
+    from .networks.checkpoint import Checkpoint, Origin
     from .networks.custom import Network
 
 
 class RunOptions(Options):
     """An agent from gridplay's own trainers; a run folder takes the same options."""
 
+    checkpoint: int | Literal["last", "best"] = option(
+        "last", "which of a run's weights: best is by eval_every, and a number counts steps", 1
+    )
     simulations: int | None = option(
         None, "of a search that it guides; 100 after alphazero, else 0", 0, MAX_SIMULATIONS
     )
@@ -31,40 +37,76 @@ class RunOptions(Options):
     untrained: bool = option(False, "the same network as it was before training, to compare with")
 
 
-def load(path: str | Path, network: "Network | None" = None, *, trust: bool = False) -> Policy:
-    """A run's policy, on the CPU.
+def load(
+    path: str | Path,
+    network: "Network | None" = None,
+    *,
+    game: str | None = None,
+    trust: bool = False,
+) -> Policy:
+    """The policy of a run, or of a `game`'s `"pretrained"`, on the CPU. Both take their options.
 
     If it trained your own `network`, pass one like it, or `trust` the `py:` name in its config.
     """
-    policy = load_with(Path(path), RunOptions(), network, trust)
+    name = None if game is None else find_name(game) or game
+    is_shipped = isinstance(path, str) and (name is not None or not os.path.isdir(path))  # noqa: PTH112
+    spec = str(path) if is_shipped and is_pretrained(str(path)) else folder_spec(path)
+    policy = load_with(*locate(spec, name), network, trust)
+    if name not in (None, policy.trained_on):
+        raise UsageError(f"this policy was trained on {policy.trained_on}, not {name}")
     if network is None:
-        vars(policy)["_spec"] = str(path)
+        vars(policy)["_spec"] = spec
     return policy
 
 
-def load_spec(spec: str, trust: bool) -> Policy:
-    """The policy for `folder` or `folder:key=value,key=value`."""
+def is_pretrained(spec: str) -> bool:
+    return spec.partition(":")[0].strip().lower() == PRETRAINED
+
+
+def folder_spec(path: str | PathLike[str]) -> str:
+    """A folder as a spec or an argument: `random`, `py:a` and `-a` would mean something else."""
+    text = os.fspath(path)
+    text += os.sep * (text != text.rstrip())
+    return (
+        text if Path(text).is_absolute() or re.match(r"~|[\w.]+[/\\]", text) else f".{os.sep}{text}"
+    )
+
+
+def locate(spec: str, game: str | None) -> tuple[Path, RunOptions]:
+    """What `folder` or `pretrained` stands for, with any `:key=value,key=value` after it."""
     folder, _, options = spec.rpartition(":")
-    if "=" not in options or not folder or os.path.isdir(spec):  # noqa: PTH112 (never raises)
+    if is_pretrained(spec):
+        if game not in GAMES or not pretrained_folder(game).is_dir():
+            games = ", ".join(name for name in GAMES if pretrained_folder(name).is_dir())
+            raise UsageError(f"{PRETRAINED} needs its game, one of {games}")
+        folder, options = str(pretrained_folder(game)), spec.partition(":")[2]
+    elif "=" not in options or not folder or os.path.isdir(spec):  # noqa: PTH112 (never raises)
         folder, options = spec, ""
-    return load_with(Path(folder), RunOptions.build(spec_options(options), "run"), None, trust)
+    return user_path(folder), RunOptions.build(spec_options(options), "run")
+
+
+def read_run(path: Path, which: int | str) -> tuple[dict[str, Any], Task, "Checkpoint", "Origin"]:
+    """A run's config and one of its checkpoints. Nothing that they name is run."""
+    config = read_layer(config_file(path))
+    task = task_in(config).checked()
+    file = checkpoint_file(path, which, config.get("checkpoint_every"))
+    from .networks.checkpoint import Checkpoint, Origin  # after the quick checks: it imports torch
+
+    checkpoint = Checkpoint.load(file)
+    origin = checkpoint.origin or Origin(*_origin_in_format_1(task, str(config.get("algo"))))
+    return config, task, checkpoint, origin
 
 
 def load_with(
     path: Path, options: RunOptions, network: "Network | None" = None, trust: bool = False
 ) -> Policy:
-    config = read_layer(config_file(path := user_path(path)))
-    task = task_in(config).checked()
-    from .networks.checkpoint import Checkpoint, Origin  # after the quick checks: it imports torch
-
-    checkpoint = Checkpoint.load(path / CHECKPOINT)
+    config, task, checkpoint, origin = read_run(path, options.checkpoint)
     if network is not None and checkpoint.architecture.kind != "custom":
         raise UsageError(f"{path} trained a built-in network, so it takes no network=")
     if network is None and has_scheme(config.get("network"), "py"):
         require_trust(config["network"], trust, "network=")
         network = imported(config["network"])
     agent = checkpoint.make_agent(network, trained=not options.untrained)
-    origin = checkpoint.origin or Origin(*_origin_in_format_1(task, str(config.get("algo"))))
     return policy_of(agent, task, origin, options)
 
 

@@ -1,11 +1,13 @@
 """Policy specs: a name with options, a run folder, `py:module.name` or `engine:PATH`."""
 
 import inspect
+import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from ..common.errors import UsageError
@@ -13,10 +15,13 @@ from ..common.imports import has_scheme, import_path, imported
 from ..envs.core.game import Game
 from . import registry, runs
 from .policy import FunctionPolicy, Policy, Wrapping, require_bare
+from .run_files import CHECKPOINT
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
 MAX_SPEC_LENGTH = 4096
+
+_log = logging.getLogger(__name__)
 
 
 def resolve_policy(policy: PolicyLike, game: type[Game] | None, trust: bool = False) -> Policy:
@@ -24,8 +29,8 @@ def resolve_policy(policy: PolicyLike, game: type[Game] | None, trust: bool = Fa
     if isinstance(policy, Policy):
         return policy
     if isinstance(policy, str | PathLike):
-        resolved = _from_spec(str(policy).strip(), game, trust)
-        vars(resolved)["_spec"] = str(policy).strip()
+        resolved = _from_spec(spec := spec_of(policy).strip(), game, trust)
+        vars(resolved)["_spec"] = spec
         return resolved
     made: Any = policy.func if isinstance(policy, partial) else policy
     if inspect.isclass(made) and issubclass(made, Policy):
@@ -50,7 +55,7 @@ def name_of(policy: PolicyLike) -> str:
 def spec_of(policy: PolicyLike) -> str:
     """The spec that makes this policy again, as it is now; failing that, an unnamed one."""
     if not isinstance(policy, Policy):
-        return str(policy) if isinstance(policy, PathLike) else import_path(policy)
+        return runs.folder_spec(policy) if isinstance(policy, PathLike) else import_path(policy)
     if "_spec" in vars(policy):
         return vars(policy)["_spec"]
     if isinstance(policy, FunctionPolicy):
@@ -80,7 +85,9 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
     if name == "engine":
         return registry.outside_engine(rest, game)
     if spec and name not in registry.policy_sources(game) and is_path(spec):
-        return runs.load_spec(spec, trust)
+        return runs.load_with(*runs.locate(spec, None), trust=trust)
+    if os.path.isfile(Path(spec, CHECKPOINT)):  # noqa: PTH113 (never raises)
+        _log.warning("%s is the built-in policy; the run of that name is %s", spec, f"./{spec}")
     policy = registry.policy_class(name, game).build(registry.spec_options(rest), name)
     if game is not None and name == registry.PRETRAINED:
         return runs.load_with(registry.pretrained_folder(game.name), policy)

@@ -2,10 +2,11 @@
 
 import argparse
 import math
+import re
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
+from ..common.files import output_file
 from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
 from .sources import Source, add_source_arguments
 from .ui.console import print_table
@@ -23,7 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    moves = [move for move in args.moves.split(",") if move.strip()]
+    moves = [move for move in re.split("[,;\uff0c]", args.moves) if move.strip()]
+    picture = None if args.heatmap is None else output_file(args.heatmap)
     with Source(args) as source:
         policy, replay = source.policy(args.policy), source.replay
         live = source.start(args.seed or 0, at=replay.last_decision if replay else 0)
@@ -31,9 +33,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         play_moves(live, moves)
         state, analysis = live.state, explain(live, policy, args.seed or 0)
     name, heat = state.game.action_name, heat_map(state, analysis)
-    if args.heatmap is not None:
+    if picture is not None:
         title = f"{args.policy} plays {name(analysis.action)}"
-        save_heat_map(state, analysis, title, Path(args.heatmap))
+        save_heat_map(state, analysis, title, picture)
     return {
         "position": state.to_text(),
         "action": analysis.action,
@@ -49,7 +51,10 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
             {"action": each.action, "name": name(each.action), "value": each.value, **each.notes}
             for each in analysis.candidates
         ],
-        "heat_map": None if heat is None else [list(map(_known, row)) for row in heat.tolist()],
+        "heat_map": None
+        if heat is None
+        else [list(map(_known, row)) for row in heat.values.tolist()],
+        "heat_map_bounds": None if heat is None else heat.is_bound.tolist(),
     }
 
 
@@ -74,11 +79,16 @@ def show(result: dict[str, Any]) -> None:
         columns = list(dict.fromkeys(key for each in candidates for key in each))
         rows = [[_cell(key, each.get(key, "")) for key in columns] for each in candidates]
         title = f"The best {len(candidates)} of {len(result['candidates'])} candidates"
+        title += ", as far as bounds can tell" * ("bound" in columns)
         print_table(title, [f">{column}" for column in columns], rows)
     if result["heat_map"]:
-        print("Values x 100")
-        for row in result["heat_map"]:
-            print("".join("   ." if cell is None else f"{100 * cell:z4.0f}" for cell in row))
+        print("Values x 100" + "; <N is at most N" * any(map(any, result["heat_map_bounds"])))
+        for row in zip(result["heat_map"], result["heat_map_bounds"], strict=True):
+            print("".join(f"{text:>5}" for text in map(_heat_cell, *row)))
+
+
+def _heat_cell(value: float | None, is_bound: bool) -> str:
+    return "." if value is None else f"{'<' * is_bound}{100 * value:z.0f}"
 
 
 def _cell(key: str, value: Any) -> str:

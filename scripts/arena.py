@@ -45,7 +45,7 @@ def show(result: dict[str, Any]) -> None:
     ranked = sorted(result["policies"], key=lambda standing: -standing["elo"])
     columns = ("policy", ">W-D-L", ">Elo", ">nodes", ">cutoffs", ">sims", ">depth", ">ms")
     print_table(f"{title}; work is per move", columns, list(map(_standing_row, ranked)))
-    heads = ("policy", "against", ">W-D-L", ">score", ">95% interval")
+    heads = ("policy", "against", ">W-D-L", ">distinct", ">score", ">95% interval")
     print_table("Pairs", heads, list(map(_pair_row, result["pairs"])))
     names = [standing["name"] for standing in result["policies"]]
     faults = Counter(
@@ -76,4 +76,5 @@ def _standing_row(row: dict[str, Any]) -> list[str]:
 
 def _pair_row(row: dict[str, Any]) -> list[str]:
     interval = " to ".join(f"{end:.1%}" for end in row["ci95"])
-    return [row["first"], row["second"], _record(row), f"{row['score']:.1%}", interval]
+    distinct = f"{row['distinct']:,}"
+    return [row["first"], row["second"], _record(row), distinct, f"{row['score']:.1%}", interval]

@@ -2,6 +2,7 @@
 
 import argparse
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
@@ -58,16 +59,31 @@ def show(result: dict[str, Any]) -> None:
         if own := {name: value for name, value in each["env"].items() if name not in shared}:
             print(f"{each['policy']} played with its own {describe_options(own)}")
         print_saved(each["replays"], f"{each['policy']}: ")
-        if capped := each["capped"]:
-            print(f"{each['policy']}: {capped:,} met the cap of {max(each['steps']):,} steps")
+        for notice in _notices(each):
+            print(f"{each['policy']}: {notice}")
+
+
+def _notices(result: dict[str, Any]) -> Iterator[str]:
+    episodes, distinct = len(result["scores"]), result["distinct"]
+    if capped := result["capped"]:
+        yield (
+            f"{capped:,} met the cap of {max(result['steps']):,} steps, and count with the score "
+            "that they had then; --env max_episode_steps=N moves the cap"
+        )
+    if distinct == 1 < episodes:
+        yield f"all {episodes:,} episodes were the same game"
+    elif distinct < episodes:
+        yield f"only {distinct:,} of the games are distinct, and the interval counts those"
+    if distinct < episodes and result["score_range"] == (-1, 1):
+        yield "`gridplay arena` varies the openings"
 
 
 def _row(result: dict[str, Any]) -> list[str]:
-    number = score_format(result["mean"])
+    number, (low, high) = score_format(result["mean"]), result["ci95"]
     return [
         result["policy"],
         number(result["mean"]),
-        " to ".join(map(number, result["ci95"])) if len(result["scores"]) > 1 else "",
+        " to ".join(map(number, (low, high))) if low < high else "",
         f"{median(result['scores']):,.0f}",
         f"{fmean(result['steps']):,.0f}",
         ", ".join(f"{end} {count:,}" for end, count in Counter(result["ends"]).most_common()),

@@ -85,8 +85,9 @@ def add_flags(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
         if bool in item.kinds:
             parser.add_argument(f"--{name}", action="store_true", help=item.help)
         else:
+            text = item.help.replace("%", "%%")
             read = str if str in item.kinds else Typed  # a title may be "none"
-            parser.add_argument(f"--{name}", type=read, metavar=metavar_of(item), help=item.help)
+            parser.add_argument(f"--{name}", type=read, metavar=metavar_of(item), help=text)
 
 
 def metavar_of(item: Option) -> str:

@@ -7,11 +7,12 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from importlib import import_module
+from io import TextIOWrapper
 from typing import NoReturn
 
 from .. import __version__
 from ..common.errors import UsageError, as_usage_error
-from ..common.interrupts import repeating_lost_interrupts
+from ..common.interrupts import repeating_lost_interrupts, terminating_as_interrupt
 
 # Only the chosen command's module is imported. Each has `add_arguments`, `run`, which returns
 # the JSON object, and `show`, which prints that object for people.
@@ -35,8 +36,9 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _print_any_name()
     try:
-        with repeating_lost_interrupts():
+        with repeating_lost_interrupts(), terminating_as_interrupt():
             _run(list(sys.argv[1:] if argv is None else argv))
     except KeyboardInterrupt as interrupt:
         print("gridplay: interrupted.", *interrupt.args, file=sys.stderr)
@@ -52,6 +54,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _print_any_name() -> None:
+    """A path goes out as its own bytes, and a letter that the stream lacks as its code."""
+    if isinstance(sys.stdout, TextIOWrapper):
+        is_unicode = sys.stdout.encoding.lower() == "utf-8"
+        sys.stdout.reconfigure(errors="surrogateescape" if is_unicode else "backslashreplace")
+
+
 def _run(argv: list[str]) -> None:
     parser = _Parser(prog="gridplay", description="Fast, exact grid games for RL and search.")
     parser.add_argument("--version", action="version", version=f"gridplay {__version__}")
@@ -65,7 +74,7 @@ def _run(argv: list[str]) -> None:
     command, own = import_module(f".{COMMANDS[argv[0]][0]}", __package__), parsers[argv[0]]
 
     from .flags import add_import_argument, import_module_of
-    from .ui.console import announce_compiling
+    from .ui.console import announce_compiling, notices
 
     # First, since a user's learner has flags. Whatever their code prints stays out of the JSON.
     output = sys.stderr if "--json" in argv else sys.stdout
@@ -78,7 +87,7 @@ def _run(argv: list[str]) -> None:
     own.add_argument("--seed", type=int, metavar="N", help=seed_help)
     own.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     args = own.parse_intermixed_args(argv[1:])
-    with redirect_stdout(output), announce_compiling(getattr(args, "game", None)):
+    with redirect_stdout(output), announce_compiling(getattr(args, "game", None)), notices():
         result = command.run(args)
     if args.json:
         print(json.dumps(result, default=str))

@@ -4,8 +4,8 @@ import argparse
 from dataclasses import asdict
 from typing import Any
 
-from ..common.errors import UsageError
-from ..common.files import user_path
+from ..common.charts import CHART_SUFFIXES
+from ..common.files import output_file
 from ..trainers.sweeps.curves import Style, plot_runs
 from .flags import add_flags, read_flags
 from .ui.console import print_table
@@ -13,18 +13,17 @@ from .ui.console import print_table
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="a run, a sweep or a folder of runs")
-    parser.add_argument("--out", default="curves.png", metavar="FILE", help="(default curves.png)")
+    text = "a PNG, SVG or PDF file (default curves.png)"
+    parser.add_argument("--out", default="curves.png", metavar="FILE", help=text)
     parser.add_argument("--labels", nargs="+", default=[], metavar="TEXT", help="one a curve")
     add_flags(parser, Style)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     style = read_flags(args, Style)
-    out = user_path(args.out)
-    if out.suffix.lower() != ".png":
-        raise UsageError(f"--out must name a .png file, not {args.out}")
+    out = output_file(args.out, *CHART_SUFFIXES)
     plot = plot_runs(args.runs, out, style, args.labels)
-    return {"out": str(out), "x": style.x, **asdict(plot)}
+    return {"out": str(out), "x": style.x, "band": style.band, **asdict(plot)}
 
 
 def show(result: dict[str, Any]) -> None:

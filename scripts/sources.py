@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from ..common.errors import UsageError, unknown
-from ..common.files import read_text_file, user_path
+from ..common.files import user_path
 from ..common.options import parse_pairs, whole_number
+from ..common.reading import read_text_file
 from ..envs.registry import GAMES, find_name, game_class
 from ..envs.rendering.drawing import PLAYER_NAMES
 from ..envs.task import Task

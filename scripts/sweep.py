@@ -1,19 +1,21 @@
 """`gridplay sweep`."""
 
 import argparse
-import shlex
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ..common.errors import UsageError
 from ..common.files import user_path
+from ..common.folders import require_free
 from ..common.options import parse_pairs
 from ..common.workers.pool import Pool
-from ..trainers.sweeps.plans import Plan, parse_grid, resolve_trials
+from ..policies.runs import folder_spec
+from ..trainers.sweeps.plans import PLAN, SWEEP, Plan, parse_grid, resolve_trials
 from .flags import add_list_argument, add_pool_arguments, task_flags
-from .train import add_training_arguments, code_flags, settings_given
+from .train import add_training_arguments, code_flags, interruption, settings_given
 from .ui.console import print_table, progress_display, score_format
+from .ui.shell import command_line
 
 _SEEDS, _EVAL_EPISODES = 3, 100
 _FREE_ON_RESUME = ("resume", "module", "trust", "workers", "ray", "json")
@@ -33,25 +35,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     pool = Pool(workers=args.workers, ray=args.ray)
-    folder = _start(args) if args.resume is None else _resumed(args)
+    folder, code = _start(args) if args.resume is None else (_resumed(args), code_flags(args, []))
+    try:
+        from ..trainers.sweeps.sweep import finish_sweep
 
-    from ..trainers.sweeps.sweep import finish_sweep
+        with progress_display("sweep") as show_progress:
 
-    with progress_display("sweep") as show_progress:
+            def on_progress(fraction: float, finished: int, total: int) -> None:
+                show_progress(fraction, f"{finished:,} of {total:,} runs")
 
-        def on_progress(fraction: float, finished: int, total: int) -> None:
-            show_progress(fraction, f"{finished:,} of {total:,} runs")
-
-        try:
             trust = args.trust or args.resume is None  # what was typed, or checked as it was read
             return asdict(finish_sweep(folder, pool, trust, on_progress))
-        except KeyboardInterrupt:
-            hint = f"Go on with: gridplay sweep --resume {shlex.quote(str(folder))}"
-            first_run = next(folder.glob("*/seed-*"))
-            raise KeyboardInterrupt(hint + code_flags(args, first_run)) from None
+    except KeyboardInterrupt:
+        raise interruption("sweep", folder, code) from None
 
 
-def _start(args: argparse.Namespace) -> Path:
+def _start(args: argparse.Namespace) -> tuple[Path, list[str]]:
+    """The sweep's folder, and the flags that resuming it would need."""
     plan = Plan(
         parse_grid(args.grid),
         args.seed or 0,
@@ -61,10 +61,14 @@ def _start(args: argparse.Namespace) -> Path:
     )
     given = settings_given(args, "game", "algo") | task_flags(args)
     configs = resolve_trials(plan, given, args.preset, args.config, args.trust)
+    out = None if args.out is None else user_path(args.out)
+    if out is not None and not (out / PLAN).exists():
+        require_free(out, SWEEP)
 
     from ..trainers.sweeps.sweep import start_sweep  # after the quick checks: this imports torch
 
-    return start_sweep(args.out, plan, configs)
+    scorings = [replace(c, task=c.task.but(options=plan.eval_env)) for c in configs.values()]
+    return start_sweep(out, plan, configs), code_flags(args, [*configs.values(), *scorings])
 
 
 def _resumed(args: argparse.Namespace) -> Path:
@@ -75,7 +79,7 @@ def _resumed(args: argparse.Namespace) -> Path:
 
 
 def show(result: dict[str, Any]) -> None:
-    rows, folder = result["rows"], shlex.quote(result["sweep"])
+    rows, folder = result["rows"], folder_spec(result["sweep"])
     number = score_format(max(abs(row["mean"]) for row in rows))
     table = []
     for row in rows:
@@ -86,4 +90,5 @@ def show(result: dict[str, Any]) -> None:
     for run, reason in result["failed"].items():
         print(f"{run} failed: {reason}")
     print(f"The runs and the table are in {result['sweep']}")
-    print(f"  gridplay plot {folder}\n  tensorboard --logdir {folder}\n")
+    print(f"  {command_line('gridplay', 'plot', folder)}")
+    print(f"  {command_line('tensorboard', '--logdir', folder)}\n")

@@ -1,18 +1,20 @@
 """`gridplay train`."""
 
 import argparse
-import shlex
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..common.errors import UsageError
 from ..common.options import Option, Typed
+from ..policies.runs import folder_spec
 from ..trainers.registry import LEARNERS
 from . import flags
 from .ui.console import progress_display
+from .ui.shell import command_line
 
 if TYPE_CHECKING:
-    from ..trainers.trainer import Update
+    from ..trainers.config import Config
+    from ..trainers.updates import Update
 
 _PASSED_ON = ("game", "algo", "seed", "preset", "config", "out", "resume", "trust")
 
@@ -39,7 +41,7 @@ def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("--config", metavar="FILE", help="settings in TOML, such as a run's own")
     text = f"the {what}'s folder (default: new, in runs/)"
     parser.add_argument("--out", metavar="DIR", help=text)
-    parser.add_argument("--resume", metavar="DIR", help=f"finish an interrupted {what}")
+    parser.add_argument("--resume", metavar="DIR", help=f"go on with an interrupted {what}")
     flags.add_env_argument(parser)
     flags.add_wrap_arguments(parser)
     group = parser.add_argument_group("settings, which go over the preset and the config file")
@@ -48,7 +50,8 @@ def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
         algos = [algo for algo, declared in by_algo.items() if name in declared]
         text = item.help if len(algos) == len(LEARNERS) else f"{', '.join(algos)}: {item.help}"
         flag, metavar = f"--{name.replace('_', '-')}", flags.metavar_of(item)
-        group.add_argument(flag, type=Typed, metavar=metavar, help=text.replace("%", "%%"))
+        alone: Any = {"nargs": "?", "const": True} if item.kinds == (bool,) else {}
+        group.add_argument(flag, type=Typed, metavar=metavar, help=text.replace("%", "%%"), **alone)
 
 
 def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
@@ -74,29 +77,30 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         except KeyboardInterrupt:
             if folder is None:
                 raise
-            hint = f"Go on with: gridplay train --resume {shlex.quote(str(folder))}"
-            raise KeyboardInterrupt(hint + code_flags(args, folder)) from None
-    words = ["gridplay", "eval", read_config(result.path).task.label, str(result.path)]
+            code = code_flags(args, [read_config(folder)])
+            raise interruption("train", folder, code) from None
+    config = read_config(result.path)
+    words = config.task.label, folder_spec(result.path), *code_flags(args, [config])
     return {
         "run": str(result.path),
         "game": result.policy.trained_on,
         "steps": result.steps,
         "episodes": result.episodes,
         "seconds": result.seconds,
-        "eval_command": shlex.join(words) + code_flags(args, result.path),
+        "eval_command": command_line("gridplay", "eval", *words),
     }
 
 
-def code_flags(args: argparse.Namespace, run: Path) -> str:
-    """What a command that we suggest for this run needs, in order to find and run users' code."""
-    from ..trainers.config import read_config
+def interruption(command: str, folder: Path, code: Sequence[str]) -> KeyboardInterrupt:
+    words = command, "--resume", folder_spec(folder), *code
+    return KeyboardInterrupt(f"Go on with: {command_line('gridplay', *words)}")
 
-    imports = "" if args.module is None else f" --import {shlex.quote(args.module)}"
-    try:
-        read_config(run, trust=False)
-    except UsageError:
-        return f"{imports} --trust"
-    return imports + " --trust" * args.trust
+
+def code_flags(args: argparse.Namespace, configs: Iterable["Config"]) -> list[str]:
+    """What a command that we suggest for these runs needs, in order to find and run users' code."""
+    imports = [] if args.module is None else ["--import", args.module]
+    needs_trust = args.trust or any(config.names_code for config in configs)
+    return imports + ["--trust"] * needs_trust
 
 
 def _describe_progress(steps: int, metrics: dict[str, float]) -> str:
@@ -113,4 +117,5 @@ def _describe_progress(steps: int, metrics: dict[str, float]) -> str:
 def show(result: dict[str, Any]) -> None:
     trained = f"{result['steps']:,} steps ({result['episodes']:,} episodes)"
     print(f"Trained for {trained} in {result['seconds']:.0f} s, into {result['run']}")
-    print(f"  {result['eval_command']}\n  tensorboard --logdir {shlex.quote(result['run'])}\n")
+    board = command_line("tensorboard", "--logdir", folder_spec(result["run"]))
+    print(f"  {result['eval_command']}\n  {board}\n")

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from ..common.errors import UsageError
-from ..common.files import user_path
+from ..common.files import output_file, user_path
 from ..common.options import Options, option
 from ..envs.rendering.picture import Scene, picture_of
 from ..evaluation.replays.format import ReplayFolder
@@ -82,11 +82,7 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
         return
     if (pace.frames or 0) > _MAX_GIF_FRAMES:
         raise UsageError(f"a GIF has at most {_MAX_GIF_FRAMES:,} frames; --every skips positions")
-    path = user_path(args.gif)
-    if path.suffix.lower() != ".gif":
-        raise UsageError(f"--gif takes the name of a .gif file, not {args.gif!r:.80}")
-    if not path.parent.is_dir():
-        raise UsageError(f"cannot write {args.gif}: there is no folder {path.parent}")
+    output_file(args.gif, ".gif")
 
 
 def _present(

@@ -36,7 +36,7 @@ def test_a_clean_sweep_is_finite():
 
 
 def test_wilsons_interval():
-    assert score_interval(81, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
+    assert score_interval(81 / 263, 263) == pytest.approx((0.2553, 0.3662), abs=1e-4)
 
 
 def test_openings_are_paired_and_varied_and_workers_change_nothing():

@@ -16,7 +16,7 @@ from gymnasium.error import ResetNeeded
 import gridplay
 from gridplay.common import limits
 from gridplay.common.errors import UsageError
-from gridplay.common.files import parse_toml, read_text_file
+from gridplay.common.reading import parse_toml, read_text_file
 from gridplay.envs.core import kernels
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.jit.compiled import kernel

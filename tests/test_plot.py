@@ -60,7 +60,7 @@ def test_smoothing_seconds_and_another_tag(capsys):
         ("runs/none", "neither is nor holds a run"),
         ("runs --tag episode/scor", "did you mean 'episode/score'"),
         ("runs --labels one", "give 2 labels, not 1"),
-        ("runs --out runs/a/config.toml", "must name a .png file"),
+        ("runs --out runs/a/config.toml", "name a .png or .svg or .pdf file"),
         ("runs --out no/folder.png", "cannot write"),
         ("runs --band wide", "band must be"),
     ],

@@ -97,7 +97,7 @@ def test_a_stored_sweep_picks_up_where_it_stopped(capsys):
     (row,) = run_json(capsys, "sweep --resume s --workers 0")["rows"]
     assert row["scores"] == [2.5, 4]
     assert row["ci95"] == pytest.approx([3.25 - 12.706 * 0.75, 3.25 + 12.706 * 0.75])
-    Path("s/sweep.json").write_text('{"format": 2}')
+    Path("s/sweep.json").write_text('{"format": 3}')
     assert main(["sweep", "--resume", "s"]) == 2
     assert "needs a newer gridplay" in capsys.readouterr().err
 
@@ -120,7 +120,7 @@ def test_specs_keep_their_commas_and_folders_stay_inside_the_sweep():
         ("ladder --grid gamma=0,1 --seeds 501", "at most 1,000 runs"),
         ("ladder --eval-env pile=0", "pile must be"),
         ("nim --grid env.opponent=random,gredy", "did you mean 'greedy'"),
-        ("ladder --out ..", "neither empty nor"),
+        ("ladder --out ..", "is not an empty folder"),
         ("--resume nowhere", "not a sweep's folder"),
         ("--resume nowhere --seeds 4", "keeps its own settings"),
     ],

@@ -2,25 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import tomli_w
 
 from ..common.errors import UsageError, unknown
 from ..common.imports import has_scheme, import_path, imported, is_out_of_reach
 from ..envs.registry import find_name
-from ..envs.task import WRAPPER_KEYS, Task, is_nobody, merge_options
+from ..envs.task import SEATING, WRAPPER_KEYS, Task, is_nobody, merge_options
 from ..policies import run_files
 from ..policies.policy import Policy
 from ..policies.specs import spec_of
 from ..rollouts.environments import loaded
+from . import digests
 from .algorithms.settings import Settings
+from .digests import Digests
 from .registry import LearnerEntry, find_learner
+from .warm_start import inherited, load_source
+
+if TYPE_CHECKING:
+    from ..policies.networks.checkpoint import Checkpoint
 
 _PRESETS = Path(__file__).with_name("presets")
 DEFAULT_ALGO = "reinforce"
-_BUDGETS = ("steps", "episodes")
+BUDGETS = ("steps", "episodes")
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,17 @@ class Config:
     settings: Settings
     network: Any = None  # a user's own: a module, or a function that builds one, or its name
     trust: bool = field(default=False, compare=False)  # in the code that an opponent's run names
+    digests: Digests = field(default_factory=dict, compare=False)
+    source: "Checkpoint | None" = field(default=None, compare=False)  # what `init` names, if loaded
+
+    @property
+    def names_code(self) -> bool:
+        """Whether, once saved, it can be used only with `trust`."""
+        try:
+            run_files.require_trust_in(self.as_table(), False)
+        except UsageError:
+            return True
+        return False
 
     def as_table(self) -> dict[str, Any]:
         """As it is saved, with names in place of code."""
@@ -41,14 +59,31 @@ class Config:
 
     def to_toml(self) -> str:
         table = {"format": run_files.CONFIG_VERSION, **self.as_table()}
+        table |= {"digests": dict(self.digests)} if self.digests else {}
         try:
-            return tomli_w.dumps(_without_nulls(table))
+            return tomli_w.dumps(_without_nulls(table)).encode().decode()
         except TypeError as error:
             raise UsageError(f"the env options cannot be saved with the run: {error}") from None
+        except UnicodeEncodeError as error:
+            line = error.object[error.object.rfind("\n", 0, error.start) + 1 : error.end]
+            raise UsageError(f"a config can only name paths that are Unicode: {line}") from None
 
-    def loaded(self) -> Self:
-        """With all the code and the opponent that it names in hand."""
-        return replace(self, task=loaded(self.task, self.trust), network=imported(self.network))
+    def loaded(self, run: Path | None = None) -> Self:
+        """With all that it names in hand: code, the opponent, and the weights to start from.
+
+        These are held to the digests, strictly if the config is that of the folder `run`.
+        """
+        task, network, source = loaded(self.task, self.trust), imported(self.network), self.source
+        has_begun = run is not None and (run / run_files.CHECKPOINT).exists()
+        if self.settings.init is not None and source is None and not has_begun:
+            source = load_source(self.settings.init, task.name)
+        game = imported(task.source) if has_scheme(task.source, "py") else task.source
+        code = [game, *task.wrappers, *task.vector_wrappers, network, self.learner.source]
+        found = {**digests.of_code(code), **digests.of_opponent(task.options.get("opponent"))}
+        found |= {"init": digests.of_weights(source.tensors)} if source else {}
+        digests.compare(self.digests, found, is_same_run=run is not None)
+        found = {**self.digests, **found}
+        return replace(self, task=task, network=network, source=source, digests=found)
 
 
 def preset_files(game: str) -> dict[str, Path]:
@@ -73,19 +108,24 @@ def resolve_config(
     """
     saved = {} if file is None else run_files.read_layer(file, given.get("game"))
     is_whole = saved.pop("format", None) is not None
-    if trust is not None:
-        env = {k: v for k, v in saved.get("env", {}).items() if k not in given.get("env", {})}
-        run_files.require_trust_in(
-            {k: v for k, v in saved.items() if k not in given} | {"env": env}, trust
-        )
+    stored_digests = saved.pop("digests", {})
     values = _layered(saved, given)
-    task = run_files.task_in(values)
+    start = {} if is_whole and "init" not in given else _inherited(values)
+    if trust is not None:
+        read = _layered(start, saved)
+        env = {k: v for k, v in read["env"].items() if k not in given.get("env", {})}
+        run_files.require_trust_in(
+            {k: v for k, v in read.items() if k not in given} | {"env": env}, trust
+        )
+    task = run_files.task_in({key: start[key] for key in ["game"] if key in start} | values)
     named = str(saved.get("game", task.label)).strip()
     named = find_name(named) or named
     if named != task.label and not is_out_of_reach(named) and named != task.name:
         raise UsageError(f"{file} is a config for {named}, not {task.label}")
 
     defaults = _preset(task, preset, values.get("algo")) if preset or not is_whole else {}
+    if start and not is_whole:
+        defaults = _layered(start, defaults) if preset else _with_start(defaults, start)
     values = _layered(defaults, values)
     algo = str(values.pop("algo", DEFAULT_ALGO)).strip().lower()
     learner, env = find_learner(algo), defaults.get("env", {})
@@ -103,7 +143,7 @@ def resolve_config(
     own = {name: value for name, value in values.items() if name not in run_files.TASK_KEYS}
     settings = learner.settings.build(own, algo, others=("algo", *run_files.TASK_KEYS))
     network = None if isinstance(network, str) and not has_scheme(network, "py") else network
-    return Config(task.checked(), algo, learner, settings, network, bool(trust))
+    return Config(task.checked(), algo, learner, settings, network, bool(trust), stored_digests)
 
 
 def storable(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -138,9 +178,25 @@ def _preset(task: Task, name: str | None, algo: object) -> dict[str, Any]:
     return {key: value for key, value in layer.items() if key == "env" or key in known}
 
 
+def _inherited(values: dict[str, Any]) -> dict[str, Any]:
+    """What a warm start brings along. This also leaves `init` in `values` as a spec."""
+    if is_nobody(init := values.get("init")):
+        return {}
+    if not isinstance(init, str | PathLike | Policy) or has_scheme(spec_of(init), "py", "unnamed"):
+        raise UsageError(f"init must be a run's folder or pretrained, not {init!r:.80}")
+    values["init"] = spec_of(init).strip()
+    return inherited(values["init"], Task.of(values["game"]).label if "game" in values else None)
+
+
+def _with_start(preset: dict[str, Any], start: dict[str, Any]) -> dict[str, Any]:
+    """The source's network and env options in place of the preset's, but for who is seated."""
+    seating = {name: value for name, value in preset.get("env", {}).items() if name in SEATING}
+    return preset | start | ({"env": seating | start["env"]} if "env" in start else {})
+
+
 def _layered(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
     # A new budget replaces the old one, in whichever unit.
-    budgets = dict.fromkeys(_BUDGETS) if over.keys() & _BUDGETS else {}
+    budgets = dict.fromkeys(BUDGETS) if over.keys() & BUDGETS else {}
     env = merge_options(under.get("env", {}), over.get("env", {}))
     return {**under, **budgets, **over, "env": env}
 

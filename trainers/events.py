@@ -7,6 +7,7 @@ import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 SCORE, SPEED, STRENGTH = "episode/score", "train/steps_per_second", "strength/"
+EVENTS = "events.out.tfevents.*"
 
 Series = tuple[np.ndarray, np.ndarray]  # steps and values
 

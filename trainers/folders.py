@@ -1,32 +1,33 @@
-"""Run folders: making one, and holding it while training."""
+"""Run folders: beginning one, and going on in one."""
 
 import json
+import logging
 import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ..common.errors import UsageError
-from ..common.files import write_atomically, writing
+from ..common.files import write_atomically
+from ..common.folders import Contents, claimed
+from ..common.reading import read_text_file
 from ..policies.policy import Policy
-from ..policies.run_files import CONFIG
-from .config import Config
+from ..policies.run_files import CHECKPOINT, CONFIG
+from .events import EVENTS
 
 VERSIONS = "versions.json"
 CURVE, ANIMATION = "curve.png", "play.gif"
-_LOCK = ".lock"
+_FILES = CONFIG, VERSIONS, CHECKPOINT, EVENTS
+RUN = Contents("a run", "training", _FILES, "choose another folder, or use --resume")
 _PACKAGES = ("gridplay", "gymnasium", "numba", "numpy", "torch")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Run:
-    """A finished run."""
+    """A run that has ended, or that `on_update` has stopped."""
 
     path: Path
     policy: Policy
@@ -35,56 +36,22 @@ class Run:
     seconds: float
 
 
-def new_folder(game: str, algo: str) -> Path:
-    """Make a folder under `runs/` that no other run has, even one started in the same second."""
-    game = "".join(letter if letter.isalnum() else "-" for letter in game.rpartition(":")[2])
-    stem = f"{game}-{algo}-{datetime.now():%Y%m%d-%H%M%S}"
-    for attempt in count(1):
-        path = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
-        try:
-            path.mkdir(parents=True)
-        except OSError as error:
-            if not path.exists():
-                raise UsageError(f"cannot make {path}: {error.strerror}") from None
-        else:
-            break
-    return path
-
-
 @contextmanager
-def holding(path: Path, new: Config | None) -> Iterator[None]:
-    """Keep other trainings out of a run folder. With a config, begin a run in it."""
-    if new is not None:
-        text = new.to_toml()
-        _require_empty(path)
-    with locked(path, "training"):
-        if new is not None:
-            _require_empty(path)
-            write_atomically(path / CONFIG, text.encode())
-        if not (path / VERSIONS).exists():  # also if a run was stopped between the two files
-            versions = {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES}
-            write_atomically(path / VERSIONS, json.dumps(versions, indent=2).encode() + b"\n")
+def new_run(path: Path, config: str) -> Iterator[None]:
+    """Hold a folder, and begin a run in it with this text as its config."""
+    with claimed(path, RUN):
+        write_atomically(path / CONFIG, config.encode())
         yield
 
 
-@contextmanager
-def locked(folder: Path, activity: str) -> Iterator[None]:
-    """Make a folder if need be, and keep other processes out of it."""
-    lock = FileLock(folder / _LOCK)
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise UsageError(f"another process is {activity} in {folder}") from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _require_empty(path: Path) -> None:
-    if (path / CONFIG).exists():
-        raise UsageError(f"{path} already holds a run: choose another folder, or use --resume")
-    if path.is_file() or any(not entry.name.startswith(".") for entry in path.glob("*")):
-        raise UsageError(f"{path} is not an empty folder")
+def note_versions(path: Path) -> None:
+    """Save them as a run starts; when it goes on, say which have changed."""
+    now = {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+    if not (path / VERSIONS).exists():
+        write_atomically(path / VERSIONS, json.dumps(now, indent=2).encode() + b"\n")
+    with suppress(AttributeError, ValueError):  # only a record: a damaged one stops no run
+        then = json.loads(read_text_file(path / VERSIONS))
+        if changed := [
+            f"{name} {then[name]}" for name in now if then.get(name, now[name]) != now[name]
+        ]:
+            _log.warning("this run began under %s, so its last bits may differ", ", ".join(changed))

@@ -12,10 +12,10 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard.summary import hparams, image, scalar
 
 from ..common.charts import chart
-from ..common.files import append_whole, writing
+from ..common.files import append_whole
 from ..envs.rendering.drawing import BLUE, SKY
 from .config import Config, flattened
-from .events import read_metric
+from .events import EVENTS, read_metric
 
 _SMOOTHED_POINTS = 50
 
@@ -28,9 +28,7 @@ class MetricWriter:
 
     def __init__(self, folder: Path) -> None:
         seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # files are read in order of name
-        with writing(folder):
-            path = folder / f"events.out.tfevents.{seconds}.{nanoseconds:09}"
-            self._file = path.open("xb", buffering=0)
+        self._path = folder / EVENTS.replace("*", f"{seconds}.{nanoseconds:09}")
         self._add(0, {"file_version": "brain.Event:2"})
 
     def begin(self, config: Config, steps: int) -> None:
@@ -48,14 +46,11 @@ class MetricWriter:
     def add_picture(self, tag: str, pixels: np.ndarray, steps: int) -> None:
         self._add(steps, {"summary": image(tag, pixels, dataformats="HWC")})
 
-    def close(self) -> None:
-        self._file.close()
-
     def _add(self, steps: int, *contents: Mapping[str, object]) -> None:
         records = RecordWriter(data := io.BytesIO())
         for content in contents:
             records.write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
-        append_whole(self._file, data.getvalue())
+        append_whole(self._path, data.getvalue())
 
 
 def save_curve(run: Path, path: Path, title: str, tag: str, label: str) -> None:

@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from .learner import Learner
 
 # What `train` and `sweep` take besides a learner's settings.
-_TAKEN = "algo config env eval_env eval_episodes format game grid help import json on_update out "
-_TAKEN += "preset ray resume seeds trust vector_wrap vector_wrappers workers wrap wrappers module"
+_TAKEN = (
+    "algo config digests env eval_env eval_episodes format game grid help import json module "
+    "on_update out preset ray resume seeds trust vector_wrap vector_wrappers workers wrap wrappers"
+)
 
 
 class LearnerEntry(NamedTuple):

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ import torch
 
 from ..common.arrays import row_of
 from ..common.errors import UsageError
+from ..common.files import write_atomically
+from ..common.folders import fresh_folder, keep, locked
 from ..common.options import describe_options
 from ..common.seeds import Stream, game_seeds
 from ..envs.rendering.picture import Scene
@@ -22,21 +25,27 @@ from ..policies.networks.checkpoint import Checkpoint, Origin, Progress
 from ..policies.networks.custom import Custom
 from ..policies.networks.inputs import as_inputs, input_space
 from ..policies.networks.policy import NetworkPolicy
-from ..policies.run_files import CHECKPOINT
-from ..policies.runs import RunOptions, policy_of
+from ..policies.networks.seeding import seeded
+from ..policies.policy import Policy
+from ..policies.run_files import CHECKPOINT, CONFIG
+from ..policies.runs import RunOptions, folder_spec, policy_of
 from ..rollouts.drivers import driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.rollout import Rollout
 from .config import Config, storable
 from .devices import as_floats, choose_device
 from .events import SCORE, SPEED, STRENGTH
-from .folders import ANIMATION, CURVE, Run, holding, new_folder
+from .folders import ANIMATION, CURVE, RUN, Run, new_run, note_versions
+from .history import GREEDY_SCORE, History, Validation
 from .learner import Experience
 from .metrics import MetricWriter, save_curve
 from .networks import new_agent
+from .resuming import extended, fraction_done
 from .states import learners_state, packed
 from .strength import measure_strength, rivals_of
 from .unfinished import can_save_games, restore_games, save_games
+from .updates import Controls, OnUpdate, Update, tell
+from .warm_start import take_weights
 
 _PICTURES = 5  # in TensorBoard, over a whole run
 _RECORDED_STEPS = 200
@@ -44,53 +53,60 @@ _TESTS = 10  # of strength, over a whole run of self-play
 _TRACKED_STEPS = 256  # that a user's normalising layers see after an update
 
 
-@dataclass(frozen=True)
-class Update:
-    """What `train`'s `on_update` is told."""
-
-    path: Path
-    share_done: float
-    steps: int
-    episodes: int
-    figures: Mapping[str, float]  # the metrics, by their TensorBoard tags
-
-
-OnUpdate = Callable[[Update], None]
-
-
-def train_run(
-    config: Config, path: Path | None, on_update: OnUpdate | None, resume: bool = False
-) -> Run:
-    """A new run gets its folder only once it is known to work; a resumed one locks it at once."""
+def start_run(config: Config, path: Path | None, on_update: OnUpdate | None) -> Run:
+    """A new run gets its folder only once it is known to work."""
     with ExitStack() as stack:
-        saved = None
-        if resume and path is not None:
-            stack.enter_context(holding(path, new=None))
-            saved = Checkpoint.load(path / CHECKPOINT) if (path / CHECKPOINT).exists() else None
-        trainer = Trainer(config, saved, stack)
-        path = path or new_folder(config.task.name, config.algo)
-        if not resume:
-            stack.enter_context(holding(path, new=config))
+        trainer = Trainer(config, ready := config.loaded(), None, stack)
+        text = replace(config, digests=ready.digests).to_toml()
+        path = path or fresh_folder(config.task.name, config.algo)
+        stack.enter_context(new_run(path, text))
+        return trainer.run(path, on_update)
+
+
+def resume_run(
+    config: Config, path: Path, on_update: OnUpdate | None, stored: Config | None = None
+) -> Run:
+    """Where `config` may differ from the `stored` one, the run's own file follows it."""
+    with ExitStack() as stack:
+        stack.enter_context(locked(path, RUN))
+        saved = Checkpoint.load(path / CHECKPOINT) if (path / CHECKPOINT).exists() else None
+        if stored is not None and saved is not None:
+            settings = extended(stored.settings, config.settings, saved.progress)
+            config = replace(config, settings=settings)
+        trainer = Trainer(config, config.loaded(path), saved, stack)
+        if stored is not None:
+            kept = {name: getattr(stored.settings, name) for name in ("device", "network")}
+            if (settings := replace(config.settings, **kept)) != stored.settings:
+                write_atomically(
+                    path / CONFIG, replace(stored, settings=settings).to_toml().encode()
+                )
         return trainer.run(path, on_update)
 
 
 class Trainer:
-    """Until the `stack` closes, torch's threads and generator are the run's own."""
+    """`ready` is the `config`, loaded. Until the `stack` closes, the envs stay open."""
 
-    def __init__(self, config: Config, saved: Checkpoint | None, stack: ExitStack) -> None:
-        self.config, self._loaded = config, config.loaded()
+    def __init__(
+        self, config: Config, ready: Config, saved: Checkpoint | None, stack: ExitStack
+    ) -> None:
+        self.config, self._loaded = config, ready
         self.settings = settings = config.settings
-        self.task = task = self._loaded.task.with_defaults({LIMIT: settings.episode_steps})
+        self.task = ready.task.with_defaults({LIMIT: settings.episode_steps})
         self.progress, self._has_games = Progress(), False
         self._device = choose_device(settings.device)
-        stack.enter_context(torch.random.fork_rng(devices=[]))
+        self._validation = Validation(ready.task, settings) if settings.eval_every else None
         stack.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(settings.threads)
+        with self._turn(0):
+            self._set_up(saved, stack)
+
+    def _set_up(self, saved: Checkpoint | None, stack: ExitStack) -> None:
+        config, settings, task = self.config, self.settings, self.task
         envs = stack.enter_context(closing(make_envs(task, settings.num_envs)))
         self.game, is_self_play = driver_of(envs).game, driver_of(envs).both_seats
         self._has_rivals = is_self_play and settings.strength_games > 0
-        self._seed_torch(0)
         agent, reads = new_agent(self._loaded, envs, saved)
+        if self._loaded.source is not None and saved is None:
+            take_weights(agent, reads, self._loaded.source, str(settings.init))
         self.agent = agent.to(self._device)
         if is_self_play and self.game is None:
             # An outside game need not be zero-sum, so the agent meets itself as an opponent.
@@ -105,33 +121,42 @@ class Trainer:
             self._restore(saved)
 
     def run(self, path: Path, on_update: OnUpdate | None) -> Run:
-        progress = self.progress
-        with closing(MetricWriter(path)) as log:
-            log.begin(self.config, progress.steps)
-            saved_at = self._save(path)
-            while (before := self._fraction_done()) < 1:
+        progress, settings = self.progress, self.settings
+        note_versions(path)
+        log, history = MetricWriter(path), History(path)
+        log.begin(self.config, progress.steps)
+        saved_at = self._save(path)
+        controls = Controls(self._copy_policy, lambda own: log.add_metrics(own, progress.steps))
+        while fraction_done(settings, progress) < 1 and not controls.is_stopped:
+            before = replace(progress)
+            with self._turn(progress.updates + 1):
                 metrics = self.learn_once()
-                done = self._fraction_done()
-                if self._has_rivals and (before == 0 or int(done * _TESTS) > int(before * _TESTS)):
-                    metrics |= measure_strength(self.task, self.settings, self.learner.policy)
-                log.add_metrics(metrics, progress.steps)
-                if self.game and int(done * _PICTURES) > int(before * _PICTURES):
-                    log.add_picture("play", filmstrip(self._record()), progress.steps)
-                if done >= 1 or time.monotonic() - saved_at >= self.settings.checkpoint_seconds:
-                    saved_at = self._save(path)
-                if on_update is not None:
-                    on_update(Update(path, done, progress.steps, progress.episodes, metrics))
-        self._draw_results(path)
+                metrics |= self._watch(before, log)
+            log.add_metrics(metrics, progress.steps)
+            done, is_kept = (
+                fraction_done(settings, progress),
+                self._is_due("checkpoint_every", before),
+            )
+            is_late = time.monotonic() - saved_at >= settings.checkpoint_seconds
+            if done >= 1 or is_late or is_kept or GREEDY_SCORE in metrics:
+                saved_at = self._save(path, history, is_kept, metrics.get(GREEDY_SCORE))
+            if on_update is not None:
+                update = Update(path, done, progress.steps, progress.episodes, metrics)
+                tell(on_update, update, controls)
+        if controls.is_stopped:
+            self._save(path)
+        with self._turn(progress.updates + 1):
+            self._draw_results(path)
         policy = policy_of(self.agent.cpu(), self.config.task, self.origin, RunOptions())
-        if self.settings.network != "custom":
-            vars(policy)["_spec"] = str(path)
+        if settings.network != "custom":
+            vars(policy)["_spec"] = folder_spec(path)
         return Run(path, policy, progress.steps, progress.episodes, progress.seconds)
 
     def learn_once(self) -> dict[str, float]:
-        """An update follows from its number and the checkpoint, which makes resuming exact."""
         started, progress, settings = time.perf_counter(), self.progress, self.settings
-        self.learner.fraction_done = self._fraction_done()
-        self._seed_torch(progress.updates + 1)
+        self.learner.fraction_done = fraction_done(settings, progress)
+        if settings.decay_steps is not None:
+            self.learner.fraction_done = min(1.0, progress.steps / settings.decay_steps)
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
         experience = self.learner.collect(None if self._has_games else seeds)
         self._has_games = isinstance(experience, Rollout) and experience.is_segment
@@ -153,14 +178,42 @@ class Trainer:
         progress.seconds += seconds
         return _episode_metrics(experience) | metrics | {SPEED: steps / seconds}
 
-    def _fraction_done(self) -> float:
-        steps, episodes = self.settings.steps or math.inf, self.settings.episodes or math.inf
-        return min(1.0, max(self.progress.steps / steps, self.progress.episodes / episodes))
+    @contextmanager
+    def _turn(self, update: int) -> Iterator[None]:
+        """An update follows from its number and the checkpoint, which makes resuming exact.
 
-    def _seed_torch(self, update: int) -> None:
-        # Seeding every kind of device would slow a small update by a few percent.
-        generators = torch.default_generator if self._device.type == "cpu" else torch
-        generators.manual_seed(game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0])
+        It does so whatever the caller, or a run on another thread, has done to torch.
+        """
+        seed = game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0]
+        with seeded(seed, self._device), torch.inference_mode(False), torch.enable_grad():
+            if torch.get_num_threads() != self.settings.threads:
+                torch.set_num_threads(self.settings.threads)
+            yield
+
+    def _watch(self, before: Progress, log: MetricWriter) -> dict[str, float]:
+        """The tests and pictures that have fallen due since `before`."""
+        then, now = (fraction_done(self.settings, each) for each in (before, self.progress))
+        metrics: dict[str, float] = {}
+        if self._has_rivals and (then == 0 or int(now * _TESTS) > int(then * _TESTS)):
+            metrics |= measure_strength(self.task, self.settings, self.learner.policy)
+        if self._validation and self._is_due("eval_every", before):
+            metrics |= self._validation.metrics(self._greedy_policy())
+        if self.game and int(now * _PICTURES) > int(then * _PICTURES):
+            log.add_picture("play", filmstrip(self._record()), self.progress.steps)
+        return metrics
+
+    def _is_due(self, setting: str, before: Progress) -> bool:
+        """At the first update to reach each multiple of the setting, and at the last."""
+        if (every := getattr(self.settings, setting)) is None:
+            return False
+        is_last = fraction_done(self.settings, self.progress) >= 1
+        return is_last or self.progress.steps // every > before.steps // every
+
+    def _greedy_policy(self) -> Policy:
+        return policy_of(self.agent, self.config.task, self.origin, RunOptions(simulations=0))
+
+    def _copy_policy(self) -> Policy:
+        return policy_of(deepcopy(self.agent).cpu(), self.config.task, self.origin, RunOptions())
 
     def _options_within(self) -> dict[str, Any] | None:
         """Of our game inside a user's env, so that the run can play it bare."""
@@ -180,10 +233,23 @@ class Trainer:
         state = packed(self.learner, "learner", tensors)
         return Checkpoint(self.agent.architecture, self.progress, tensors, self.origin, state)
 
-    def _save(self, path: Path) -> float:
+    def _save(
+        self,
+        path: Path,
+        history: History | None = None,
+        is_kept: bool = False,
+        score: float | None = None,
+    ) -> float:
+        """The history first: after a kill in between, resuming repeats the update and mends it."""
         checkpoint = self._checkpoint()
         if name := checkpoint.diverged_tensor():  # the last step can do it, with a finite loss
             raise _diverged(f"{name} is not finite")
+        if self.progress.updates:
+            keep(path)
+        if history and is_kept:
+            history.add(checkpoint)
+        if history and score is not None:
+            history.offer(checkpoint, score)
         checkpoint.save(path / CHECKPOINT)
         return time.monotonic()
 
@@ -196,8 +262,7 @@ class Trainer:
             raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None
 
     def _record(self) -> list[Scene]:
-        policy = policy_of(self.agent, self.config.task, self.origin, RunOptions(simulations=0))
-        return record(self._loaded.task, policy, self.settings.seed, _RECORDED_STEPS)
+        return record(self._loaded.task, self._greedy_policy(), self.settings.seed, _RECORDED_STEPS)
 
     def _draw_results(self, path: Path) -> None:
         task = self.config.task

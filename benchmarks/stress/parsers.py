@@ -173,7 +173,7 @@ def checkpoint(rng: Random) -> None:
             gridplay.evaluate(config.task.name, policy, 1, env={"max_episode_steps": 2})
         return
     with ExitStack() as stack:
-        Trainer(config, Checkpoint.load(run / CHECKPOINT), stack).learn_once()
+        Trainer(config, config.loaded(run), Checkpoint.load(run / CHECKPOINT), stack).learn_once()
 
 
 # With how many inputs each gets.

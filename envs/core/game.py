@@ -57,6 +57,11 @@ class Game(Options):
         return -1.0
 
     @property
+    def score_range(self) -> tuple[float | None, float | None]:
+        """The least and the most that a score can be, if known. Intervals stay within it."""
+        return (-1, 1) if self.players == 2 else (None, None)
+
+    @property
     def pays_result(self) -> bool:
         """With two players: whether the only reward is the result, at the end."""
         return True

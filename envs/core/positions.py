@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...common.errors import UsageError, unknown, within
-from ...common.files import check_format
+from ...common.reading import check_format
 from .rules import FORFEIT, RUNNING, Record
 
 if TYPE_CHECKING:

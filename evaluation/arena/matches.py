@@ -113,13 +113,14 @@ class _Seat(Policy):
             self._watch.stop()
 
 
-def random_openings(game: Game, moves: int | None, seeds: Sequence[int]) -> list[tuple[int, ...]]:
+def random_openings(
+    game: Game, moves: int | None, seeds: Sequence[int]
+) -> Iterator[tuple[int, ...]]:
     """An opening for each seed, of random moves among the searches' candidates.
 
     Each differs from the earlier ones, as far as a few tries can find one that does.
     """
     moves = heuristics_for(game).opening_moves if moves is None else moves
-    openings: list[tuple[int, ...]] = []
     seen: set[State] = set()
     for seed, rngs in zip(seeds, make_rngs(seeds).reshape(-1, 1), strict=True):
         for _ in range(_OPENING_TRIES):
@@ -133,8 +134,7 @@ def random_openings(game: Game, moves: int | None, seeds: Sequence[int]) -> list
             if moves == 0 or state not in seen:
                 break
         seen.add(state)
-        openings.append(tuple(actions))
-    return openings
+        yield tuple(actions)
 
 
 def checked_opening(game: Game, actions: Sequence[int], seed: int) -> tuple[int, ...]:

@@ -8,14 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from ...common.charts import chart
-from ...common.errors import UsageError
-from ...common.files import append_whole, csv_bytes, write_atomically, writing
+from ...common.files import append_csv, write_atomically, write_csv
+from ...common.folders import Contents, claimed, keep
 from ...common.options import describe_options
 from ...envs.rendering.drawing import BLUE
 from .matches import Match
 from .standings import ArenaResult
 
 FORMAT_VERSION = 1
+_FILES = _GAMES, _RESULTS, _STANDINGS, _PLOT = (
+    "games.csv",
+    "results.json",
+    "standings.csv",
+    "elo.png",
+)
+ARENA = Contents("an arena", "playing", _FILES)
 _LOGGED_FIELDS = ("result", "end", "reason", "seed", "opening_moves")  # of a `Match`
 
 
@@ -31,32 +38,27 @@ def as_json(result: ArenaResult) -> dict[str, Any]:
 @contextmanager
 def game_log(folder: Path, names: Sequence[str]) -> Iterator[Callable[[Match], None]]:
     """Each game reaches the disk as it finishes, so that even a killed arena keeps its games."""
-    path = folder / "games.csv"
-    if path.exists():
-        raise UsageError(f"{folder} already holds an arena: choose another folder")
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        file = path.open("xb", buffering=0)
+    path = folder / _GAMES
 
     def log(match: Match) -> None:
         players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
         fields = (getattr(match, name) for name in _LOGGED_FIELDS)
-        append_whole(file, csv_bytes([(*players, *fields, actions)]))
+        keep(folder)
+        append_csv(path, (*players, *fields, actions))
 
-    with file:
-        append_whole(file, csv_bytes([("player_0", "player_1", *_LOGGED_FIELDS, "actions")]))
+    with claimed(folder, ARENA):
+        write_csv(path, [("player_0", "player_1", *_LOGGED_FIELDS, "actions")])
         yield log
 
 
 def save_reports(result: ArenaResult, folder: Path) -> None:
     text = json.dumps(as_json(result), default=str) + "\n"
-    write_atomically(folder / "results.json", text.encode())
+    write_atomically(folder / _RESULTS, text.encode())
     rows = [asdict(standing) for standing in result.policies]
     for row in rows:
         row["elo_low"], row["elo_high"] = row.pop("elo_ci95")
-    table = csv_bytes([rows[0].keys(), *(row.values() for row in rows)])
-    write_atomically(folder / "standings.csv", table)
-    _plot(result, folder / "elo.png")
+    write_csv(folder / _STANDINGS, [rows[0].keys(), *(row.values() for row in rows)])
+    _plot(result, folder / _PLOT)
 
 
 def _plot(result: ArenaResult, path: Path) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...common.intervals import Z95, score_interval
+from ...envs.core.game import Game
 from ...policies.search.base import Effort
 from .matches import Match
 
@@ -43,6 +44,7 @@ class Pair:
     losses: int
     score: float
     ci95: tuple[float, float]
+    distinct: int  # of the games; a repeat is no more evidence
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class ArenaResult:
 
 
 def add_up(
-    game: str, env: dict[str, Any], names: Sequence[str], games: list[Match], interrupted: bool
+    game: Game, env: dict[str, Any], names: Sequence[str], games: list[Match], interrupted: bool
 ) -> ArenaResult:
     count = len(names)
     outcomes = np.zeros((count, count, 3), int)  # [i, j]: i's wins, draws and losses against j
@@ -69,15 +71,24 @@ def add_up(
         forfeits[second if match.result > 0 else first] += bool(match.reason)
         for entrant, effort in zip(match.seats, match.efforts, strict=True):
             efforts[entrant].add(effort)
-    elos, errors = elo_ratings(outcomes @ np.array([1, 0.5, 0]))
+    distinct = np.zeros((count, count), int)
+    for (i, j), _ in {(tuple(sorted(match.seats)), _identity(game, match)) for match in games}:
+        distinct[i, j] = distinct[j, i] = distinct[i, j] + 1
+    weights = distinct / outcomes.sum(axis=2).clip(min=1)
+    elos, errors = elo_ratings(outcomes @ np.array([1, 0.5, 0]) * weights)
     records = np.column_stack([outcomes.sum(axis=1), forfeits]).tolist()
     standings = list(map(_standing, names, records, elos.tolist(), errors.tolist(), efforts))
     pairs = [
-        _pair(names[i], names[j], *outcomes[i, j].tolist())
+        _pair(names[i], names[j], int(distinct[i, j]), *outcomes[i, j].tolist())
         for i, j in combinations(range(count), 2)
     ]
-    distinct = len({tuple(match.actions) for match in games})
-    return ArenaResult(game, env, standings, pairs, distinct, interrupted, games)
+    in_all = len({_identity(game, match) for match in games})
+    return ArenaResult(game.name, env, standings, pairs, in_all, interrupted, games)
+
+
+def _identity(game: Game, match: Match) -> tuple[int, ...]:
+    """Where there is chance, the same moves under another seed are another game."""
+    return match.seed if game.chance else 0, *match.actions
 
 
 def _standing(
@@ -99,10 +110,12 @@ def _standing(
     )
 
 
-def _pair(first: str, second: str, wins: int, draws: int, losses: int) -> Pair:
+def _pair(first: str, second: str, distinct: int, wins: int, draws: int, losses: int) -> Pair:
     points, games = wins + draws / 2, wins + draws + losses
     score = points / games if games else 0.5
-    return Pair(first, second, wins, draws, losses, score, score_interval(points, games))
+    return Pair(
+        first, second, wins, draws, losses, score, score_interval(score, distinct), distinct
+    )
 
 
 def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,14 +1,15 @@
 """`arena`: a round robin between policies."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
-from itertools import combinations, cycle
+from itertools import chain, combinations, cycle, islice
 from pathlib import Path
 from typing import Any
 
 from ...common.errors import UsageError
 from ...common.files import user_path
+from ...common.folders import require_free
 from ...common.options import Options, describe_options, option, plain_values, whole_number
 from ...common.seeds import Stream, game_seeds
 from ...common.workers.pool import Pool
@@ -20,7 +21,7 @@ from ...policies.specs import PolicyLike, name_of, resolve_policy
 from ...rollouts.environments import warm_up
 from ..replays.format import Replay, ReplayFolder, Result
 from ..suite import load_suite
-from ..tasks import shared_task
+from ..tasks import capped, shared_task
 from . import reports
 from .matches import Match, Referee, checked_opening, random_openings
 from .standings import ArenaResult, add_up
@@ -81,7 +82,9 @@ def arena(
     """
     settings = ArenaSettings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
     pool = Pool(workers=workers, ray=ray)
-    task = Task.of(game, env)
+    task, out = Task.of(game, env), None if out is None else user_path(out)
+    if out is not None:
+        require_free(out, reports.ARENA)
     kind = task.native or game_class(task.label)
     if kind.players != 2:
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
@@ -96,27 +99,29 @@ def arena(
         for policy in policies
     ]
     task = shared_task(task, entrants)
-    options, task = task.options, warm_up(task.with_options(opponent=None), entrants)
+    options, task = task.options, warm_up(capped(task).with_options(opponent=None), entrants)
     seeds = game_seeds(seed, Stream.ARENA, (settings.games + 1) // 2)
-    starts = _starts(task.source, openings, seeds)
+    starts, more_starts = list[tuple[int, ...]](), _starts(task.source, openings, seeds)
 
     def match_at(index: int) -> Match:
         """Round by round, so that an interrupted arena is still a fair one."""
         number, pair = divmod(index, len(pairs))
+        while len(starts) <= number // 2:
+            starts.append(next(more_starts))
         (i, j), start = pairs[pair], starts[number // 2]
         return Match((j, i) if number % 2 else (i, j), seeds[number // 2], len(start), list(start))
 
     finished: dict[int, Match] = {}
     interrupted = False
     with ExitStack() as stack:
-        log = None if out is None else stack.enter_context(reports.game_log(user_path(out), names))
         folder = None if replays is None else ReplayFolder(replays, kind.name)
+        log = None if out is None else stack.enter_context(reports.game_log(out, names))
         for entrant in entrants:
             stack.callback(entrant.close)
         setup = partial(Referee, task, entrants)
         results = pool.run(setup, match_at, total, timeout=settings.hang_seconds)
         try:
-            for index, outcome in stack.enter_context(closing(results)):
+            for index, outcome in results:
                 match = match_at(index).forfeited(outcome) if isinstance(outcome, Lost) else outcome
                 finished[index] = match
                 if log is not None:
@@ -127,10 +132,12 @@ def arena(
                     on_game(match, len(finished), total)
         except KeyboardInterrupt:
             interrupted = True
-    matches = [finished[index] for index in sorted(finished)]
-    result = add_up(kind.name, plain_values(options), names, matches, interrupted)
-    if out is not None:
-        reports.save_reports(result, user_path(out))
+        finally:
+            results.close()
+        matches = [finished[index] for index in sorted(finished)]
+        result = add_up(task.source, plain_values(options), names, matches, interrupted)
+        if out is not None:
+            reports.save_reports(result, out)
     if interrupted:
         raise ArenaInterrupted(result)
     return result
@@ -141,14 +148,15 @@ def _as_replay(match: Match, game: Game, names: Sequence[str]) -> Replay:
     return Replay(game, match.seed, match.actions, result, players)
 
 
-def _starts(game: Game, openings: Openings, seeds: Sequence[int]) -> list[tuple[int, ...]]:
-    """The opening moves for each seed."""
+def _starts(game: Game, openings: Openings, seeds: Sequence[int]) -> Iterator[tuple[int, ...]]:
+    """The opening moves for each seed. Random ones are drawn as they are needed."""
     if isinstance(openings, str) and openings.strip().lower() == "suite":
         suite = load_suite(game.name)
         if suite.game != game:
             raise UsageError(f"the suite's openings are for {describe_options(suite.env)}")
         openings = suite.openings
     if isinstance(openings, list | tuple) and len(openings):
-        return [checked_opening(game, *each) for each in zip(cycle(openings), seeds)]
+        checked = (checked_opening(game, *each) for each in zip(cycle(openings), seeds))
+        return chain(list(islice(checked, len(openings))), checked)
     moves = None if openings is None else whole_number("openings", openings, 0, 1000)
     return random_openings(game, moves, seeds)

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, NamedTuple
 
-from ...common import files
 from ...common.errors import UsageError, unknown
+from ...common.files import user_path, write_if_absent
+from ...common.folders import make_folder
 from ...common.options import Typed, whole_number
+from ...common.reading import check_format, lower_keys, read_text_file
 from ...envs.core.batch import STEP_LIMIT
 from ...envs.core.game import Game
 from ...envs.core.positions import MAX_COUNT
@@ -71,7 +71,7 @@ class Replay:
 
 def read_replay(path: str | Path) -> Replay:
     """A well-formed replay. Whether it still gives its result is for a `LiveGame` to find out."""
-    text = files.read_text_file(path, MAX_BYTES)
+    text = read_text_file(path, MAX_BYTES)
     try:
         return _from_values(json.loads(text, object_pairs_hook=_as_object))
     except UsageError as error:
@@ -87,8 +87,8 @@ def _as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _from_values(given: Any) -> Replay:
-    values = files.lower_keys(_of_type("the file", given, dict))
-    files.check_format(values.get("format", 1), FORMAT_VERSION)
+    values = lower_keys(_of_type("the file", given, dict))
+    check_format(values.get("format", 1), FORMAT_VERSION)
     for key in _REQUIRED:
         if key not in values:
             raise UsageError(f"it has no {key!r}")
@@ -103,7 +103,7 @@ def _from_values(given: Any) -> Replay:
         game,
         _number("seed", values["seed"], 0),
         _actions(_of_type("actions", values["actions"], list), game),
-        _result(files.lower_keys(_of_type("result", values["result"], dict))),
+        _result(lower_keys(_of_type("result", values["result"], dict))),
         [_printable(_of_type("a player", name, str)[:_MAX_NAME]) for name in players],
         _of_type("position", values["position"], str) if "position" in values else None,
     )
@@ -112,7 +112,7 @@ def _from_values(given: Any) -> Replay:
 def _game(env_id: str, options: Any) -> Game:
     if find_name(env_id) is None:
         raise UsageError(f"no game has the id {env_id!r:.80}; for one of your own, pass --import")
-    kind, given = game_class(env_id), files.lower_keys(_of_type("options", options, dict))
+    kind, given = game_class(env_id), lower_keys(_of_type("options", options, dict))
     return kind.build({name: _loosely(value) for name, value in given.items()}, kind.name)
 
 
@@ -138,8 +138,8 @@ def _number(name: str, value: Any, low: int, high: int | None = None) -> int:
 
 
 def _loosely(value: Any) -> Any:
-    """Tools that rewrite JSON may quote a number, or write 3 as 3.0."""
-    return Typed(value) if isinstance(value, str | float) else value
+    """Tools that rewrite JSON may quote a number."""
+    return Typed(value) if isinstance(value, str) else value
 
 
 def _of_type(name: str, value: Any, kind: type) -> Any:
@@ -157,11 +157,9 @@ class ReplayFolder:
     """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
 
     def __init__(self, folder: str | Path, game: str) -> None:
-        self._folder, self._game = files.user_path(folder), game
-        with files.writing(self._folder):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with TemporaryFile(dir=self._folder):  # find out now, and not after the games
-                names = [path.stem for path in self._folder.glob(f"{game}-*.json")]
+        self._folder, self._game = user_path(folder), game
+        make_folder(self._folder)
+        names = [path.stem for path in self._folder.glob(f"{game}-*.json")]
         endings = (name.rpartition("-")[2] for name in names)
         self._first = 1 + max((int(end) for end in endings if end.isdecimal()), default=0)
 
@@ -170,14 +168,5 @@ class ReplayFolder:
         if len(replay.actions) > MAX_MOVES:
             return None
         paths = (self._folder / f"{self._game}-{n:04}.json" for n in count(self._first + index))
-        while True:
-            with files.writing(path := next(paths)), suppress(FileExistsError):
-                file = path.open("xb", buffering=0)
-                break
-        try:
-            with file:
-                files.append_whole(file, replay.to_json().encode())
-        except UsageError:
-            path.unlink()
-            raise
-        return str(path)
+        data = replay.to_json().encode()
+        return str(next(path for path in paths if write_if_absent(path, data)))

@@ -1,29 +1,32 @@
 """The checkpoint: one safetensors file, with JSON in its header. Loading it runs nothing."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import safetensors.torch
 import torch
 from gymnasium import spaces
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
 from torch import Tensor
 
 from ...common.errors import UsageError
-from ...common.files import check_format, write_atomically
+from ...common.files import when_unshared, write_atomically
 from ...common.limits import require_memory
 from ...common.options import whole_number
+from ...common.reading import check_format
 from .agent import Agent, Architecture
 from .custom import Network, make_module
 from .registry import MAX_HIDDEN, MAX_LAYERS, network_class
+from .seeding import seeded
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 8 * 2**30
 
 _MAX_COUNT, _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**62, 2**31, 32, 2**14
+_FOR_PLAYING = ("agent.", "bounds", "learner.return_moments", "memory.return_moments")
 
 
 @dataclass
@@ -52,11 +55,17 @@ class Checkpoint:
     tensors: dict[str, Tensor]  # "agent.*" are the weights
     origin: Origin | None = None  # format 1 has none
     learner: Any = None  # the learner's state, with names in place of its tensors
+    score: float | None = None  # of the greedy policy, where `eval_every` found these the best
+
+    def for_playing(self) -> Self:
+        """Without what only resuming needs."""
+        kept = {k: v for k, v in self.tensors.items() if k.startswith(_FOR_PLAYING)}
+        return replace(self, tensors=kept, learner=None)
 
     def make_agent(self, network: Network | None, trained: bool = True) -> Agent:
         """On the CPU. Untrained, its last layers are zero: a uniform policy, and no values."""
         built, module = self.architecture, []
-        with torch.random.fork_rng(devices=[]):
+        with seeded(0):
             if built.kind == "custom":
                 module = [make_module(network, self._input_space(), built.num_actions)]
             agent: Agent = network_class(built.kind)(built, *module)
@@ -81,6 +90,7 @@ class Checkpoint:
             "progress": asdict(self.progress),
             "origin": self.origin and self.origin._asdict(),
             "learner": self.learner,
+            "score": self.score,
         }
         tensors = {k: v.detach().cpu().contiguous().clone() for k, v in self.tensors.items()}
         write_atomically(path, safetensors.torch.save(tensors, {"gridplay": json.dumps(header)}))
@@ -100,12 +110,15 @@ class Checkpoint:
             if (size := path.stat().st_size) > MAX_BYTES:
                 raise UsageError(f"it is larger than the limit of {MAX_BYTES >> 30} GiB")
             require_memory(size, "it", "load it on a larger one")
-            with safe_open(path, "pt") as file:
-                header = json.loads((file.metadata() or {})["gridplay"])
-                check_format(header["format"], FORMAT_VERSION)
-                described = _architecture(header["architecture"]), _progress(header["progress"])
-                tensors = {name: file.get_tensor(name).clone() for name in list(file.keys())}
-            checkpoint = cls(*described, tensors, _origin(header), header.get("learner"))
+            # Read at once and not mapped, since a run may be about to replace the file.
+            data = when_unshared(path.read_bytes)
+            tensors = safetensors.torch.load(data)
+            entries = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+            header = json.loads((entries.get("__metadata__") or {})["gridplay"])
+            check_format(header["format"], FORMAT_VERSION)
+            described = _architecture(header["architecture"]), _progress(header["progress"])
+            score = None if header.get("score") is None else float(header["score"])
+            checkpoint = cls(*described, tensors, _origin(header), header.get("learner"), score)
             if name := checkpoint.diverged_tensor():
                 raise UsageError(f"{name} is not finite")
         except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:

@@ -51,6 +51,11 @@ class Candidate:
     value: float
     notes: dict[str, float | str] = field(default_factory=dict)  # such as visits
 
+    @property
+    def is_bound(self) -> bool:
+        """Whether the search only showed that the action is worth no more than `value`."""
+        return "bound" in self.notes and self.value > -1
+
 
 @dataclass
 class Analysis:

@@ -27,7 +27,7 @@ def make_console() -> Console:
 
 def score_format(largest: float) -> Callable[[float], str]:
     """Writes scores up to this size with about three significant digits."""
-    return f"{{:,.{0 if abs(largest) >= 1000 else 1 if abs(largest) >= 10 else 2}f}}".format
+    return f"{{:z,.{0 if abs(largest) >= 1000 else 1 if abs(largest) >= 10 else 2}f}}".format
 
 
 def print_saved(paths: Sequence[str | None], whose: str = "") -> None:
@@ -104,3 +104,19 @@ def announce_compiling(game: str | None) -> Iterator[None]:
         yield
     finally:
         log.removeHandler(notice)
+
+
+class _Notice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print("gridplay:", record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def notices() -> Iterator[None]:
+    """The package's warnings, a line each. They follow standard error under a progress bar."""
+    log, handler = logging.getLogger("gridplay"), _Notice(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)

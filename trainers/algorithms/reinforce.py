@@ -53,19 +53,43 @@ class Reinforce(Learner):
             baselines, metrics = self.tensor(self._mean_returns(played, returns, done)), {}
         advantages = steps.flat(returns) - baselines
 
-        total_loss = total_entropy = torch.zeros((), device=self.device)
-        for rows, observations, masks in steps.chunks():
+        def losses(rows: Any, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            """Summed over these steps: what is descended, the policy's loss, and its entropy."""
             log_probabilities = log_policy(self.agent.logits(observations, masks), masks)
             log_chosen = log_probabilities.gather(1, steps.actions[rows, None]).squeeze(1)
             loss = -(advantages[rows] * log_chosen).sum()
             with torch.set_grad_enabled(self.settings.entropy_bonus > 0):
                 entropy = entropies(log_probabilities).sum()
-            ((loss - self.settings.entropy_bonus * entropy) / len(played.episodes)).backward()
-            total_loss, total_entropy = total_loss + loss.detach(), total_entropy + entropy.detach()
+            return loss - self.settings.entropy_bonus * entropy, loss.detach(), entropy.detach()
+
+        total_loss = total_entropy = torch.zeros((), device=self.device)
+        for chunk in steps.chunks():
+            descended, loss, entropy = losses(*chunk)
+            (descended / len(played.episodes)).backward()
+            total_loss, total_entropy = total_loss + loss, total_entropy + entropy
+        if self.settings.gradient_variance:
+            episodes = episode_numbers(done, played.valid)
+            metrics["train/gradient_variance"] = self._variance(steps, episodes, losses)
         return metrics | {
             "loss/policy": total_loss / len(played.episodes),
             "train/entropy": total_entropy / len(steps),
         }
+
+    def _variance(self, steps: Transitions, episodes: np.ndarray, losses: Any) -> Tensor:
+        """Of the mean of the n episodes' gradients g_i: sum_i |g_i - mean|^2 / (n (n - 1))."""
+        weights = [each for each in self.agent.actor.parameters() if each.requires_grad]
+        order = self.tensor(episodes.argsort(kind="stable"), torch.int64)
+        mean = squares = torch.zeros((), device=self.device)
+        for count, own in enumerate(order.split(np.bincount(episodes).tolist()), 1):
+            gradient = torch.zeros((), device=self.device)
+            for rows in own.split(steps.chunk_size):
+                loss = losses(rows, *steps.inputs(rows))[0]
+                parts = torch.autograd.grad(loss, weights, materialize_grads=True)
+                gradient = gradient + torch.cat([part.flatten() for part in parts])
+            step = gradient - mean  # Welford's method
+            mean = mean + step / count
+            squares = squares + step @ (gradient - mean)
+        return squares / (count * (count - 1))
 
     def _mean_returns(self, played: Rollout, returns: np.ndarray, done: np.ndarray) -> Any:
         """b_t. All baselines but `episode` are fixed before these episodes, so add no bias."""

@@ -8,6 +8,9 @@ from ...common.imports import has_scheme
 from ...common.options import Options, option, option_like
 from ...policies.networks.registry import MAX_HIDDEN, MAX_LAYERS, NETWORKS
 
+# These change nothing that is learned, but for the last bits that a device decides.
+FREE_ON_RESUME = ("device", "checkpoint_seconds", "checkpoint_every", "eval_every")
+
 
 class Settings(Options):
     """The settings that every learner has."""
@@ -18,6 +21,7 @@ class Settings(Options):
     seed: int = option(0, "decides the first weights and every game played", 0, 2**63 - 1)
     steps: int | None = option(1_000_000, "stop after this many env steps", 1)
     episodes: int | None = option(None, "stop after this many episodes", 1)
+    init: str | None = option(None, "start from the weights of this run, or of pretrained")
     num_envs: int = option(32, "games played at once", 1, 65_536)
     episode_steps: int | None = option(1000, "truncate a training episode after this many steps", 1)
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "where the network runs")
@@ -29,10 +33,14 @@ class Settings(Options):
     standardise: bool = option(True, "scale inputs by their standard deviation under random play")
     gamma: float = option(0.99, "discount", 0, 1)
     learning_rate: float = option(0.01, "Adam's first rate; it falls linearly to a tenth", 0, 1e6)
+    decay_steps: int | None = option(None, "the rate has fallen by then; none is the run's end", 1)
     strength_games: int = option(
         64, "in self-play, games against each fixed rival a test", 0, 65_536
     )
     checkpoint_seconds: float = option(5.0, "time between checkpoints", 0)
+    checkpoint_every: int | None = option(None, "keep the weights after every so many steps", 1)
+    eval_every: int | None = option(None, "score the greedy policy after every so many steps", 1)
+    eval_games: int = option(32, "episodes in each such score", 1, 1_000_000)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -60,6 +68,14 @@ class ReinforceSettings(Settings):
     )
     value_learning_rate: float = option(0.003, "Adam's rate for the critic", 0, 1e6)
     entropy_bonus: float = option(0.0, "weight of the policy's entropy in the objective", 0)
+    gradient_variance: bool = option(False, "log the variance of the gradient's estimate")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gradient_variance and self.num_envs < 2:
+            raise UsageError(
+                "gradient_variance compares episodes, so it needs num_envs of 2 or more"
+            )
 
 
 class SegmentSettings(Settings):

@@ -12,17 +12,25 @@ from matplotlib.ticker import EngFormatter, LogFormatter
 from ...common.charts import chart
 from ...common.errors import UsageError, unknown
 from ...common.files import user_path
+from ...common.intervals import students_quantile
 from ...common.options import Options, describe_options, option, plain_values
+from ...envs.registry import GAMES
 from ...envs.rendering.drawing import BLUE, BOARD, GREEN, ORANGE, RED, SKY
 from ...policies.run_files import CONFIG, read_layer
+from ..algorithms.settings import FREE_ON_RESUME
 from ..config import DEFAULT_ALGO, flattened
-from ..events import SCORE, SPEED, STRENGTH, Series, read_metrics
+from ..events import EVENTS, SCORE, SPEED, STRENGTH, Series, read_metrics
 
 _LOOKS = list(product(("-", "--", ":", "-."), (BLUE, ORANGE, GREEN, RED, SKY, BOARD)))
 MAX_CURVES = len(_LOOKS)
 
-_INCIDENTAL = ("format", "seed", "device", "checkpoint_seconds")
-_BANDS = {"error": "± one standard error", "range": "lowest to highest"}
+_INCIDENTAL = ("format", "digests", "seed", *FREE_ON_RESUME)
+_SINCE_FORMAT_3 = ("init", "decay_steps")
+_BANDS = {
+    "error": "± one standard error",
+    "ci95": "with its 95% interval (Student's)",
+    "range": "lowest to highest",
+}
 
 
 class Style(Options):
@@ -30,8 +38,8 @@ class Style(Options):
         None, "any logged metric (default: episode/score, or in self-play the strength)"
     )
     x: Literal["steps", "seconds"] = option("steps", "the horizontal axis")
-    band: Literal["error", "range"] = option(
-        "error", "one standard error (the default), or lowest to highest"
+    band: Literal["error", "ci95", "range"] = option(
+        "error", "one standard error (the default), a 95% interval, or lowest to highest"
     )
     points: int = option(100, "fewer is smoother (default 100)", 1, 100_000)
     log: bool = option(False, "a logarithmic vertical axis")
@@ -67,8 +75,9 @@ def plot_runs(
         raise UsageError(f"give {len(groups)} labels, not {len(labels)}, for: {kinds}")
     logged = {run: read_metrics(run) for group in groups for run in group}
     tag = _choose_tag(style.tag, logged.values())
+    bounds = _bounds(tag, logged.values(), {own["game"] for own in settings})
     curves = [
-        _curve(label, {run: _series(logged[run], tag, style) for run in started}, style)
+        _curve(label, {run: _series(logged[run], tag, style) for run in started}, style, bounds)
         for label, group in zip(labels or _labels(settings), groups, strict=True)
         if (started := [run for run in group if tag in logged[run]])
     ]
@@ -80,7 +89,7 @@ def _find_runs(paths: Sequence[str | Path]) -> list[Path]:
     runs: dict[Path, Path] = {}  # a run that is named twice counts once
     for path in map(user_path, paths):
         found = sorted(path.rglob(CONFIG)) if path.is_dir() else []
-        found = [file.parent for file in found if any(file.parent.glob("events.out.*"))]
+        found = [file.parent for file in found if any(file.parent.glob(EVENTS))]
         if not found:
             raise UsageError(f"{path} neither is nor holds a run that has logged anything")
         runs |= {run.resolve(): run for run in found}
@@ -93,6 +102,7 @@ def _grouped(runs: list[Path]) -> tuple[list[list[Path]], list[dict[str, Any]]]:
     for run in runs:
         own = flattened({"algo": DEFAULT_ALGO} | read_layer(run / CONFIG))  # imports no learner
         own = plain_values({name: own[name] for name in own if name not in _INCIDENTAL})
+        own = dict.fromkeys(_SINCE_FORMAT_3) | own
         if own not in settings:
             settings.append(own)
             groups.append([])
@@ -126,7 +136,7 @@ def _choose_tag(wanted: str | None, logged: Iterable[Mapping[str, Series]]) -> s
     tags = list(dict.fromkeys(tag for metrics in logged for tag in metrics))
     if wanted is None:  # in self-play the score says nothing
         wanted = [SCORE, *(tag for tag in tags if tag.startswith(STRENGTH))][-1]
-    if (tag := wanted.strip().lower()) not in tags:
+    if (tag := wanted if wanted in tags else wanted.strip().lower()) not in tags:
         raise unknown("tag", wanted, sorted(tags))
     return tag
 
@@ -140,7 +150,21 @@ def _series(metrics: Mapping[str, Series], tag: str, style: Style) -> Series:
     return np.interp(steps, updates, np.cumsum(np.diff(updates, prepend=0) / speeds)), values
 
 
-def _curve(label: str, runs: Mapping[Path, Series], style: Style) -> Curve:
+def _bounds(
+    tag: str, logged: Iterable[Mapping[str, Series]], games: set[str]
+) -> tuple[float, float]:
+    """Of a band. A metric that was never negative is taken to be one that cannot be."""
+    if tag.startswith(STRENGTH):
+        return 0, 1
+    if tag.endswith("score") and all(game in GAMES and GAMES[game].players == 2 for game in games):
+        return -1, 1
+    is_signed = any((metrics[tag][1] < 0).any() for metrics in logged if tag in metrics)
+    return -np.inf if is_signed else 0, np.inf
+
+
+def _curve(
+    label: str, runs: Mapping[Path, Series], style: Style, bounds: tuple[float, float]
+) -> Curve:
     """Over the stretch that every run covers, so that the mean is always of the same runs."""
     smooth = [_averaged(*series, style.points) for series in runs.values()]
     last = min(x[-1] for x, _ in smooth)
@@ -149,9 +173,10 @@ def _curve(label: str, runs: Mapping[Path, Series], style: Style) -> Curve:
     grid = np.unique(finest.clip(first, last))
     values = np.array([np.interp(grid, *series) for series in smooth])
     mean, low, high = values.mean(axis=0), values.min(axis=0), values.max(axis=0)
-    if style.band == "error" and len(runs) > 1:
-        error = values.std(axis=0, ddof=1) / len(runs) ** 0.5
-        low, high = mean - error, mean + error
+    if style.band != "range" and len(runs) > 1:
+        reach = values.std(axis=0, ddof=1) / len(runs) ** 0.5
+        reach *= students_quantile(len(runs)) if style.band == "ci95" else 1
+        low, high = np.clip([mean - reach, mean + reach], *bounds)
     return Curve(label, list(map(str, runs)), *(row.tolist() for row in (grid, mean, low, high)))
 
 

@@ -2,21 +2,24 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from ...common.errors import UsageError
-from ...common.files import write_atomically
+from ...common.files import append_whole, write_atomically
+from ...common.folders import make_folder
 from ...common.workers.processes import Watch
 from ...envs.task import Task
 from ...evaluation.evaluate import evaluate
-from ...policies.run_files import CHECKPOINT
+from ...policies.run_files import CHECKPOINT, HISTORY
 from ..config import Config
+from ..events import EVENTS
 from ..metrics import MetricWriter
-from ..trainer import Update, train_run
+from ..trainer import resume_run
+from ..updates import Update
 from .plans import Plan
 
 EVAL_SCORE = "eval/score"
@@ -25,13 +28,21 @@ _REPORT_SECONDS = 1.0
 Files = dict[str, bytes]
 
 
+class Score(NamedTuple):
+    """A run's mean evaluation, and the bounds that are known for a score."""
+
+    mean: float
+    least: float | None
+    most: float | None
+
+
 @dataclass(frozen=True)
 class Report:
     """How far a run has come. The last report has a `score`, or an `error`."""
 
     fraction_done: float
     files: Files = field(default_factory=dict)  # from another machine: those that have changed
-    score: float | None = None
+    score: Score | None = None
     error: str = ""
 
 
@@ -63,14 +74,13 @@ class Trials:
                 self.watch.report(Report(update.share_done, files))
 
         try:
-            run = train_run(config, folder, on_update, resume=True)
+            run = resume_run(config, folder, on_update)
             episodes, seed = self.plan.eval_episodes, self.plan.seed
-            score = evaluate(task, run.policy, episodes, seed=seed, trust=True).mean
-            with closing(MetricWriter(folder)) as writer:
-                writer.add_metrics({EVAL_SCORE: score}, run.steps)
+            found = evaluate(task, run.policy, episodes, seed=seed, trust=True)
+            MetricWriter(folder).add_metrics({EVAL_SCORE: found.mean}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
             return Report(1.0, changes.take(), error=str(error))
-        return Report(1.0, changes.take(), score)
+        return Report(1.0, changes.take(), Score(found.mean, *found.score_range))
 
 
 class _Changes:
@@ -85,23 +95,31 @@ class _Changes:
 
     def take(self) -> Files:
         seen, self._seen = self._seen, self._stamps()
-        paths = _files_in(self._folder)
-        return {p.name: p.read_bytes() for p in paths if seen.get(p.name) != self._seen[p.name]}
+        files = _files_in(self._folder).items()
+        return {name: p.read_bytes() for name, p in files if seen.get(name) != self._seen[name]}
 
     def _stamps(self) -> dict[str, tuple[int, int]]:
-        stats = {path.name: path.stat() for path in _files_in(self._folder)}
+        stats = {name: path.stat() for name, path in _files_in(self._folder).items()}
         return {name: (stat.st_mtime_ns, stat.st_size) for name, stat in stats.items()}
 
 
 def read_files(folder: Path) -> Files:
-    return {path.name: path.read_bytes() for path in _files_in(folder)}
+    return {name: path.read_bytes() for name, path in _files_in(folder).items()}
 
 
 def write_files(folder: Path, files: Files) -> None:
-    """The checkpoint last, so that the metrics are never behind it."""
+    """The checkpoint last, so that the metrics and the history are never behind it."""
     for name in sorted(files, key=lambda name: name == CHECKPOINT):
-        write_atomically(folder / Path(name).name, files[name])
+        path = folder / (HISTORY if name.startswith(f"{HISTORY}/") else "") / Path(name).name
+        make_folder(path.parent)
+        if path.match(EVENTS) and path.exists():  # TensorBoard follows a file that it has open
+            append_whole(path, files[name][path.stat().st_size :])
+        else:
+            write_atomically(path, files[name])
 
 
-def _files_in(folder: Path | None) -> list[Path]:
-    return [path for path in folder.glob("[!.]*") if path.is_file()] if folder else []
+def _files_in(folder: Path | None) -> dict[str, Path]:
+    if folder is None:
+        return {}
+    paths = [*folder.glob("[!.]*"), *folder.glob(f"{HISTORY}/[!.]*")]
+    return {path.relative_to(folder).as_posix(): path for path in paths if path.is_file()}

@@ -6,23 +6,28 @@ import re
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any
 
 from ...common.errors import UsageError
-from ...common.files import check_format, read_text_file, write_atomically
+from ...common.files import write_atomically
+from ...common.folders import Contents
 from ...common.options import Typed, describe_options, parse_pairs, whole_number
+from ...common.reading import check_format, read_text_file
 from ...envs.task import merge_options
 from ...evaluation.evaluate import MAX_EPISODES
 from ...policies.run_files import CONFIG, require_trust_in
+from .. import digests
 from ..algorithms.settings import Settings
 from ..config import Config, read_config, resolve_config
-from ..folders import holding
+from ..folders import RUN, new_run
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 PLAN = "sweep.json"
+SWEEP = Contents("a sweep", "sweeping", (PLAN, *RUN.files))
 MAX_RUNS = 1000
+_MAX_BYTES = 100_000_000  # with every config in it
 
 Point = dict[str, str]  # one value for each name in the grid
 
@@ -71,6 +76,12 @@ def parse_grid(words: Iterable[str]) -> dict[str, list[str]]:
         values = [value.strip() for value in re.split(r",(?![\w\s-]+=)", text) if value.strip()]
         if not values or name.lower() in grid:
             raise UsageError(f"the grid needs {name} once, with its values: {name}=A,B")
+        for before, value in pairwise(values):
+            if before[-1].isdigit() and re.fullmatch(r"0\d+(e-?\d+)?", value):
+                raise UsageError(
+                    f"{name} has the value {value}: did you mean {before}.{value}, or "
+                    f"{before}{value}? In the grid, a comma starts the next value"
+                )
         if name.lower() in ("seed", "game"):
             raise UsageError(f"{name} cannot be in the grid; --seeds says how many seeds to run")
         grid[name.lower()] = values
@@ -104,20 +115,36 @@ def resolve_trials(
     return configs
 
 
-def lay_out(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
-    """Make the folders of the runs that are new. A sweep may grow, but not change what it has."""
+def write_plan(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
+    """One write makes the sweep: the plan holds each config until its run has a folder.
+
+    A sweep may grow, but not change what it has.
+    """
     if (folder / PLAN).exists():
         earlier = read_plan(folder, trust=True)  # nothing that it names is run
         if not {run_folder(*trial) for trial in earlier.trials} <= configs.keys():
             raise UsageError(f"{folder} holds a sweep with runs that this one lacks")
     new = {run: config for run, config in configs.items() if not (folder / run / CONFIG).exists()}
     for run in configs.keys() - new.keys():
-        if read_config(folder / run).to_toml() != configs[run].to_toml():
+        stored = read_config(folder / run)
+        if stored.as_table() != configs[run].as_table():
             raise UsageError(f"{folder} holds a sweep with other settings: choose another folder")
-    write_json(folder / PLAN, asdict(plan))
-    for run, config in new.items():
-        with holding(folder / run, new=config):
-            pass
+        digests.compare(stored.digests, configs[run].digests, is_same_run=True)
+    pending = {run.as_posix(): config.to_toml() for run, config in new.items()}
+    write_json(folder / PLAN, asdict(plan) | {"pending": pending}, FORMAT_VERSION)
+
+
+def lay_out(folder: Path, plan: Plan) -> None:
+    """Make the folders of the runs that are pending."""
+    if not (pending := read_json(folder / PLAN).get("pending")):
+        return
+    for run in (run_folder(*trial) for trial in plan.trials):
+        if not (folder / run / CONFIG).exists():
+            if not isinstance(pending, dict) or not isinstance(pending.get(run.as_posix()), str):
+                raise UsageError(f"{folder / PLAN} is damaged: it has no config for {run}")
+            with new_run(folder / run, pending[run.as_posix()]):
+                pass
+    write_json(folder / PLAN, asdict(plan), FORMAT_VERSION)
 
 
 def read_plan(folder: Path, trust: bool) -> Plan:
@@ -139,7 +166,7 @@ def read_plan(folder: Path, trust: bool) -> Plan:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    text = read_text_file(path)
+    text = read_text_file(path, _MAX_BYTES)
     try:
         values = json.loads(text)
         check_format(values["format"], FORMAT_VERSION)
@@ -148,6 +175,6 @@ def read_json(path: Path) -> dict[str, Any]:
     return values
 
 
-def write_json(path: Path, values: Mapping[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT_VERSION, **values}, indent=2)
+def write_json(path: Path, values: Mapping[str, Any], version: int) -> None:
+    text = json.dumps({"format": version, **values}, indent=2)
     write_atomically(path, f"{text}\n".encode())

@@ -52,6 +52,10 @@ class Snake(RectangularGame):
         None, "truncate after this many steps without food; none is 2 x width x height", 1, 10**15
     )
 
+    @property
+    def score_range(self) -> tuple[int, int]:
+        return 0, self.width * self.height - self.start_length
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.start_length > (longest := self.width // 2 + 1):

@@ -37,6 +37,7 @@ class Tetris(Game):
     views = VIEWS
     info_fields = ("piece",)
     score_name = "lines"
+    score_range = (0, None)
     _picture = "gridplay.envs.games.tetris.picture:TetrisPicture"
 
     width: int = option(10, "columns", 4, MAX_WIDTH)

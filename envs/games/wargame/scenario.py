@@ -10,8 +10,8 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from ....common.errors import UsageError, unknown, within
-from ....common.files import MAX_BYTES, check_format, lower_keys, parse_toml, read_text_file
 from ....common.options import Options, option, typed_values, whole_number
+from ....common.reading import MAX_BYTES, check_format, lower_keys, parse_toml, read_text_file
 from ...core.positions import cell_name
 from .board import MAX_MOVEMENT, MAX_RANGE, MAX_SIDE, MAX_UNITS
 

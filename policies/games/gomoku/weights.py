@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ....common.files import read_toml_file
+from ....common.reading import read_toml_file
 from .shapes import MAKES_FIVE, MAKES_OPEN_FOUR, NUM_CODES, NUM_SHAPES, shapes_of, threats_of
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.toml")

@@ -1,0 +1,123 @@
+"""Playing one episode under each of many seeds, in batches that workers may share."""
+
+import math
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..common.intervals import Bounds
+from ..common.workers.pool import Pool
+from ..common.workers.processes import Watch
+from ..envs.task import Task
+from ..policies.policy import Policy
+from ..policies.search.base import Search
+from ..rollouts.drivers import NativeDriver, driver_of
+from ..rollouts.environments import make_envs
+from ..rollouts.loop import Episode, play
+from .replays.format import Replay, ReplayFolder
+from .replays.live_game import ReplayWriter, check_replay
+
+# The most episodes in a batch. A search gains nothing from a large one, nor does an outside env.
+_CHUNK, _SEARCH_CHUNK, _OUTSIDE_CHUNK = 256, 4, 16
+_LARGE_CHUNK, _ENOUGH_CHUNKS = 1024, 8  # a batch ends with a few long games, so fewer are quicker
+_REPORT_SECONDS = 0.25
+_MIXER = 0x100000001B3  # FNV's prime
+
+
+class Played(NamedTuple):
+    """The lists are in the order of the seeds."""
+
+    episodes: list[Episode]
+    traces: list[int]  # equal for episodes that went the same way; a game of chance has its seed
+    score_range: Bounds  # as the game declares it
+    replays: list[str | None]
+
+
+def play_episodes(
+    task: Task,
+    policy: Policy,
+    seeds: list[int],
+    pool: Pool,
+    on_episode: Callable[[Episode], None] | None = None,
+    folder: ReplayFolder | None = None,
+    names: Sequence[str] = (),
+) -> Played:
+    """With a `folder`, replays are saved there, under the players' `names`."""
+    chunks = _chunks(task, policy, seeds)
+    reported, finished = [0] * len(chunks), dict[int, Played]()
+    firsts = [0, *accumulate(map(len, chunks))]
+
+    def report(index: int, so_far: list[Episode]) -> None:
+        if on_episode is not None:
+            for episode in so_far[reported[index] :]:
+                on_episode(episode)
+        reported[index] = max(len(so_far), reported[index])  # a new worker starts again
+
+    setup = partial(_chunk_player, task, policy, names if folder else ())
+    with closing(pool.run(setup, chunks.__getitem__, len(chunks), report)) as results:
+        for index, (played, replays) in results:
+            report(index, played.episodes)
+            finished[index] = played
+            for env in sorted(replays):
+                played.replays.append(folder and folder.save(replays[env], firsts[index] + env))
+    parts = [finished[index] for index in sorted(finished)]
+    return Played(
+        [episode for part in parts for episode in sorted(part.episodes)],
+        [trace for part in parts for trace in part.traces],
+        parts[0].score_range,
+        [path for part in parts for path in part.replays],
+    )
+
+
+def _chunks(task: Task, policy: Policy, seeds: list[int]) -> list[list[int]]:
+    """An even number of equal parts, so that two workers finish together.
+
+    The workers have no say, since a network's outputs vary in their last bits with the batch.
+    """
+    native = min(_LARGE_CHUNK, max(_CHUNK, math.ceil(len(seeds) / _ENOUGH_CHUNKS)))
+    size = native if task.native and not task.wrappers else _OUTSIDE_CHUNK
+    size = _SEARCH_CHUNK if type(policy).act is Search.act else size
+    count = min(len(seeds), 2 * math.ceil(len(seeds) / size / 2))
+    bounds = [len(seeds) * number // count for number in range(count + 1)]
+    return [seeds[first:last] for first, last in pairwise(bounds)]
+
+
+def _chunk_player(
+    task: Task, policy: Policy, names: Sequence[str], watch: Watch
+) -> Callable[[list[int]], tuple[Played, dict[int, Replay]]]:
+    """Replays are made if the players have `names`, and go back with the episodes."""
+
+    def play_chunk(seeds: list[int]) -> tuple[Played, dict[int, Replay]]:
+        played, replays, reported_at = list[Episode](), dict[int, Replay](), time.monotonic()
+        with closing(make_envs(task, len(seeds))) as envs:
+            driver = driver_of(envs)
+            game, writer = driver.game, ReplayWriter(driver) if names else None
+            is_dealt = game is not None and game.chance
+            traces = np.array(seeds, np.int64) * is_dealt
+            policy.prepare(game)
+            driver.reset(seeds)
+            for step in play(driver, [policy], len(seeds)):
+                played += step.episodes
+                if not is_dealt:
+                    traces[step.games] = (traces[step.games] ^ (step.actions + 1)) * _MIXER
+                for env, *_ in step.episodes:
+                    if game and not is_dealt:  # the last position shows what an opponent did
+                        traces[env] ^= zlib.crc32(driver.states().records[env].tobytes())
+                    if writer:
+                        replays[env] = writer.replay(env, seeds[env], names)
+                if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:
+                    reported_at = time.monotonic()
+                    watch.report(played.copy())
+        if not isinstance(driver, NativeDriver):
+            for replay in replays.values():
+                check_replay(replay, "the wrappers change how the game starts, so its replay")
+        score_range = game.score_range if game else (None, None)
+        return Played(played, traces.tolist(), score_range, []), replays
+
+    return play_chunk
