@@ -53,14 +53,13 @@ def _fonts_for(letters: set[str]) -> tuple[list[str], set[str]]:
     """The families that have what the usual one lacks, and the letters that none has."""
     from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
-    def lacking(family: str | None) -> set[str]:
-        font = get_font(findfont(FontProperties(family=family)))
-        return {letter for letter in letters if not font.get_char_index(ord(letter))}
+    def lacking(file: str) -> set[str]:
+        return {letter for letter in letters if not get_font(file).get_char_index(ord(letter))}
 
-    families, letters = list[str](), lacking(None)
-    upright = {font.name for font in fontManager.ttflist if font.weight == 400}
-    for family in sorted(upright, key=lambda name: ("Sans" not in name, name)):
+    families, letters = list[str](), lacking(findfont(FontProperties()))
+    plain = [f for f in fontManager.ttflist if f.style == "normal" and "Last Resort" not in f.name]
+    for font in sorted(plain, key=lambda font: (font.weight != 400, "Sans" not in font.name)):
         with suppress(OSError, RuntimeError):  # such as a font of bitmaps
-            if letters and "Last Resort" not in family and (left := lacking(family)) < letters:
-                families, letters = [*families, family], left
+            if (left := lacking(font.fname)) < letters:
+                families, letters = [*families, font.name], left
     return families, letters

@@ -175,7 +175,8 @@ def plain_values(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def describe_options(options: Mapping[str, Any]) -> str:
     """Undo `parse_pairs`, for a title: a long value is cut short."""
-    return " ".join(f"{name}={' '.join(str(value).split()):.60}" for name, value in options.items())
+    texts = {name: "none" if value is None else str(value) for name, value in options.items()}
+    return " ".join(f"{name}={' '.join(text.split()):.60}" for name, text in texts.items())
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

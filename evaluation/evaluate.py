@@ -16,7 +16,7 @@ from ..common.workers.pool import Pool
 from ..envs.core.batch import STEP_LIMIT
 from ..envs.core.game import Game
 from ..envs.task import EnvLike, Task, Wrappers, is_nobody
-from ..policies.specs import PolicyLike, name_of
+from ..policies.specs import PolicyLike, name_of, warn_of_hidden_run
 from ..rollouts.environments import loaded, warm_up
 from ..rollouts.loop import Episode
 from .episodes import Played, play_episodes
@@ -80,6 +80,7 @@ def evaluate(
             stack.callback(player.close)
         task = task_for(task, player, trust)
         options, kind = task.options, task.kind
+        warn_of_hidden_run(policy, kind)
         if replays is not None and kind is None:
             raise UsageError(f"only gridplay's own games have replays, not {task.label}")
         names = _names(policy, options)[: kind.players] if kind else []

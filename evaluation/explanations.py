@@ -73,7 +73,7 @@ def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> N
         raise UsageError("there is no heat map: this policy gave no values for cells")
     values, is_bound = heat
     if is_bound.any():
-        title += "\n≤ marks a bound: the search left that move once it could not be the best"
+        title += "\n≤ is only a bound: the search cut that move off"
     with chart(path, title, width=10.5, height=5.6, beside=state.game.draw(state.record)) as axes:
         scale = {"vmin": np.nanmin(values), "vmax": np.nanmax(values)}
         painted = axes.imshow(np.where(is_bound, np.nan, values), cmap="viridis", **scale)

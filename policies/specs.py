@@ -73,6 +73,16 @@ def is_path(spec: str) -> bool:
     return "/" in name or "\\" in spec or any(map(os.path.exists, (spec, name)))
 
 
+def warn_of_hidden_run(spec: PolicyLike, game: type[Game] | None) -> None:
+    """A built-in policy's name comes before a folder's."""
+    if (
+        isinstance(spec, str)
+        and spec.lower() in registry.policy_sources(game)
+        and Path(spec, CHECKPOINT).exists()
+    ):
+        _log.warning("%s is the built-in policy; the run of that name is ./%s", spec, spec)
+
+
 def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
     if len(spec) > MAX_SPEC_LENGTH:
         raise UsageError(f"a policy spec has at most {MAX_SPEC_LENGTH} characters")
@@ -86,8 +96,6 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
         return registry.outside_engine(rest, game)
     if spec and name not in registry.policy_sources(game) and is_path(spec):
         return runs.load_with(*runs.locate(spec, None), trust=trust)
-    if os.path.isfile(Path(spec, CHECKPOINT)):  # noqa: PTH113 (never raises)
-        _log.warning("%s is the built-in policy; the run of that name is %s", spec, f"./{spec}")
     policy = registry.policy_class(name, game).build(registry.spec_options(rest), name)
     if game is not None and name == registry.PRETRAINED:
         return runs.load_with(registry.pretrained_folder(game.name), policy)

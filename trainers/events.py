@@ -1,10 +1,12 @@
 """Reading a run's logged metrics back. This needs no torch."""
 
-import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 SCORE, SPEED, STRENGTH = "episode/score", "train/steps_per_second", "strength/"
 EVENTS = "events.out.tfevents.*"
@@ -14,20 +16,27 @@ Series = tuple[np.ndarray, np.ndarray]  # steps and values
 
 def read_metrics(path: Path) -> dict[str, Series]:
     """By tag, in the order in which they were first logged."""
-    log = logging.getLogger("tensorboard")
-    level = log.level
-    log.setLevel(logging.ERROR)  # it warns of every resumed run
-    try:
-        events = EventAccumulator(str(path), {"scalars": 0, "images": 1}).Reload()
-    finally:
-        log.setLevel(level)
-    return {
-        tag: (np.array([each.step for each in points]), np.array([each.value for each in points]))
-        for tag in events.Tags()["scalars"]
-        if (points := events.Scalars(tag))
-    }
+    logged: dict[str, list[tuple[int, float]]] = {}
+    for event in (event for file in sorted(path.glob(EVENTS)) for event in _events_in(file)):
+        if event.session_log.status == SessionLog.START:  # a resumed run, which goes back to here
+            logged = {tag: [p for p in own if p[0] < event.step] for tag, own in logged.items()}
+        for each in event.summary.value:
+            if each.HasField("simple_value"):
+                logged.setdefault(each.tag, []).append((event.step, each.simple_value))
+    columns = {tag: zip(*points, strict=True) for tag, points in logged.items() if points}
+    return {tag: (np.array(steps), np.array(values)) for tag, (steps, values) in columns.items()}
 
 
 def read_metric(path: Path, tag: str = SCORE) -> tuple[np.ndarray, np.ndarray]:
     """The steps and values that a run logged under `tag`."""
     return read_metrics(path).get(tag, (np.array([]), np.array([])))
+
+
+def _events_in(file: Path) -> Iterator[Event]:
+    """As far as they are whole. TensorBoard's own reader opens only paths that are Unicode."""
+    data, place = file.read_bytes(), 0
+    with suppress(DecodeError):
+        # A record is its length in 8 bytes, a checksum in 4, the event, and another checksum.
+        while (end := place + 16 + int.from_bytes(data[place : place + 8], "little")) <= len(data):
+            yield Event.FromString(data[place + 12 : end - 4])
+            place = end

@@ -17,7 +17,7 @@ from ...common.workers.processes import Lost
 from ...envs.core.game import Game
 from ...envs.registry import game_class
 from ...envs.task import Task
-from ...policies.specs import PolicyLike, name_of, resolve_policy
+from ...policies.specs import PolicyLike, name_of, resolve_policy, warn_of_hidden_run
 from ...rollouts.environments import warm_up
 from ..replays.format import Replay, ReplayFolder, Result
 from ..suite import load_suite
@@ -94,6 +94,8 @@ def arena(
     if (total := settings.games * len(pairs)) > MAX_GAMES:
         raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
     names = [name_of(policy) for policy in policies]
+    for policy in policies:
+        warn_of_hidden_run(policy, kind)
     entrants = [
         resolve_policy(policy, kind, trust).with_budget(settings.nodes, settings.seconds)
         for policy in policies

@@ -78,10 +78,9 @@ def parse_grid(words: Iterable[str]) -> dict[str, list[str]]:
             raise UsageError(f"the grid needs {name} once, with its values: {name}=A,B")
         for before, value in pairwise(values):
             if before[-1].isdigit() and re.fullmatch(r"0\d+(e-?\d+)?", value):
-                raise UsageError(
-                    f"{name} has the value {value}: did you mean {before}.{value}, or "
-                    f"{before}{value}? In the grid, a comma starts the next value"
-                )
+                meant = f"0.{value}" if before == "0" else f"{before}{value} or {before}.{value}"
+                cause = "In the grid, a comma starts the next value"
+                raise UsageError(f"{name} has the value {value}: did you mean {meant}? {cause}")
         if name.lower() in ("seed", "game"):
             raise UsageError(f"{name} cannot be in the grid; --seeds says how many seeds to run")
         grid[name.lower()] = values
