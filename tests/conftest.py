@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 
 import pytest
@@ -10,6 +11,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 def pytest_addoption(parser):
     parser.addoption("--device", default="cuda", help="where the tests marked `gpu` run")
+    parser.addoption("--spawn", action="store_true", help="start workers as macOS and Windows do")
+
+
+def pytest_configure(config):
+    if config.getoption("spawn"):
+        multiprocessing.set_start_method("spawn", force=True)
 
 
 @pytest.fixture(params=[pytest.param("gpu", marks=pytest.mark.gpu)])

@@ -86,10 +86,11 @@ def _waits(operator, args, tensors, sides):
         indices = [each for each in args[1] if each is not None]
         if any(not isinstance(each, OnDevice) or each.dtype == torch.bool for each in indices):
             return True
-    for each in tensors:  # a number on the host goes along with the call, unless it is written to
-        if not isinstance(each, OnDevice) and (
-            each.ndim or (operator._schema.is_mutable and each is args[0])
-        ):
+    for each in tensors:  # a lone number on the host goes along, unless it is written to
+        is_number = not each.ndim and any(
+            each is arg for arg in args[operator._schema.is_mutable :]
+        )
+        if not (isinstance(each, OnDevice) or is_number):
             raise Misplaced(f"{operator} was given a tensor of the host's, {list(each.shape)}")
     if kind is aten.convolution_backward and not all(each.is_contiguous() for each in args[:2]):
         raise Misplaced("on MPS, torch 2.5 cannot differentiate a channels-last convolution")

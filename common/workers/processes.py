@@ -75,7 +75,8 @@ Message = Done | Progress | Lost | Exception
 class LocalWorker:
     """Forking hands over compiled code and a user's own functions as they are."""
 
-    def __init__(self, setup: Setup, timeout: float, fork: bool = sys.platform == "linux") -> None:
+    def __init__(self, setup: Setup, timeout: float, fork: bool = True) -> None:
+        fork &= sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self._watch, self._timeout = Watch(context.RawArray("d", 2)), timeout
         self._pipe, far_end = context.Pipe()

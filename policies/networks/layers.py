@@ -70,14 +70,14 @@ class ConvStack(nn.Module):
         if self.upright:
             heights = torch.arange(boards.shape[2], 0, -1, device=boards.device) / _ROWS_TO_ONE
             added.append(added[0] * heights[:, None])
+        # Channels-last is quicker on the CPU. On MPS, torch 2.5 cannot differentiate it.
         layout = torch.channels_last if boards.is_cpu else torch.contiguous_format
         features = self.stem(
             torch.cat([boards, *added], 1).contiguous(memory_format=layout)
         ).relu_()
         for block in self.blocks:
             features = block(features).add_(features).relu_()
-        # On MPS, torch 2.5 fails on a channels-last gradient. Flattening makes it contiguous.
-        return features if boards.is_cpu else features.flatten().view_as(features)
+        return features
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:
