@@ -27,6 +27,7 @@ COMMANDS = {
     "watch": ("watch", "watch policies play, or a replay: in the terminal, a window or a GIF"),
     "play": ("play", "play a game yourself, in the terminal or a window"),
     "suite": ("suite", "score policies on a game's proven positions"),
+    "export": ("export", "write a run's network as ONNX, or a policy's play as a Minari data set"),
 }
 
 

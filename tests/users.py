@@ -133,3 +133,21 @@ class TwoHeads(torch.nn.Module):
     def forward(self, observations):
         inputs = observations.flatten(1) / self.high
         return self.logits(inputs), self.value(inputs)
+
+
+class Measuring(TwoHeads):
+    """It asks for the batch's size in the way that plain tracing would fix."""
+
+    def forward(self, observations):
+        return super().forward(observations.view(len(observations), -1))
+
+
+class Branching(TwoHeads):
+    """Which way it goes depends on its inputs, so it has no one graph."""
+
+    def forward(self, observations):
+        return super().forward(observations if observations.sum() > 0 else -observations)
+
+
+def step_off(state):
+    return 0

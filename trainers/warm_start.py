@@ -58,6 +58,7 @@ def take_weights(agent: "Agent", reads: str | None, source: "Checkpoint", spec: 
         misfit = "its learner sums up the actions' rows in another way"
     elif not (misfit := _misfit(agent.critic, critic)):
         agent.critic.load_state_dict(critic)
+        agent.change_units(source.return_moments, agent.return_moments)
     left = f"its critic ({misfit}) and " if misfit else ""
     taken = "the actor" if misfit else "the actor and the critic"
     _log.warning("took %s of %s; left %sits optimiser's state", taken, spec, left)

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...common.errors import UsageError
 from ...envs.core.game import Game
 from .layers import mlp
 
@@ -42,6 +44,8 @@ class Agent(nn.Module):
         super().__init__()
         self.architecture, self.actor = architecture, actor
         self.critic: Any = mlp(summary_size, architecture.critic_hidden, 2, 1)
+        # The mean and mean square of the returns that the critic's outputs are standardised by.
+        self.return_moments = np.array([0.0, 1.0])
 
     @property
     def device(self) -> torch.device:
@@ -65,6 +69,14 @@ class Agent(nn.Module):
     def values(self, summary: Tensor) -> Tensor:
         return self.critic(summary).squeeze(-1)
 
+    @torch.no_grad()
+    def change_units(self, before: np.ndarray, after: np.ndarray) -> None:
+        """Standardise the critic's outputs by other moments, and keep the values as they are."""
+        (old_mean, old_std), (mean, std) = mean_and_std(before), mean_and_std(after)
+        self.critic[-1].weight.mul_(old_std / std)
+        self.critic[-1].bias.mul_(old_std / std).add_((old_mean - mean) / std)
+        self.return_moments[:] = after
+
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
         """Fix the first layers' scales, so that inputs like these have about unit variance."""
         self.critic[0].calibrate(self.summary(observations, masks))
@@ -74,6 +86,19 @@ class Agent(nn.Module):
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
         return (shape, num_actions) == (self.architecture.shape, self.architecture.num_actions)
+
+    def require_fit(self, shape: tuple[int, ...], num_actions: int) -> None:
+        if not self.fits(shape, num_actions):
+            raise UsageError(
+                f"this network reads observations of shape {self.architecture.shape} and has "
+                f"{self.architecture.num_actions} actions, but here they are {shape} and "
+                f"{num_actions}: use the board it was trained on"
+            )
+
+
+def mean_and_std(moments: np.ndarray) -> tuple[float, float]:
+    mean, square = moments
+    return mean, max(square - mean**2, 1e-4) ** 0.5
 
 
 def log_policy(logits: Tensor, masks: Tensor) -> Tensor:

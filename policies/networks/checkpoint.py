@@ -26,7 +26,8 @@ FORMAT_VERSION = 3
 MAX_BYTES = 8 * 2**30
 
 _MAX_COUNT, _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**62, 2**31, 32, 2**14
-_FOR_PLAYING = ("agent.", "bounds", "learner.return_moments", "memory.return_moments")
+_RETURN_MOMENTS = ("learner.return_moments", "memory.return_moments")  # the second, in format 1
+_FOR_PLAYING = ("agent.", "bounds", *_RETURN_MOMENTS)
 
 
 @dataclass
@@ -57,6 +58,13 @@ class Checkpoint:
     learner: Any = None  # the learner's state, with names in place of its tensors
     score: float | None = None  # of the greedy policy, where `eval_every` found these the best
 
+    @property
+    def return_moments(self) -> np.ndarray:
+        """As an `Agent`'s. Only PPO and A2C keep their critic in other units than the reward's."""
+        for name in self.tensors.keys() & _RETURN_MOMENTS:
+            return checked(self.tensors, name, (2,), torch.float64)
+        return np.array([0.0, 1.0])
+
     def for_playing(self) -> Self:
         """Without what only resuming needs."""
         kept = {k: v for k, v in self.tensors.items() if k.startswith(_FOR_PLAYING)}
@@ -72,6 +80,7 @@ class Checkpoint:
         try:
             if trained:
                 agent.load_state_dict(under("agent.", self.tensors))
+                agent.return_moments[:] = self.return_moments
         except RuntimeError as error:
             reason = " ".join(str(error).split())
             raise UsageError(f"the checkpoint does not fit the network: {reason}") from None

@@ -26,12 +26,12 @@ class Custom(Agent):
             self.critic[0].weight += 1
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        logits, summary = self._outputs(observations), observations
+        logits, summary, rows = self._outputs(observations), observations, masks.shape[0]
         if self.architecture.own_critic:
             logits, summary = logits
-            _require_shape("a value", summary, (len(masks),), (len(masks), 1))
+            _require_shape("a value", summary, (rows,), (rows, 1))
         _require_shape("logits", logits, tuple(masks.shape))
-        return logits, summary.reshape(len(masks), -1)
+        return logits, summary.reshape(rows, -1)
 
     def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
         if self.architecture.own_critic:

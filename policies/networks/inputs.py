@@ -35,6 +35,10 @@ def as_inputs(space: spaces.Space[Any] | None, batch: Any, shape: tuple[int, ...
     return array if array.dtype in _COMPACT else array.astype(np.float32)
 
 
+def choice_sizes(space: spaces.Discrete | spaces.MultiDiscrete) -> np.ndarray:
+    return np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(np.int64)
+
+
 def _is_array(space: spaces.Space[Any]) -> bool:
     return isinstance(space, _ARRAYS) and space.shape != ()
 
@@ -53,7 +57,7 @@ def _flattened(space: Any, batch: Any) -> np.ndarray:
     values = np.reshape(batch, (len(batch), math.prod(space.shape)))
     if isinstance(space, _ARRAYS):
         return values
-    sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec).astype(int)
+    sizes = choice_sizes(space)
     require_memory(4 * len(values) * int(sizes.sum()), "one-hot observations", "use fewer steps")
     hot = np.zeros((len(values), sizes.sum()), np.int8)
     columns = values.astype(int) - np.ravel(space.start) + sizes.cumsum() - sizes

@@ -1,8 +1,11 @@
 """The policy that plays by a network."""
 
 import math
+from contextlib import closing
+from functools import cached_property
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,10 +13,12 @@ from torch import Tensor
 from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.game import Game
+from ...envs.registry import game_class
 from ..choice import best_actions, sample_actions
 from ..policy import OBSERVATION, Scoring, Turn
 from .agent import Agent
 from .inputs import as_inputs
+from .module import PolicyModule
 
 
 class NetworkPolicy(Scoring):
@@ -22,6 +27,21 @@ class NetworkPolicy(Scoring):
     def __init__(self, agent: Agent, greedy: bool = True) -> None:
         self.agent, self.greedy = agent, greedy
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
+
+    @cached_property
+    def module(self) -> PolicyModule:
+        """The network as a plain torch module, which shares its weights."""
+        built, task = self.agent.architecture, self.training_task
+        if not self.agent.fits(built.shape, built.num_actions):  # a CNN must see where actions lie
+            kind = game_class(str(self.trained_on))
+            self.prepare(
+                kind(**{k: v for k, v in self.env_options.items() if k in kind.declared()})
+            )
+        # Only the env knows whether it shows choices. Making one by its id runs no untrusted code.
+        if task is None or task.label not in gym.registry or self.needs_wrappers:
+            return PolicyModule(self.agent)
+        with closing(task.make_source()) as env:
+            return PolicyModule(self.agent, env.observation_space)
 
     def prepare(self, game: Game | None) -> None:
         if game is None:
@@ -54,21 +74,12 @@ class NetworkPolicy(Scoring):
         observations = np.asarray(observations)
         shapes = (observations.shape[1:], masks.shape[1])
         if len(masks) > self._rows_checked.get(shapes, -1):
-            self._check(*shapes, len(masks))
+            self.agent.require_fit(*shapes)
+            require_memory_for_pass(self.agent, shapes[0], len(masks))
             self._rows_checked[shapes] = len(masks)
         device = self.agent.device
         inputs = torch.as_tensor(observations, dtype=torch.float32, device=device)
         return inputs, torch.as_tensor(masks != 0, device=device)
-
-    def _check(self, shape: tuple[int, ...], num_actions: int, rows: int) -> None:
-        trained = self.agent.architecture
-        if not self.agent.fits(shape, num_actions):
-            raise UsageError(
-                f"this network reads observations of shape {trained.shape} and has "
-                f"{trained.num_actions} actions, but here they are {shape} and "
-                f"{num_actions}: use the board it was trained on"
-            )
-        require_memory_for_pass(self.agent, shape, rows)
 
 
 def require_memory_for_pass(

@@ -17,6 +17,7 @@ from .evaluations import Scratch
 from .gumbel import NONE, Trees
 
 if TYPE_CHECKING:
+    from ..networks.module import PolicyModule
     from ..networks.policy import NetworkPolicy
 
 MAX_SIMULATIONS = 50_000
@@ -45,6 +46,10 @@ class GuidedSearch(GenericSearch):
     @property
     def network(self) -> "NetworkPolicy":
         return vars(self)["_network"]
+
+    @property
+    def module(self) -> "PolicyModule":
+        return self.network.module
 
     def prepare(self, game: Game | None) -> None:
         self.network.prepare(game)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...policies.networks.agent import entropies
+from ...policies.networks.agent import entropies, mean_and_std
 from ...rollouts.rollout import Rollout, rollout
 from ..learner import Learner
 from .descent import Adam, Metrics, descend, predict, require_memory_to_learn
@@ -28,7 +28,7 @@ class Ppo(Learner):
     def setup(self) -> None:
         settings = self.settings
         self.adam = Adam(self.agent, settings.max_gradient_norm)
-        self.return_moments = np.array([0.0, 1.0])
+        self.return_moments = self.agent.return_moments  # one array, saved with the learner
         if self.both_seats and self.game is not None and self.game.pays_result:
             self.simulations = 0
         remedy = "lower num_envs or segment_steps"
@@ -81,14 +81,9 @@ class Ppo(Learner):
 
     def values_from(self, outputs: Tensor) -> np.ndarray:
         """The critic's outputs, in units of reward."""
-        mean, std = self._units()
+        mean, std = mean_and_std(self.return_moments)
         return mean + std * outputs.cpu().numpy().astype(np.float64)
 
-    def _units(self) -> tuple[float, float]:
-        mean, square = self.return_moments
-        return mean, max(square - mean**2, 1e-4) ** 0.5
-
-    @torch.no_grad()
     def _in_critics_units(self, returns: np.ndarray) -> np.ndarray:
         """Follow the returns' mean and std, and keep the values as they are (PopArt).
 
@@ -96,12 +91,9 @@ class Ppo(Learner):
         """
         if self.both_seats:
             return returns
-        old_mean, old_std = self._units()
-        moments = np.array([returns.mean(), np.square(returns).mean()])
-        self.return_moments = moments + _MOMENTS_DECAY * (self.return_moments - moments)
-        (mean, std), last = self._units(), self.agent.critic[-1]
-        last.weight.mul_(old_std / std)
-        last.bias.mul_(old_std / std).add_((old_mean - mean) / std)
+        old, new = self.return_moments, np.array([returns.mean(), np.square(returns).mean()])
+        self.agent.change_units(old, new + _MOMENTS_DECAY * (old - new))
+        mean, std = mean_and_std(self.return_moments)
         return (returns - mean) / std
 
 

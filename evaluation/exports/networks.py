@@ -1,0 +1,94 @@
+"""A run's network as an ONNX file."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, redirect_stderr, suppress
+from functools import partial
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.export import Dim, ExportedProgram
+
+from ...common.errors import UsageError
+from ...common.files import write_atomically
+from ...common.folders import make_folder
+from ...envs.task import Task
+from ...policies.networks.inputs import as_inputs
+from ...policies.networks.module import PolicyModule
+from ...policies.networks.policy import NetworkPolicy
+from ...policies.policy import OBSERVATION, Policy
+from ...rollouts.drivers import driver_of
+from ...rollouts.environments import make_envs
+
+INPUTS, OUTPUTS = ["observation", "action_mask"], ["logits", "value"]
+_EXAMPLE_BATCH = 3  # torch would take a size of 1 to be fixed
+
+
+def export_network(task: Task, policy: Policy, path: Path) -> dict[str, Any]:
+    """For the task's observations, in their own type. Returns what the inputs must be."""
+    network = getattr(policy, "network", policy)  # of a guided search
+    if not isinstance(network, NetworkPolicy):
+        raise UsageError("only a trained network can be written as ONNX: give a run, or pretrained")
+    make_folder(path.parent)
+    module, examples = _module_and_examples(task, network)
+    write_atomically(path, _as_onnx(module, examples))
+    return {
+        name: {"dtype": array.dtype.name, "shape": [None, *array.shape[1:]]}
+        for name, array in zip(INPUTS, examples, strict=True)
+    }
+
+
+def _module_and_examples(task: Task, network: NetworkPolicy) -> tuple[PolicyModule, list[Any]]:
+    with closing(make_envs(task, _EXAMPLE_BATCH)) as envs:
+        driver, space = driver_of(envs), envs.single_observation_space
+        network.prepare(driver.game)
+        driver.reset(0)
+        seen, masks = driver.observe(games := np.arange(driver.size))
+        if network.reads != OBSERVATION:
+            return PolicyModule(network.agent), [
+                driver.states().observe(network.reads, games),
+                masks,
+            ]
+    module = PolicyModule(network.agent, space)
+    if not (module.reads_choices or np.shape(space.sample()) == network.agent.architecture.shape):
+        seen = as_inputs(space, seen, network.agent.architecture.shape).astype(np.float32)
+    return module, [seen, masks]
+
+
+def _as_onnx(module: PolicyModule, examples: list[Any]) -> bytes:
+    inputs = tuple(map(torch.tensor, examples))
+    module(*inputs)  # a misfit is named here, and not deep inside the exporter
+    names: Any = {"input_names": INPUTS, "output_names": OUTPUTS}
+    try:
+        with torch.no_grad(), _quiet():
+            program: Any = torch.onnx.export(_graph_of(module, inputs), **names, verbose=False)
+    except Exception as error:  # torch raises many kinds, with pages of advice
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise UsageError(f"torch cannot write this network as ONNX: {cause}") from error
+    program.rename_axes({program.model.graph.inputs[0].shape[0]: "batch"})
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # tracebacks, with the paths of this machine
+    return program.model_proto.SerializeToString()
+
+
+def _graph_of(module: PolicyModule, inputs: tuple[torch.Tensor, ...]) -> ExportedProgram:
+    """Only strict tracing leaves `len(x)` free, and only the other kind takes any Python."""
+    trace = partial(torch.export.export, module, inputs, dynamic_shapes=[{0: Dim.DYNAMIC}] * 2)
+    with suppress(Exception):
+        return trace(strict=False)
+    return trace(strict=True)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter warns of torch's own affairs, and prints whole graphs when it fails."""
+    logging.disable(logging.ERROR)
+    try:
+        with redirect_stderr(StringIO()), warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,48 @@
+"""A trained agent as a plain torch module, for use away from gridplay."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from .agent import ILLEGAL, Agent, mean_and_std
+from .inputs import choice_sizes
+
+
+class PolicyModule(nn.Module):
+    """`(observation [B, ...], action_mask [B, actions]) -> (logits [B, actions], value [B])`.
+
+    The inputs are tensors or arrays of any type. Whole numbers from a `space` of choices are made
+    one-hot. Illegal actions get a logit of -1e9, and the value is in units of reward.
+    """
+
+    value_mean: Tensor
+    value_std: Tensor
+    hot_inputs: Tensor  # for each one-hot column, the choice that it looks at
+    hot_values: Tensor  # and the value that it stands for
+
+    def __init__(self, agent: Agent, space: spaces.Space[Any] | None = None) -> None:
+        super().__init__()
+        self.agent, self.reads_choices = agent, False
+        mean, std = mean_and_std(agent.return_moments)
+        buffers: dict[str, Any] = {"value_mean": np.float32(mean), "value_std": np.float32(std)}
+        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+            sizes, self.reads_choices = choice_sizes(space), True
+            inputs = np.repeat(np.arange(len(sizes)), sizes)
+            values = np.concatenate(list(map(np.arange, sizes))) + np.ravel(space.start)[inputs]
+            buffers |= {"hot_inputs": inputs, "hot_values": values}
+        for name, array in buffers.items():
+            self.register_buffer(name, torch.tensor(array, device=agent.device))
+        self.eval()
+
+    def forward(self, observation: Any, action_mask: Any) -> tuple[Tensor, Tensor]:
+        inputs = torch.as_tensor(observation, device=self.value_std.device)
+        masks = torch.as_tensor(action_mask, device=self.value_std.device).bool()
+        if self.reads_choices and not inputs.is_floating_point():
+            inputs = inputs.unsqueeze(-1).flatten(1)[:, self.hot_inputs] == self.hot_values
+        self.agent.require_fit(tuple(inputs.shape[1:]), masks.shape[-1])
+        logits, summary = self.agent.logits_and_summary(inputs.to(self.value_std.dtype), masks)
+        values = self.value_mean + self.value_std * self.agent.values(summary)
+        return logits.masked_fill(~masks, ILLEGAL), values
