@@ -18,7 +18,7 @@ MID_TRAINING = 6500  # of the rival's moves; about 4,000 go into scaling the net
 def mortal_policy(mark, moves, *others):
     """The source of a policy that, once, after so many moves, kills its process and `others`."""
     return f"""
-import os, pathlib, signal
+import os, pathlib
 
 moves = [0]
 
@@ -27,7 +27,7 @@ def act(state):
     if moves[0] > {moves} and not os.path.exists({mark!r}):
         pathlib.Path({mark!r}).touch()
         for pid in [{", ".join([*others, "os.getpid()"])}]:
-            os.kill(pid, signal.SIGKILL)
+            os.kill(pid, 9)  # SIGKILL, and as deadly on Windows
     return state.legal_actions()[-1]
 """
 

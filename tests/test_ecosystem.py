@@ -1,6 +1,7 @@
 """Other libraries' wrappers and trainers, on our envs."""
 
 import functools
+from multiprocessing import get_all_start_methods
 from pathlib import Path
 
 import gymnasium as gym
@@ -28,7 +29,7 @@ def test_an_outside_trainer_learns(example, trainings):
     assert len(run_python(ROOT / "examples" / f"{example}.py").splitlines()) == trainings
 
 
-@pytest.mark.parametrize("start_method", ["spawn", "forkserver"])
+@pytest.mark.parametrize("start_method", [m for m in get_all_start_methods() if m != "fork"])
 def test_maskable_ppo_gets_its_masks_from_subprocesses(start_method):
     make = functools.partial(gym.make, "gridplay:gridplay/Tetris-v0", height=6, illegal="raise")
     envs = SubprocVecEnv([lambda: Monitor(make())], start_method)

@@ -87,7 +87,7 @@ def test_a_killed_run_resumes_exactly():
         ):
             time.sleep(0.02)
         process.kill()
-    assert process.returncode == -signal.SIGKILL
+    assert process.returncode == (1 if sys.platform == "win32" else -signal.SIGKILL)
     gridplay.train(config="killed/config.toml", out="unbroken")
     assert not same_checkpoints("killed", "unbroken")
     gridplay.train(resume="killed")

@@ -35,7 +35,7 @@ def save_games(driver: Driver) -> dict[str, Tensor]:
     arrays: dict[str, np.ndarray] = {
         "positions": np.frombuffer(texts.encode(), np.uint8),
         "generators": generators["counter"].view(np.int64),
-        "seats": np.concatenate([batch.seats for batch in batches]),
+        "seats": np.concatenate([batch.seats for batch in batches], dtype=np.int64),
         "steps": np.concatenate([batch.counters["steps"] for batch in batches]),
         "returns": driver.returns,
         "over": driver.over,
@@ -49,6 +49,8 @@ def restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
         return False
     size, first = driver.size, driver.batches[0]
     tensors = {f"{_GAMES}over": torch.zeros(size, dtype=torch.bool)} | tensors  # format 1 lacks it
+    if (narrow := tensors.get(f"{_GAMES}seats")) is not None and narrow.dtype == torch.int32:
+        tensors[f"{_GAMES}seats"] = narrow.long()  # as format 1 has them from NumPy 1 on Windows
     generators = checked(tensors, f"{_GAMES}generators", (len(first.rngs), size), torch.int64)
     seats, steps = (checked(tensors, _GAMES + n, (size,), torch.int64) for n in ("seats", "steps"))
     returns = checked(tensors, f"{_GAMES}returns", (size,), torch.float64)

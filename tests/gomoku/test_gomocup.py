@@ -86,8 +86,9 @@ def test_a_faulty_engine_is_named_killed_and_restarted(fault, message, monkeypat
         if "within" in message or "said" in message:
             hurried.setattr(engine_module, "GRACE_SECONDS", 0.2)
         ask(engine, 4)
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(Path("my engines/pid").read_text()), 0)
+    if sys.platform != "win32":  # there, signal 0 is Ctrl-C
+        with pytest.raises(ProcessLookupError):
+            os.kill(int(Path("my engines/pid").read_text()), 0)
     assert ask(engine, 4) == 0
     engine.close()
 
