@@ -36,6 +36,12 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def spawned(monkeypatch):
+    """Workers start as on macOS and Windows."""
+    monkeypatch.setattr("gridplay.common.workers.processes._can_fork", lambda: False)
+
+
+@pytest.fixture
 def pictures():
     """Undoes `no_pictures` for one test."""
 

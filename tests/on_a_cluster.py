@@ -8,11 +8,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import ray
 
 import gridplay
+from gridplay.common.workers.pool import Pool
 from helpers import FIXTURES, run_json
 from sweeping import MID_TRAINING, RIVALRY, assert_same_but_resumed, mortal_policy
 
@@ -21,7 +23,7 @@ ADDRESS = "127.0.0.1:6399"
 
 @pytest.fixture(scope="module", autouse=True)
 def cluster(tmp_path_factory):
-    """Each node has one core, and sees an empty folder in place of the tests' own files."""
+    """Each node has one core, claims a GPU, and sees an empty folder in place of the tests'."""
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this under .ci/loopback"
     hidden = shlex.quote(str(tmp_path_factory.getbasetemp()))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -29,8 +31,8 @@ def cluster(tmp_path_factory):
         for role in (head, f"--address={ADDRESS}"):
             start = (
                 f"mount -t tmpfs none {hidden} && {sys.executable} -m ray.scripts.scripts start "
-                f"{role} --node-ip-address=127.0.0.1 --num-cpus=1 --disable-usage-stats "
-                "--object-store-memory=100000000"
+                f"{role} --node-ip-address=127.0.0.1 --num-cpus=1 --num-gpus=1 "
+                "--disable-usage-stats --object-store-memory=100000000"
             )
             subprocess.run(["unshare", "--mount", "sh", "-c", start], check=True, cwd=folder)
         yield Path(folder)
@@ -68,6 +70,17 @@ def test_a_sweeps_runs_come_back_and_a_killed_actor_goes_on_from_its_checkpoint(
     Path("rival.py").write_text(mortal_policy(mark, MID_TRAINING, "os.getppid()"))
     there = run_json(capsys, f"{RIVALRY} --out there --ray {ADDRESS}")
     assert_same_but_resumed(there, run_json(capsys, f"{RIVALRY} --out here --workers 0"))
+
+
+@pytest.mark.parametrize(("device", "jobs", "part"), [("auto", 3, 0.5), ("cpu", 1, 0)])
+def test_each_worker_asks_for_its_part_of_a_gpu(device, jobs, part, monkeypatch):
+    def setup(watch):
+        return lambda job: os.environ.get("CUDA_VISIBLE_DEVICES", "")
+
+    monkeypatch.setattr(ray, "remote", remote := Mock(wraps=ray.remote))
+    shown = dict(Pool(workers=6, ray=ADDRESS).run(setup, int, jobs, device=device))
+    assert list(shown.values()) == ["0" if part else ""] * jobs
+    assert remote.call_args.kwargs["num_gpus"] == part
 
 
 @pytest.mark.parametrize(

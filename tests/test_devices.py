@@ -5,6 +5,7 @@ import runpy
 from contextlib import closing
 from functools import cache
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,13 +15,16 @@ from torch import nn
 
 import gridplay
 import users
+from gridplay.common.workers import pool
+from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.networks.registry import NETWORKS
 from gridplay.rollouts import transitions
 from gridplay.rollouts.environments import make_envs
+from gridplay.scripts.main import main
 from gridplay.trainers import trainer
 from gridplay.trainers.algorithms import descent
 from gridplay.trainers.registry import LEARNERS, LearnerEntry
-from helpers import FIXTURES, ROOT, interrupt_after
+from helpers import FIXTURES, ROOT, interrupt_after, run_json, same_checkpoints
 from pretend_device import PRETEND, Misplaced, pretending
 
 pytestmark = [
@@ -52,6 +56,7 @@ RUNS = {
     "reinforce-scorer": TETRIS | {"baseline": "value"},
     "reinforce-custom": LADDER | {"network": users.TwoHeads},
     "a2c-cnn": SNAKE | SEGMENTS | {"network": "cnn"},
+    "ppo-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-scorer": TETRIS | SEGMENTS | {"epochs": 2},
     "ppo-board_scorer": BOARDS | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
@@ -143,7 +148,7 @@ def test_a_run_resumes_learns_as_on_the_cpu_and_seldom_waits(name, pretend):
     assert not {operator.name() for operator in pretend.operators} & lacking_on_mps()
 
 
-@pytest.mark.parametrize("name", ["ppo-board_scorer", "ppo-custom", "alphazero-cnn"])
+@pytest.mark.parametrize("name", ["ppo-board_scorer", "ppo-cnn", "alphazero-cnn"])
 def test_more_minibatches_bring_no_more_waits(name, pretend, monkeypatch):
     monkeypatch.setattr(descent, "_FUSED_ON", [PRETEND.type])  # as on CUDA
     train(name, device="cuda", steps=1, epochs=1)
@@ -207,3 +212,61 @@ def test_tetris_is_learned_on_a_gpu(gpu):
     run = gridplay.train("tetris", steps=100_000, device=gpu)
     env = {"height": 10, "max_episode_steps": 500}
     assert gridplay.evaluate("tetris", gridplay.load(run.path), 30, env=env).mean > 80
+
+
+def test_seats_of_32_bits_are_resumed():
+    """NumPy 1 on Windows saved them so."""
+    settings = {
+        "env": {"seat": "random", "pile": 30},
+        "steps": 600,
+        "segment_steps": 4,
+        "checkpoint_seconds": 0,
+    }
+    with pytest.raises(KeyboardInterrupt):
+        gridplay.train("nim", "ppo", out="old", on_update=interrupt_after(0.3), **settings)
+    saved = Checkpoint.load(path := Path("old", "checkpoint.safetensors"))
+    saved.tensors["games.seats"] = saved.tensors["games.seats"].int()
+    saved.save(path)
+    resumed = gridplay.train(resume="old")
+    assert same_checkpoints(resumed.path, gridplay.train("nim", "ppo", **settings).path)
+
+
+@pytest.mark.parametrize(
+    ("device", "gpus", "workers", "forks"),
+    [("auto", 2, 4, False), ("cuda", 1, 4, False), ("auto", 0, 64, True), ("cpu", 1, 64, True)],
+)
+def test_a_gpu_is_shared_by_a_few_workers_that_are_not_forked(
+    device, gpus, workers, forks, monkeypatch
+):
+    monkeypatch.setattr(pool, "available_cores", lambda: 64)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: pytest.fail("this starts CUDA"))
+    monkeypatch.setattr(pool, "_supervise", supervise := Mock(side_effect=KeyboardInterrupt))
+    assert main(f"sweep ladder --grid gamma=0,1 --device {device}".split()) == 130
+    start, limit, *_ = supervise.call_args.args
+    assert (limit, start.keywords["fork"]) == (workers, forks)
+
+
+HUNGRY = """
+import os, torch
+
+def full(*spaces):
+    raise torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate 9 GiB")
+
+def killed(*spaces):
+    os._exit(9)
+
+def fine(*spaces):
+    return torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3, 3))
+"""
+
+
+def test_a_run_that_is_out_of_memory_fails_alone(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("hungry.py").write_text(HUNGRY)
+    grid = "network=py:hungry.full,py:hungry.killed,py:hungry.fine"
+    found = run_json(capsys, f"sweep ladder --grid {grid} --seeds 1 --steps 50 --workers 1")
+    assert [row["settings"] for row in found["rows"]] == [{"network": "py:hungry.fine"}]
+    full, killed = found["failed"].values()
+    assert full.startswith("the GPU is out of memory")
+    assert killed == "it ended its process (status 9)"

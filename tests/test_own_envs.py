@@ -13,7 +13,6 @@ from gymnasium import spaces
 import gridplay
 import users
 from gridplay import UsageError, evaluate, train
-from gridplay.common.workers.processes import LocalWorker
 from gridplay.evaluation.replays.format import read_replay
 from gridplay.policies.networks.inputs import as_inputs, input_space
 from gridplay.scripts.main import main
@@ -176,8 +175,7 @@ def test_the_command_wraps_and_the_commands_that_it_prints_work(capsys):
     assert "pass --trust" in capsys.readouterr().err
 
 
-def test_a_users_id_and_wrapper_reach_a_worker_that_was_not_forked(register, monkeypatch):
-    monkeypatch.setattr(LocalWorker.__init__, "__defaults__", (False,))
+def test_a_users_id_and_wrapper_reach_a_worker_that_was_not_forked(register, spawned):
     mine = register("Mine-v0", users.Echo, shown="box")
     found = evaluate(mine, lambda seen: 5 + seen.argmax(), 4, wrappers=[users.Toll], workers=1)
     assert found.scores == [-4] * 4

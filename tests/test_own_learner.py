@@ -2,6 +2,7 @@
 
 import ast
 import runpy
+import shlex
 import sys
 from collections import deque
 from pathlib import Path
@@ -12,7 +13,6 @@ import torch
 
 import gridplay
 from gridplay import UsageError, evaluate, train
-from gridplay.common.workers.processes import LocalWorker
 from gridplay.scripts.main import main
 from gridplay.trainers.events import read_metric
 from gridplay.trainers.registry import LEARNERS
@@ -21,7 +21,7 @@ from helpers import ROOT, interrupt_after, run_json, same_checkpoints
 pytestmark = pytest.mark.usefixtures("no_pictures")
 
 EXAMPLE = ROOT / "examples" / "own_learner.py"
-IMPORT = f"--import {EXAMPLE}"
+IMPORT = f"--import {shlex.quote(str(EXAMPLE))}"
 
 
 @pytest.fixture(autouse=True)
@@ -75,8 +75,7 @@ def test_it_resumes_exactly(game, env):
     assert same_checkpoints("unbroken", train(resume="broken").path)
 
 
-def test_it_is_swept_by_a_worker_that_was_not_forked(capsys, monkeypatch):
-    monkeypatch.setattr(LocalWorker.__init__, "__defaults__", (False,))
+def test_it_is_swept_by_a_worker_that_was_not_forked(capsys, spawned):
     flags = "--algo soft_q --steps 20000 --temperature 0.3 --seeds 1 --workers 1"
     rows = run_json(capsys, f"sweep ladder {flags} --grid gamma=0,1 {IMPORT}")["rows"]
     assert [(row["settings"]["gamma"], row["mean"]) for row in rows] == [("1", 4), ("0", 1)]

@@ -14,7 +14,6 @@ from werkzeug.test import Client
 
 import gridplay
 from gridplay.common.intervals import mean_interval
-from gridplay.common.workers.processes import LocalWorker
 from gridplay.scripts.main import main
 from gridplay.trainers.sweeps.plans import parse_grid, run_folder
 from helpers import FIXTURES, run_json
@@ -79,8 +78,7 @@ def test_a_killed_worker_goes_on_from_its_checkpoint(capsys, monkeypatch):
     assert "pass --trust" in capsys.readouterr().err
 
 
-def test_a_users_game_reaches_a_worker_that_was_not_forked(capsys, monkeypatch):
-    monkeypatch.setattr(LocalWorker.__init__, "__defaults__", (False,))
+def test_a_users_game_reaches_a_worker_that_was_not_forked(capsys, spawned):
     assert main(shlex.split(f"{LADDER} --grid algo=reinforce --seeds 1 --workers 1")) == 0
     assert "4.00" in capsys.readouterr().out
 

@@ -1,5 +1,4 @@
 import os
-import signal
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -20,7 +19,7 @@ def killed_once(state):
     """Plays as `first_legal` does, but its process is killed in the middle of one game."""
     if state.record["left"] < 6 and not Path("killed").exists():
         Path("killed").touch()
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)  # SIGKILL, and as deadly on Windows
     return first_legal(state)
 
 
@@ -76,8 +75,8 @@ def test_a_bad_pool_is_named(pool, message):
 
 
 def test_on_a_ray_cluster_of_two_nodes():
-    if find_spec("ray") is None:
-        pytest.skip("Ray is not installed")
+    if find_spec("ray") is None or sys.platform != "linux":
+        pytest.skip("needs Ray, and Linux's namespaces")
     loopback = ["bash", ROOT / ".ci" / "loopback"]
     tried = subprocess.run([*loopback, "true"], capture_output=True, text=True)
     if tried.returncode:

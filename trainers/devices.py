@@ -1,6 +1,8 @@
 """Where a network runs, and fetching numbers from there."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -15,6 +17,18 @@ def choose_device(name: str) -> torch.device:
     if name != "cpu" and not torch.get_device_module(name).is_available():
         raise UsageError(f"device {name} is not available to this build of torch; use cpu")
     return torch.device(name)
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """A full GPU gets one line. Torch's allocator, CUDA, cuBLAS and MPS each raise their own."""
+    try:
+        yield
+    except RuntimeError as error:
+        if not re.search("out of memory|_ALLOC_FAILED", str(error)):
+            raise
+        remedy = "use a smaller network or minibatch, fewer envs, or in a sweep fewer workers"
+        raise UsageError(f"the GPU is out of memory: {remedy}") from None
 
 
 def as_floats(metrics: Mapping[str, Any]) -> dict[str, float]:

@@ -33,7 +33,7 @@ from ..rollouts.drivers import driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.rollout import Rollout
 from .config import Config, storable
-from .devices import as_floats, choose_device
+from .devices import as_floats, choose_device, within_memory
 from .events import SCORE, SPEED, STRENGTH
 from .folders import ANIMATION, CURVE, RUN, Run, new_run, note_versions
 from .history import GREEDY_SCORE, History, Validation
@@ -53,6 +53,7 @@ _TESTS = 10  # of strength, over a whole run of self-play
 _TRACKED_STEPS = 256  # that a user's normalising layers see after an update
 
 
+@within_memory()
 def start_run(config: Config, path: Path | None, on_update: OnUpdate | None) -> Run:
     """A new run gets its folder only once it is known to work."""
     with ExitStack() as stack:
@@ -63,6 +64,7 @@ def start_run(config: Config, path: Path | None, on_update: OnUpdate | None) -> 
         return trainer.run(path, on_update)
 
 
+@within_memory()
 def resume_run(
     config: Config, path: Path, on_update: OnUpdate | None, stored: Config | None = None
 ) -> Run:

@@ -1,8 +1,8 @@
 """Workers on a Ray cluster. Each actor supervises one local worker, so the same rules hold."""
 
 import logging
+import math
 import os
-import pickle
 import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,24 +16,32 @@ import cloudpickle
 import ray
 
 from ..errors import UsageError, is_users_code
+from .parcels import Parcel
 from .processes import NOBODY, POLL_SECONDS, LocalWorker, Lost, Message, Setup, Watch
 
 _CONNECT_SECONDS = 5
+_RESOURCE_UNITS = 10_000  # Ray counts in parts of this size
 
 
 @contextmanager
 def connected(
-    address: str, setup: Setup, timeout: float
-) -> Iterator[tuple[Callable[[], "RayWorker"], int]]:
-    """Gives a way to start a worker, and the cluster's cores. An open connection is used as is."""
-    parcel = _packed(setup)
+    address: str,
+) -> Iterator[tuple[int, int]]:
+    """Gives the cluster's cores and GPUs. An open connection is used as is."""
     with ExitStack() as stack:
         if not ray.is_initialized():
             _connect(address.strip())
             stack.callback(ray.shutdown)
-        actor = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(_Supervisor)
-        start = partial(actor.remote, ray.put(parcel), timeout, version("gridplay"))
-        yield partial(RayWorker, start), max(1, int(ray.cluster_resources().get("CPU", 0)))
+        resources = ray.cluster_resources()
+        yield max(1, int(resources.get("CPU", 0))), int(resources.get("GPU", 0))
+
+
+def starter(setup: Setup, timeout: float, sharing_a_gpu: int) -> Callable[[], "RayWorker"]:
+    """A way to start workers. Ray shows each the GPU that it has a part of, and no other."""
+    part = sharing_a_gpu and math.floor(_RESOURCE_UNITS / sharing_a_gpu) / _RESOURCE_UNITS
+    actor = ray.remote(num_cpus=1, num_gpus=part, scheduling_strategy="SPREAD")(_Supervisor)
+    start = partial(actor.remote, ray.put(_packed(setup)), timeout, version("gridplay"))
+    return partial(RayWorker, start)
 
 
 def _connect(address: str) -> None:
@@ -59,7 +67,7 @@ def _require_listener(address: str) -> None:
         raise UsageError(f"no Ray cluster answers at {address}: {error}") from None
 
 
-def _packed(setup: Setup) -> bytes:
+def _packed(setup: Setup) -> Parcel:
     """The user's own modules go by value, since no worker can import them."""
     known = cloudpickle.list_registry_pickle_by_value()
     with ExitStack() as stack:
@@ -69,24 +77,17 @@ def _packed(setup: Setup) -> bytes:
             if is_file and name not in known and is_users_code(name, spec.origin):
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return cloudpickle.dumps(setup)
-        except (TypeError, ValueError, pickle.PicklingError) as error:
-            raise UsageError(f"a policy cannot be sent to the cluster: {error}") from None
+        return Parcel.of(setup)
 
 
-def _unpacked(parcel: bytes, wanted: str, watch: Watch) -> Callable[[Any], Any]:
+def _unpacked(parcel: Parcel, wanted: str, watch: Watch) -> Callable[[Any], Any]:
     if (own := version("gridplay")) != wanted:
         raise UsageError(f"a worker has gridplay {own}, but this is {wanted}")
-    try:
-        setup = pickle.loads(parcel)
-    except ImportError as error:
-        raise UsageError(f"a worker lacks a package: {error}") from None
-    return setup(watch)
+    return parcel(watch)
 
 
 class _Supervisor:
-    def __init__(self, parcel: bytes, timeout: float, wanted: str) -> None:
+    def __init__(self, parcel: Parcel, timeout: float, wanted: str) -> None:
         # Ray's threads and sockets must not be forked.
         self._worker = LocalWorker(partial(_unpacked, parcel, wanted), timeout, fork=False)
 

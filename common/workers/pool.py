@@ -3,8 +3,9 @@
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from ..errors import UsageError
@@ -13,6 +14,7 @@ from ..options import Options, option
 from .processes import NOBODY, Done, LocalWorker, Lost, Progress, Setup, Watch, one_torch_thread
 
 _ATTEMPTS = 3
+_WORKERS_A_GPU = 4  # by default, since each takes some hundred MB there before it holds a tensor
 
 OnProgress = Callable[[int, Any], None]
 
@@ -35,11 +37,13 @@ class Pool(Options):
         count: int,
         on_progress: OnProgress = lambda index, progress: None,
         timeout: float = math.inf,
+        device: str = "cpu",
     ) -> Generator[tuple[int, Any], None, None]:
         """Yield the index and result of each of `count` jobs as it finishes.
 
         A job whose worker dies is asked for again, and given to a new one. The result is `Lost` if
         a watched owner hangs for `timeout`, or keeps crashing. In this process nothing is watched.
+        `device` is the setting that the jobs train under.
         """
         if self.workers == 0:
             watch = Watch([0.0, 0.0])
@@ -50,20 +54,39 @@ class Pool(Options):
                     result = work(job_at(index))
                 yield index, result
             return
-        with self._connected(setup, timeout) as (start_worker, cores):
-            yield from _supervise(start_worker, self.workers or cores, job_at, count, on_progress)
+        with self._connected(device) as (cores, gpus):
+            limit = self.workers or (min(cores, _WORKERS_A_GPU * gpus) if gpus else cores)
+            if self.ray is None:  # CUDA does not survive a fork
+                start: Any = partial(LocalWorker, setup, timeout, fork=not gpus)
+            else:
+                from .cluster import starter
 
-    def _connected(self, setup: Setup, timeout: float) -> AbstractContextManager[tuple[Any, int]]:
-        """Gives a way to start a worker, and the number of cores."""
+                start = starter(setup, timeout, gpus and math.ceil(min(limit, count) / gpus))
+            yield from _supervise(start, limit, job_at, count, on_progress)
+
+    @contextmanager
+    def _connected(self, device: str) -> Iterator[tuple[int, int]]:
+        """Gives the cores, and the GPUs that jobs on this `device` will use."""
         if self.ray is None:
-            return nullcontext((partial(LocalWorker, setup, timeout), available_cores()))
-        try:
-            from .cluster import connected
-        except ModuleNotFoundError as error:
-            if error.name != "ray":
-                raise
-            raise UsageError("a cluster needs Ray: install gridplay with its `ray` extra") from None
-        return connected(self.ray, setup, timeout)
+            yield available_cores(), _local_gpus(device)
+            return
+        if find_spec("ray") is None:
+            raise UsageError("a cluster needs Ray: install gridplay with its `ray` extra")
+        from .cluster import connected
+
+        with connected(self.ray) as (cores, gpus):
+            if device == "cuda" and not gpus:
+                raise UsageError(f"device is cuda, but the cluster at {self.ray} has no GPU")
+            yield cores, gpus if device in ("auto", "cuda") else 0
+
+
+def _local_gpus(device: str) -> int:
+    """Here all jobs take the first."""
+    if device != "auto":
+        return int(device != "cpu")
+    import torch
+
+    return min(1, torch.cuda.device_count())  # unlike `is_available`, this starts no CUDA
 
 
 def _supervise(

@@ -11,16 +11,19 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from multiprocessing.connection import Connection, wait
+from types import ModuleType
 from typing import Any, NamedTuple
 
-from gymnasium.vector.utils import CloudpickleWrapper
-
 from ..errors import as_usage_error
+from .parcels import Parcel
 
 POLL_SECONDS = 0.1
 NOBODY = -1
+_MAX_AWAITED = 60 if sys.platform == "win32" else 4096  # pipes that one call can wait on
+_GLANCE_SECONDS = 0.001
+_hiding = threading.Lock()
 
 
 class Watch:
@@ -76,20 +79,24 @@ class LocalWorker:
     """Forking hands over compiled code and a user's own functions as they are."""
 
     def __init__(self, setup: Setup, timeout: float, fork: bool = True) -> None:
-        fork &= sys.platform == "linux" and multiprocessing.get_start_method(True) != "spawn"
+        fork = fork and _can_fork()
         context: Any = multiprocessing.get_context("fork" if fork else "spawn")
         self._watch, self._timeout = Watch(context.RawArray("d", 2)), timeout
         self._pipe, far_end = context.Pipe()
-        portable: Any = CloudpickleWrapper  # lets a user's lambda reach a spawned process
-        arguments = (portable(setup), self._watch, far_end)
+        arguments = (setup if fork else Parcel.of(setup), self._watch, far_end)
         self._process = context.Process(target=_serve, args=arguments)
-        self._process.start()
+        with nullcontext() if fork else _script_hidden():
+            self._process.start()
         far_end.close()
 
     @staticmethod
     def wait_for(workers: Sequence["LocalWorker"]) -> None:
         """Until one of them has something to say, or a moment has passed."""
-        wait([worker._pipe for worker in workers], POLL_SECONDS)
+        pipes = [worker._pipe for worker in workers]
+        seconds = POLL_SECONDS if len(pipes) <= _MAX_AWAITED else _GLANCE_SECONDS
+        for first in range(0, len(pipes), _MAX_AWAITED):
+            if wait(pipes[first : first + _MAX_AWAITED], seconds):
+                return
 
     def give(self, job: Any) -> None:
         with suppress(OSError):  # `collect` will find it dead
@@ -98,11 +105,9 @@ class LocalWorker:
     def collect(self) -> Message | None:
         if self._watch.is_past(self._timeout) and (owner := self._watch.owner) != NOBODY:
             return Lost(owner, f"gave no move in {self._timeout:g} s", hung=True)
-        if not self._pipe.poll():
-            return None
         try:
-            return self._pipe.recv()
-        except (EOFError, OSError):
+            return self._pipe.recv() if self._pipe.poll() else None
+        except (EOFError, OSError):  # on Windows, `poll` itself raises
             self._process.join(1)
             return Lost(self._watch.owner, f"ended its process (status {self._process.exitcode})")
 
@@ -123,7 +128,24 @@ def one_torch_thread() -> Iterator[None]:
         yield
 
 
-def _serve(setup: Any, watch: Watch, pipe: Connection) -> None:
+def _can_fork() -> bool:
+    if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
+        return False
+    return sys.platform == "linux" and multiprocessing.get_start_method(allow_none=True) != "spawn"
+
+
+@contextmanager
+def _script_hidden() -> Iterator[None]:
+    """A process that is spawned meanwhile does not import the user's script."""
+    with _hiding:
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = script
+
+
+def _serve(setup: Setup, watch: Watch, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.setsid()
@@ -131,7 +153,7 @@ def _serve(setup: Any, watch: Watch, pipe: Connection) -> None:
     watch.report = lambda content: pipe.send(Progress(content))
     try:
         with one_torch_thread():
-            work = setup.fn(watch)
+            work = setup(watch)
         while True:
             with one_torch_thread():
                 result = work(pipe.recv())

@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import torch
+
 from ...common.errors import UsageError
 from ...common.files import append_whole, write_atomically
 from ...common.folders import make_folder
@@ -56,6 +58,8 @@ class Trials:
 
     def __call__(self, job: tuple[int, Path | Files]) -> Report:
         index, place = job
+        self.watch.start(index)  # so a run that keeps ending its process fails alone
+        torch.cuda.empty_cache()  # what the last run held, other workers may need
         run = deepcopy(self.runs[index])  # an opponent may remember
         if isinstance(place, Path):
             return self._finish(*run, place, _Changes(None))

@@ -14,7 +14,7 @@ from ...common.folders import claimed, fresh_folder, is_free, keep, locked
 from ...common.intervals import mean_interval
 from ...common.options import describe_options
 from ...common.workers.pool import Pool
-from ...common.workers.processes import one_torch_thread
+from ...common.workers.processes import Lost, one_torch_thread
 from ...envs.task import Task
 from ...evaluation.tasks import task_for
 from ...policies.policy import Policy
@@ -132,8 +132,13 @@ def _run_unscored(
 
     runs = _loaded(plan, [(path, configs[path]) for path in paths])
     setup = partial(Trials, runs, plan)
-    with closing(pool.run(setup, job_at, len(paths), take)) as reports:
-        for index, report in reports:
+    devices = {config.settings.device for config in configs.values()}
+    device = min(devices, key=("cuda", "mps", "auto", "cpu").index)
+    with closing(pool.run(setup, job_at, len(paths), take, device=device)) as reports:
+        for index, result in reports:
+            report = (
+                Report(1.0, error=f"it {result.reason}") if isinstance(result, Lost) else result
+            )
             finished += 1
             take(index, report)
             if report.score is None:
