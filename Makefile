@@ -1,11 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+NEWEST ?= python3.15
+DEVICE ?= cuda
+PYTEST := -m pytest --numprocesses 2
+UV := .venv-uv/bin/uv
 PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test lint stress bench examples
+.PHONY: setup demo test test-spawn test-lowest test-newest gpu-check lint stress bench examples
 
 setup: $(VENV)/.ready
 
@@ -22,7 +26,37 @@ demo: setup
 	@echo "The learning curve is $(RUN)/curve.png, and the agent plays in $(RUN)/play.gif"
 
 test: setup
-	$(BIN)/python -m pytest --numprocesses 2
+	$(BIN)/python $(PYTEST)
+
+# With workers started as on macOS and Windows.
+test-spawn: setup
+	$(BIN)/python $(PYTEST) --spawn
+
+$(UV):
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install --quiet uv
+
+# The exports need a newer torch and NumPy than the rest, so they have a second round.
+test-lowest: $(UV)
+	$(UV) venv --clear --python $(PYTHON) .venv-lowest
+	$(call install_lowest,--extra gui --extra ray)
+	.venv-lowest/bin/python $(PYTEST)
+	$(call install_lowest,--extra onnx --extra minari,onnxruntime)
+	.venv-lowest/bin/python $(PYTEST) tests/test_export.py
+
+install_lowest = $(UV) pip compile --quiet --python .venv-lowest --resolution lowest-direct $(1) \
+	pyproject.toml >.venv-lowest/lowest.txt && $(UV) pip install --quiet --python .venv-lowest \
+	--requirement .venv-lowest/lowest.txt --editable '.[test]' $(2)
+
+# With the newest release of everything. Ray, onnxruntime and h5py have no wheels for it yet.
+test-newest: $(UV)
+	$(UV) venv --clear --python $(NEWEST) .venv-newest
+	$(UV) pip install --quiet --python .venv-newest --editable '.[gui,test]'
+	.venv-newest/bin/python $(PYTEST)
+
+# It installs nothing, so it needs no network: without .venv, PYTHON must have gridplay and pytest.
+gpu-check:
+	$(or $(wildcard $(BIN)/python),$(PYTHON)) benchmarks/gpu_check.py --device $(DEVICE)
 
 lint: setup
 	$(BIN)/ruff check .
