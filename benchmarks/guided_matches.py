@@ -40,7 +40,7 @@ def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:
     ]
     for side in (1, -1):
         driver.reset(seeds)
-        driver.states().records[:] = starts
+        driver.batches[0].records[:] = starts
         for step in play(driver, players[::side], len(seeds)):
             results.update(side * episode.score for episode in step.episodes)
     score = (results[1] + results[0] / 2) / results.total()

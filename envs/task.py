@@ -196,7 +196,7 @@ class Task:
 
 def batch_behind(env: Any) -> Batch | None:
     """The games under any wrappers, if they are ours."""
-    batch = getattr(env.unwrapped, "batch", None)
+    batch = getattr(env.unwrapped, "_batch", None)
     return batch if isinstance(batch, Batch) else None
 
 

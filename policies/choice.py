@@ -1,15 +1,18 @@
 """From a score for each action to one legal action."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from ..envs.core.rng import random_fraction
+from ..common.errors import UsageError
+from ..envs.core.rng import checked_rngs, random_fraction
 from ..envs.jit.compiled import inline, kernel
 
 
 def best_actions(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
     """The legal action of highest score, `[B, actions] -> [B]`; of equals, the first."""
+    masks = checked_masks(masks, scores.shape)
     actions = np.empty(len(masks), np.int64)
     _choose_best(scores, masks, actions)
     return actions
@@ -17,9 +20,19 @@ def best_actions(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
 
 def sample_actions(logits: np.ndarray, masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
     """A draw from the softmax over the legal actions, `[B, actions] -> [B]`."""
+    masks = checked_masks(masks, logits.shape)
     actions = np.empty(len(masks), np.int64)
-    _sample(logits, masks, rngs, np.empty(masks.shape[1]), actions)
+    _sample(logits, masks, checked_rngs(rngs, len(masks)), np.empty(masks.shape[1]), actions)
     return actions
+
+
+def checked_masks(given: Any, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """A user's masks as kernels take them; `shape` is that of the scores, if there are any."""
+    masks = np.asarray(given)
+    if masks.ndim != 2 or masks.shape[1] == 0 or shape not in (None, masks.shape):
+        raise UsageError(f"expected masks of shape {shape or '[B, actions]'}, not {masks.shape}")
+    is_fit = masks.dtype == np.int8 and masks.flags.carray
+    return masks if is_fit else (masks != 0).astype(np.int8, order="C")
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -9,24 +10,27 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from ..common.arrays import row_of
+from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
 from ..common.options import Options
-from ..envs.core.batch import Batch, as_actions, random_actions
+from ..envs.core.batch import Batch, random_actions
 from ..envs.core.game import Game
-from ..envs.core.state import State, States
+from ..envs.core.kernels import MOVER
+from ..envs.core.rng import checked_rngs
+from ..envs.core.state import State, States, as_actions, records_of
 from ..envs.task import Task
-from .choice import best_actions
+from .choice import best_actions, checked_masks
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"
 NO_STATE = "this policy reads the state of one of gridplay's games, which this env lacks"
+GAME_OVER = "the game is over: there is no move to choose"
 
 Extras = Mapping[str, np.ndarray]  # what a policy worked out, with a row a game
 
 
 @dataclass
 class Turn:
-    """What a policy is shown of the B games in which it is to move."""
+    """What a policy is shown of the B games in which it is to move. The arrays are its own."""
 
     inputs: Any  # what the policy `reads`: observations [B, ...], `States`, or None
     masks: np.ndarray  # [B, actions], int8
@@ -39,6 +43,15 @@ class Turn:
     def seeds(self) -> np.ndarray:
         """The generators as whole numbers, to seed NumPy's or Python's own."""
         return self.rngs["counter"]
+
+
+def running_games(turn: Turn) -> tuple[States, np.ndarray]:
+    """The positions and the generators, fit for compiled code: a user may have made the turn."""
+    if not isinstance(states := turn.inputs, States):
+        raise UsageError(f"this policy reads states, not {type(states).__name__}")
+    if records_of(states)["end"].any():
+        raise UsageError(GAME_OVER)
+    return states, checked_rngs(turn.rngs, len(states))
 
 
 class Policy:
@@ -108,14 +121,16 @@ def ask(
     rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Extras]:
     """A policy's answer. If it does not read the env's own observations, it is shown those `rows`
-    of the `states`."""
-    if states is not None and rows is not None and policy.reads != OBSERVATION:
-        turn.inputs = turn.observation_space = None
-        if policy.reads == STATE:
-            turn.inputs = states().take(rows)
-        elif policy.reads != NOTHING:
-            turn.inputs = states().observe(policy.reads, rows)
-    answer: Any = policy.act(turn)
+    of the `states`. It gets copies of all that the caller will use again."""
+    inputs, space = None, None
+    if states is None or rows is None or policy.reads == OBSERVATION:
+        inputs, space = map_arrays(copy, turn.inputs), turn.observation_space
+    elif policy.reads == STATE:
+        inputs = states().take(rows)
+    elif policy.reads != NOTHING:
+        inputs = states().observe(policy.reads, rows)
+    own = Turn(inputs, turn.masks.copy(), turn.games.copy(), turn.rngs, space, turn.first_action)
+    answer: Any = policy.act(own)
     has_extras = isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)
     actions, extras = answer if has_extras else (answer, {})
     return as_actions(actions, len(turn.games)), extras
@@ -186,7 +201,8 @@ class RandomPolicy(Policy, Options):
     reads = NOTHING
 
     def act(self, turn: Turn) -> np.ndarray:
-        return random_actions(turn.masks, turn.rngs)
+        masks = checked_masks(turn.masks)
+        return random_actions(masks, checked_rngs(turn.rngs, len(masks)))
 
 
 class PolicyOpponent:
@@ -202,8 +218,8 @@ class PolicyOpponent:
         if is_new.any():
             self.policy.reset(places[is_new])
         if self.policy.reads == OBSERVATION:
-            inputs, masks = batch.observe(games, as_mover=True)
+            inputs, masks = batch.observe(games, np.full(len(batch.everyone), MOVER))
         else:
-            inputs, masks = None, batch.states.masks(games)
+            inputs, masks = None, batch.masks(games)
         turn = Turn(inputs, masks, places, rngs, batch.observation_space)
         return ask(self.policy, turn, lambda: batch.states, games)[0]

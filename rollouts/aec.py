@@ -28,8 +28,8 @@ class AecAsGym(gym.Env[Any, Any]):
         self.aec, self._agents, self._seat = aec, list(aec.possible_agents), seat
         if len(self._agents) != 2:
             raise UsageError(f"a PettingZoo env must have two agents, not {len(self._agents)}")
-        self.batch, self.both_seats = batch_behind(aec), opponent is None
-        self.game = self.batch.game if self.batch else None
+        self._batch, self.both_seats = batch_behind(aec), opponent is None
+        self.game = self._batch.game if self._batch else None
         own = self._agents if opponent is None or seat == "random" else [self._agents[int(seat)]]
         first, *others = [(aec.observation_space(agent), aec.action_space(agent)) for agent in own]
         if any(other != first for other in others):

@@ -1,6 +1,7 @@
 """What the rollout loop needs from a vector environment, whichever way it resets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..envs.adapters.vector_env import GameVectorEnv, seed_list
 from ..envs.core.batch import MASK, POLICY_STREAM, STEP_LIMIT, Batch
 from ..envs.core.game import Game
 from ..envs.core.rng import make_rngs
-from ..envs.core.state import States
+from ..envs.core.state import States, records_of
 from ..envs.task import batch_behind
 from ..policies.policy import NO_STATE
 from .masks import MaskFinder, as_dict
@@ -99,8 +100,7 @@ class Driver:
         if self.game is None or self.batches:
             return states_of(self.batches)
         in_processes: Any = self.envs.unwrapped
-        records = [state.record for state in in_processes.call("snapshot")]
-        return States(self.game, np.array(records, self.game.dtype))
+        return _joined([state.batch for state in in_processes.call("snapshot")])
 
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """The scores of finished games (player 0's, when both seats are played), and their ends."""
@@ -122,7 +122,7 @@ class NativeDriver(Driver):
 
     def __init__(self, envs: GameVectorEnv) -> None:
         super().__init__(envs)
-        self.batch = envs.batch
+        (self.batch,) = self.batches
 
     @property
     def started(self) -> bool:
@@ -146,7 +146,7 @@ class NativeDriver(Driver):
         return self.batch.step(games, actions)
 
     def masks(self, games: np.ndarray) -> np.ndarray:
-        return self.batch.states.masks(games)
+        return self.batch.masks(games)
 
     def observe(self, games: np.ndarray) -> tuple[Any, np.ndarray]:
         return self.batch.observe(games)
@@ -169,10 +169,16 @@ def batches_of(env: Any) -> list[Batch]:
 def states_of(batches: Sequence[Batch]) -> States:
     if not batches:
         raise UsageError(NO_STATE)
-    if len(batches) == 1:
-        return batches[0].states
-    game = batches[0].game
-    return States(game, np.concatenate([batch.records for batch in batches], dtype=game.dtype))
+    return batches[0].states if len(batches) == 1 else _joined([each.states for each in batches])
+
+
+@contextmanager
+def holding(batches: Sequence[Batch]) -> Iterator[None]:
+    """Meanwhile, other threads that use these games wait."""
+    with ExitStack() as locks:
+        for batch in batches:
+            locks.enter_context(batch.lock)
+        yield
 
 
 def driver_of(envs: Envs) -> Driver:
@@ -185,9 +191,17 @@ def driver_of(envs: Envs) -> Driver:
     return vars(envs)["_gridplay_driver"]
 
 
+def _joined(parts: Sequence[States]) -> States:
+    """One game's rules will read them all."""
+    game = parts[0].game
+    if any(part.game != game for part in parts):
+        raise UsageError("this policy reads the games themselves, so all need the same options")
+    return States(game, np.concatenate([records_of(part) for part in parts], dtype=game.dtype))
+
+
 def _game_behind(inner: Any) -> tuple[Game | None, bool]:
-    if isinstance(inner, GameVectorEnv):
-        return inner.game, inner.batch.both_seats
+    if batch := batch_behind(inner):
+        return batch.game, batch.both_seats
     if hasattr(inner, "call") and all(inner.call("has_wrapper_attr", "both_seats")):
         return inner.get_attr("game")[0], inner.get_attr("both_seats")[0]
     return None, False

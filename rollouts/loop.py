@@ -69,7 +69,7 @@ def play(
         rows = slice(None) if len(games) == driver.size else games  # a slice is quicker
         new = games[driver.lengths[rows] == 0]
         for policy in policies if len(new) else ():
-            policy.reset(new)
+            policy.reset(new.copy())
         turn = Turn(observations, masks, games, split_rngs(driver.rngs, games), *spaces)
         extras: Extras = {}
         if len(policies) > 1:
@@ -95,7 +95,7 @@ def _take_seats(driver: Driver, policies: Sequence[Policy]) -> None:
     under_way = driver.lengths.nonzero()[0]
     for policy in policies:
         if len(under_way) and not any(policy is other for other in driver.seated):
-            policy.reset(under_way)
+            policy.reset(under_way.copy())
     driver.seated = policies
 
 

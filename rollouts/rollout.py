@@ -12,8 +12,9 @@ from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
 from ..common.limits import require_memory
 from ..common.options import whole_number
+from ..policies.policy import Policy
 from ..policies.specs import PolicyLike, prepared_policy
-from .drivers import Driver, Envs, driver_of
+from .drivers import Driver, Envs, driver_of, holding
 from .loop import Episode, Step, play
 
 _Seen = tuple[Any, np.ndarray, np.ndarray]  # observations, masks and players
@@ -184,11 +185,18 @@ def rollout(
     driver = driver_of(envs)
     policies: Any = policy if isinstance(policy, list | tuple) else [policy]
     seats = [prepared_policy(seat, driver.game) for seat in policies]
-    if episodes is not None or seed is not None or not driver.started:
-        driver.reset(seed)
+    with holding(driver.batches):
+        if episodes is not None or seed is not None or not driver.started:
+            driver.reset(seed)
+        return _gather(driver, seats, steps, episodes)
+
+
+def _gather(
+    driver: Driver, seats: list[Policy], steps: int | None, episodes: int | None
+) -> Rollout:
     seen = _Store(None if steps is None else steps * driver.size)
     played, lasts = [], _Lasts(driver)
-    footprint, moves = Footprint(envs), 0
+    footprint, moves = Footprint(driver.envs), 0
     footprint.require(steps or 1, "use fewer envs or steps")
     for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
         moves += len(step.games)

@@ -12,9 +12,9 @@ from ..common.errors import UsageError
 from ..common.options import whole_number
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.rng import make_rngs, split_rngs
-from ..policies.policy import OBSERVATION, Policy, Turn, ask
+from ..policies.policy import GAME_OVER, OBSERVATION, Policy, Turn, ask
 from ..policies.specs import PolicyLike, prepared_policy
-from .drivers import batches_of, states_of
+from .drivers import batches_of, holding, states_of
 from .masks import MaskFinder, as_dict
 
 
@@ -36,6 +36,10 @@ class StandalonePolicy:
         self._episodes = np.full(len(self._games), -1)
 
     def __call__(self, observation: Any, info: Any = None) -> Any:
+        with holding(self._batches):
+            return self._choose(observation, info)
+
+    def _choose(self, observation: Any, info: Any) -> Any:
         self._notice_new_episodes()
         space, find_masks = self._spaces[getattr(self._env, "agent_selection", None)]
         masks = find_masks(observation, as_dict(self._env, info or {}))
@@ -49,7 +53,7 @@ class StandalonePolicy:
             turn = Turn(*shown, space, find_masks.first_action)
             actions[rows] += ask(self.policy, turn, partial(states_of, self._batches), rows)[0]
         elif not self._is_vector:
-            raise UsageError("the game is over: there is no move to choose")
+            raise UsageError(GAME_OVER)
         return actions if self._is_vector else int(actions[0])
 
     def _spaces_of(self, agent: object) -> tuple[spaces.Space[Any], MaskFinder]:

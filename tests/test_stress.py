@@ -18,12 +18,13 @@ from helpers import BUILT_IN
 if sys.platform != "linux":
     pytest.skip("the stress checks need Linux", allow_module_level=True)
 
-from stress import growth, interrupts, kills, parsers, steps
+from stress import growth, interrupts, kills, misuse, parsers, steps
 from stress.sizes import SIZES
 
 
 def test_every_game_is_stressed():
     assert set(BUILT_IN) == SIZES.keys() == steps.INVARIANTS.keys() == interrupts.HEAVY.keys()
+    assert set(BUILT_IN) == misuse.POLICIES.keys()
 
 
 @pytest.mark.parametrize("size", steps.SHARES)
@@ -38,6 +39,16 @@ def test_random_steps_keep_the_invariants_and_the_adapters_agree(name, size):
 def test_damaged_input_is_refused_in_one_line_or_usable(parser):
     count = parsers.PARSERS[parser] // 30
     assert 0 < parsers.fuzz(parser, count) < count
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_no_misuse_reaches_compiled_code(name):
+    assert misuse.in_a_child(misuse.misuse, name, 1) > misuse.TARGETS
+
+
+@pytest.mark.parametrize("name", ["snake", "gomoku"])
+def test_threads_may_share_envs_and_a_policy(name):
+    assert misuse.in_a_child(misuse.share_among_threads, name, 60) > 60
 
 
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one():

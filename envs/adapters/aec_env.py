@@ -35,47 +35,52 @@ class GameAECEnv(SingleGame, AECEnv):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._begin(seed, options)
-        self.agents = list(AGENTS)
-        self.rewards = dict.fromkeys(AGENTS, 0.0)
-        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
-        self._skip_agent_selection = None
-        self.terminations = dict.fromkeys(AGENTS, False)
-        self.truncations = dict.fromkeys(AGENTS, False)
-        self._report(over=False)
+        with self._batch.lock:
+            self._begin(seed, options)
+            self.agents = list(AGENTS)
+            self.rewards = dict.fromkeys(AGENTS, 0.0)
+            self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+            self._skip_agent_selection = None
+            self.terminations = dict.fromkeys(AGENTS, False)
+            self.truncations = dict.fromkeys(AGENTS, False)
+            self._report(over=False)
 
     def step(self, action: Any) -> None:
-        batch, mover = self.batch.require_started(), self.agent_selection
-        if not self.agents:
-            raise UsageError("the game is over: call reset() before the next step()")
-        if self.terminations[mover] or self.truncations[mover]:
-            self._was_dead_step(action)
-            return
-        rewards, terminated, truncated = batch.step(batch.everyone, one_action(action, self.game))
-        reward, other = rewards.item(), _OTHER[mover]
-        self.rewards = {**self.rewards, mover: reward, other: 0.0 - reward}
-        self._cumulative_rewards[mover] = reward
-        self._cumulative_rewards[other] -= reward
-        if over := terminated.item() or truncated.item():
-            self.terminations = dict.fromkeys(AGENTS, terminated.item())
-            self.truncations = dict.fromkeys(AGENTS, truncated.item())
-        self._report(over)
+        with self._batch.lock:
+            batch, mover = self._batch.require_started(), self.agent_selection
+            if not self.agents:
+                raise UsageError("the game is over: call reset() before the next step()")
+            if self.terminations[mover] or self.truncations[mover]:
+                self._was_dead_step(action)
+                return
+            actions = one_action(action, batch.game)
+            rewards, terminated, truncated = batch.step(batch.everyone, actions)
+            reward, other = rewards.item(), _OTHER[mover]
+            self.rewards = {**self.rewards, mover: reward, other: 0.0 - reward}
+            self._cumulative_rewards[mover] = reward
+            self._cumulative_rewards[other] -= reward
+            if over := terminated.item() or truncated.item():
+                self.terminations = dict.fromkeys(AGENTS, terminated.item())
+                self.truncations = dict.fromkeys(AGENTS, truncated.item())
+            self._report(over)
 
     def last(self, observe: bool = True) -> tuple[Any, ...]:
-        self.batch.require_started()
-        return super().last(observe)
+        with self._batch.lock:
+            self._batch.require_started()
+            return super().last(observe)
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
-        batch = self.batch.require_started()
-        if agent not in AGENTS:
-            raise unknown("agent", agent, AGENTS)
-        masks, kind = np.empty((1, self.game.num_actions), np.int8), batch.options.observation
-        observations = batch.states.observe(kind, batch.everyone, self._observers[agent], masks)
-        mask = masks[0] if agent == self.agent_selection else np.zeros_like(masks[0])
-        return {"observation": observations[0], "action_mask": mask}
+        with self._batch.lock:
+            batch = self._batch.require_started()
+            if agent not in AGENTS:
+                raise unknown("agent", agent, AGENTS)
+            seen, _ = batch.observe(batch.everyone, self._observers[agent])
+            if agent != self.agent_selection:
+                seen["action_mask"][:] = 0
+        return {"observation": seen["observation"][0], "action_mask": seen["action_mask"][0]}
 
     def _report(self, over: bool) -> None:
-        batch, records = self.batch, self.batch.records
+        batch, records = self._batch, self._batch.records
         self.agent_selection = AGENTS[records["player"].item()]
         shared = {name: records[name].item() for name in self.game.info_fields}
         if batch.options.illegal == "random":

@@ -14,20 +14,22 @@ from ..rendering.renderer import METADATA, Renderer
 
 
 class SingleGame:
-    """A batch of one, so that it cannot differ from the vector environment."""
+    """A batch of one, so that it cannot differ from the vector environment. Threads take turns."""
 
     def __init__(self, batch: Batch) -> None:
-        self.batch, self.game, self.both_seats = batch, batch.game, batch.both_seats
+        self._batch, self.game, self.both_seats = batch, batch.game, batch.both_seats
         self.render_mode: str | None = batch.options.render_mode
         self._renderer = Renderer(self.render_mode)
 
     def action_masks(self) -> np.ndarray:
         """The legal actions, as sb3-contrib asks for them."""
-        return self.batch.require_started().states.masks()[0].view(bool)
+        with self._batch.lock:
+            return self._batch.require_started().states.masks()[0].view(bool)
 
     def snapshot(self) -> State:
         """A copy of the position, without the game's random generator."""
-        return self.batch.require_started().states[0]
+        with self._batch.lock:
+            return self._batch.require_started().states[0]
 
     def render(self) -> Any:
         return self._renderer.render(self.snapshot())
@@ -36,7 +38,7 @@ class SingleGame:
         self._renderer.close()
 
     def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
-        batch = self.batch
+        batch = self._batch
         position = batch.read_position(options)
         if seed is not None:
             batch.seed(batch.everyone, [whole_number("seed", seed, 0)])
@@ -53,21 +55,23 @@ class GameEnv(SingleGame, gym.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self._begin(seed, options)
-        super().reset(seed=None if seed is None else int(seed))
-        return self._report()
+        with self._batch.lock:
+            self._begin(seed, options)
+            super().reset(seed=None if seed is None else int(seed))
+            return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        batch = self.batch.require_started()
-        actions = one_action(action, self.game)
-        if batch.over[0]:
-            raise UsageError("the episode is over: call reset() before the next step()")
-        rewards, terminated, truncated = batch.step(batch.everyone, actions)
-        observation, info = self._report()
+        with self._batch.lock:
+            batch = self._batch.require_started()
+            actions = one_action(action, batch.game)
+            if batch.over[0]:
+                raise UsageError("the episode is over: call reset() before the next step()")
+            rewards, terminated, truncated = batch.step(batch.everyone, actions)
+            observation, info = self._report()
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     def _report(self) -> tuple[Any, dict[str, Any]]:
-        batch = self.batch
+        batch = self._batch
         observations, infos, ends = batch.report(batch.everyone)
         info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos.items()}
         if batch.over[0]:

@@ -12,8 +12,8 @@ from gymnasium.vector.utils import batch_space
 from ...common.arrays import row_of
 from ...common.errors import UsageError, unknown
 from ...common.options import whole_number
-from ..core.batch import Batch, as_actions
-from ..core.state import States
+from ..core.batch import Batch
+from ..core.state import States, as_actions
 from ..rendering.renderer import METADATA, Renderer
 
 
@@ -23,7 +23,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
     def __init__(
         self, batch: Batch, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
     ) -> None:
-        self.batch, self.game = batch, batch.game
+        self._batch, self.game = batch, batch.game
         self.num_envs = len(batch.everyone)
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
@@ -41,37 +41,41 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        batch = self.batch
+        batch = self._batch
         position = batch.read_position(options)
         games = self._games_to_reset(options)
         seeds = seed_list(seed, self.num_envs)
         if isinstance(seed, int):
             super().reset(seed=seed)
         seeded = {game: own for game in games.tolist() if (own := seeds[game]) is not None}
-        batch.seed(np.array(list(seeded), np.int64), list(seeded.values()))
-        batch.start(games, position)
-        return self._report(batch.everyone)
+        with batch.lock:
+            batch.seed(np.array(list(seeded), np.int64), list(seeded.values()))
+            batch.start(games, position)
+            return self._report(batch.everyone)
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        batch = self.batch.require_started()
-        actions = as_actions(actions, self.num_envs)
-        if self.autoreset_mode is AutoresetMode.DISABLED and batch.over.any():
-            raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
-        rewards, terminated, truncated = batch.step(batch.everyone, actions)
-        final = {}
-        restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP
-        if restarts_now and (done := terminated | truncated).any():
-            final = self._final_report(done)
-            batch.start(done.nonzero()[0])
-        observations, infos = self._report(batch.everyone)
+        with self._batch.lock:
+            batch = self._batch.require_started()
+            actions = as_actions(actions, len(batch.everyone))
+            if self.autoreset_mode is AutoresetMode.DISABLED and batch.over.any():
+                raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
+            rewards, terminated, truncated = batch.step(batch.everyone, actions)
+            final = {}
+            restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP
+            if restarts_now and (done := terminated | truncated).any():
+                final = self._final_report(done)
+                batch.start(done.nonzero()[0])
+            observations, infos = self._report(batch.everyone)
         return observations, rewards, terminated, truncated, infos | final
 
     def action_masks(self) -> np.ndarray:
-        return self.batch.require_started().states.masks().view(bool)
+        with self._batch.lock:
+            return self._batch.require_started().states.masks().view(bool)
 
     def snapshot(self) -> States:
         """A copy of every position, without the games' random generators."""
-        return self.batch.require_started().states.take(self.batch.everyone)
+        with self._batch.lock:
+            return self._batch.require_started().states.take(self._batch.everyone)
 
     def render(self) -> Any:
         states = self.snapshot()
@@ -84,17 +88,17 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
 
     def _games_to_reset(self, options: dict[str, Any] | None) -> np.ndarray:
         if not options or "reset_mask" not in options:
-            return self.batch.everyone
+            return self._batch.everyone
         mask = np.asarray(options["reset_mask"])
-        if mask.shape != (self.num_envs,) or mask.dtype != bool:
-            raise UsageError(f"reset_mask must be a bool array of shape ({self.num_envs},)")
+        if mask.shape != (shape := self._batch.everyone.shape) or mask.dtype != bool:
+            raise UsageError(f"reset_mask must be a bool array of shape {shape}")
         if not mask.all():
-            self.batch.require_started()
+            self._batch.require_started()
         return mask.nonzero()[0]
 
     def _report(self, games: np.ndarray) -> tuple[Any, dict[str, Any]]:
         """The observations of `games`, and infos as long as the whole batch."""
-        batch = self.batch
+        batch = self._batch
         observations, infos, ends = batch.report(games)
         present, over = self._all_present, batch.over.copy()
         if games is not batch.everyone:

@@ -12,12 +12,13 @@ from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...common.options import Options, option, whole_number
 from ..jit.compiled import is_compiled
-from ..jit.threads import MAX_THREADS, thread_count, thread_pool
+from ..jit.threads import MAX_THREADS, Lock, thread_count, thread_pool
 from . import kernels
 from .game import Game
+from .observations import NO_INFO, Info, masks_of, observations_of
 from .rng import make_rngs, split_rngs
 from .rules import FORFEIT, RUNNING
-from .state import NO_INFO, States, outside_action_space
+from .state import States, as_actions, outside_action_space
 
 MAX_BYTES = 4 * 2**30
 STEP_LIMIT, MASK = "step_limit", "action_mask"
@@ -62,6 +63,8 @@ class Batch:
 
     With an `opponent`, the caller plays one seat and a step includes the replies. Without one,
     the caller makes every move, is rewarded as the mover, and observes as the next player to move.
+
+    It trusts its callers, so users never get hold of one. Whoever acts for them holds `lock`.
     """
 
     def __init__(
@@ -80,7 +83,9 @@ class Batch:
         # Plain Python would gain nothing from threads, and need not be safe on them.
         all_compiled = all(map(is_compiled, (game.rules, *game.views.values())))
         self._threads = thread_count(options.num_threads) if all_compiled else 1
-        self.states = States(game, self.records, self._threads)  # live; `take` makes a snapshot
+        self.lock = Lock()
+        fields: Any = game.dtype.fields
+        self._info_offsets = np.array([fields[name][1] for name in game.info_fields], np.int64)
         self.counters, self._flags = kernels.new_counters(size)
         self.counters["step_limit"] = options.max_episode_steps or 0
         self.seats = np.full(size, kernels.MOVER)
@@ -94,6 +99,15 @@ class Batch:
         self._opponent_is_new = np.ones(size, bool)
         seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
         self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.lock:  # or a copy could hold half of another thread's step
+            return {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in vars(self).items()}
+
+    @property
+    def states(self) -> States:
+        """Live; `take` makes a snapshot."""
+        return States(self.game, self.records, self._threads)
 
     @property
     def over(self) -> np.ndarray:
@@ -159,13 +173,17 @@ class Batch:
             return np.zeros(len(games), np.int64)
         return (self.records["player"] if self.opponent is None else self.seats)[games]
 
+    def masks(self, games: np.ndarray) -> np.ndarray:
+        return masks_of(self.game, thread_pool(self._threads), self.records, games)
+
     def observe(
-        self, games: np.ndarray, as_mover: bool = False, info: np.ndarray = NO_INFO
+        self, games: np.ndarray, observers: np.ndarray | None = None, info: Info = NO_INFO
     ) -> tuple[Any, np.ndarray]:
-        """The environment's own observations, and the masks."""
+        """The environment's own observations, by default from the caller's seats; and the masks."""
         masks = np.empty((len(games), self.game.num_actions), np.int8)
-        observers = None if as_mover else self.seats
-        observations = self.states.observe(self.options.observation, games, observers, masks, info)
+        rows = self.records, self.seats if observers is None else observers, games
+        kind, pool = self.options.observation, thread_pool(self._threads)
+        observations = observations_of(self.game, kind, pool, *rows, masks, info)
         if self.options.mask_in_observation:
             return {"observation": observations, "action_mask": masks.copy()}, masks
         return observations, masks
@@ -173,7 +191,7 @@ class Batch:
     def report(self, games: np.ndarray) -> tuple[Any, dict[str, np.ndarray], np.ndarray]:
         """The observations, the arrays that every `info` holds, and each game's `end` code."""
         info = np.empty((kernels.INFO_FIELDS + len(self.game.info_fields), len(games)), np.int64)
-        observations, masks = self.observe(games, info=info)
+        observations, masks = self.observe(games, None, (info, self._info_offsets))
         infos = {"action_mask": masks, "score": info[kernels.SCORE]}
         for place, name in enumerate(self.game.info_fields, kernels.INFO_FIELDS):
             infos[name] = info[place]
@@ -214,7 +232,7 @@ class Batch:
         if self.options.illegal == "random":
             actions = actions.copy()
             rngs = split_rngs(self.rngs[HOUSE_STREAM], games[illegal])
-            actions[illegal] = random_actions(self.states.masks(games[illegal]), rngs)
+            actions[illegal] = random_actions(self.masks(games[illegal]), rngs)
             self.counters["illegal_moves"][games[illegal]] += is_step
             return self._move(games, actions, is_step)
         rewards[illegal] = game.forfeit_reward
@@ -270,16 +288,3 @@ def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:
     actions = np.empty(len(masks), np.int64)
     kernels.choose_randomly(masks, rngs, actions)
     return actions
-
-
-def as_actions(actions: Any, count: int) -> np.ndarray:
-    """Users' actions as an int64 array of shape `[count]`."""
-    try:
-        array = np.asarray(actions)
-    except ValueError:  # rows of unequal lengths
-        raise UsageError(f"expected actions of shape ({count},), not {actions!r:.80}") from None
-    if array.shape != (count,):
-        raise UsageError(f"expected actions of shape ({count},), not {array.shape}")
-    if array.dtype.kind not in "iu":
-        raise UsageError(f"actions must be whole numbers, not {array.dtype} such as {array[0]}")
-    return array.astype(np.int64)

@@ -11,10 +11,11 @@ from gymnasium import spaces
 
 from ...common.errors import UsageError, unknown
 from ...common.options import Options
+from ..jit.compiled import is_compiled
 from ..jit.primitives import record_dtype
 from .positions import Position, read_text
 from .rules import FORFEIT, Record, Rules, View
-from .state import State
+from .state import State, unchecked_state
 
 if TYPE_CHECKING:
     from ..rendering.picture import Picture
@@ -83,7 +84,7 @@ class Game(Options):
         """An RGB picture, `[height, width, 3]`, of one size for every position."""
         from ..rendering.picture import Scene
 
-        return self.make_picture().draw(Scene(self.state_of(state))).pixels()
+        return self.make_picture().draw(Scene(unchecked_state(self, state))).pixels()
 
     def make_picture(self) -> "Picture":
         """How the game looks and is played by hand; by default, from its `"board"` planes."""
@@ -126,12 +127,6 @@ class Game(Options):
         return record_dtype({**common, **self.fields, **dict.fromkeys(self.info_fields, np.int64)})
 
     @cached_property
-    def info_offsets(self) -> np.ndarray:
-        """Where each of `info_fields` lies in a record."""
-        fields: Any = self.dtype.fields
-        return np.array([fields[name][1] for name in self.info_fields], np.int64)
-
-    @cached_property
     def end_names(self) -> dict[int, str]:
         return {**self.ends, FORFEIT: "forfeit"}
 
@@ -148,7 +143,8 @@ class Game(Options):
     def layout(self, kind: str) -> tuple[View, tuple[int, ...], Any]:
         """The view, shape and dtype of one observation. Every step asks, so they are kept."""
         if kind not in self._layouts:
-            view, space = self.view(kind), self.observation_spaces[kind]
+            view = self.view(kind)
+            space = view.space(self)  # its own: users may change `observation_spaces`
             self._layouts[kind] = view, space.shape or (), space.dtype
         return self._layouts[kind]
 
@@ -162,7 +158,17 @@ class Game(Options):
 
     def from_text(self, text: str) -> State:
         """The position that `State.to_text` wrote."""
-        return self.state_of(read_text(self, text))
+        return unchecked_state(self, read_text(self, text))
 
     def state_of(self, record: Record) -> State:
-        return State(self, np.array([record], self.dtype))
+        """The position that a record holds. For compiled rules, it is checked as its text is."""
+        if not isinstance(record, np.void) or record.dtype != self.dtype:
+            raise UsageError(f"expected a record of {self.name}, not {record!r:.80}")
+        state = unchecked_state(self, record)
+        if not is_compiled(self.rules):
+            return state
+        try:
+            text = state.to_text()
+        except (LookupError, ValueError):
+            raise UsageError(f"the record holds no position of {self.name}") from None
+        return self.from_text(text)

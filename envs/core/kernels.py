@@ -84,7 +84,8 @@ def _check_rows(moves: tuple[Any, ...], num_actions: int, first: int, end: int) 
         _read_ahead(states, games, row)
         game, action = games[row], actions[row]
         allowed = 0 <= action < num_actions and (
-            (is_step and flags[OVER, game]) or rules.allows(states[game], action)
+            (is_step and flags[OVER, game])
+            or (states[game].end == RUNNING and rules.allows(states[game], action))
         )
         rewards[row] = 0.0 if allowed else np.nan
         illegal += int(not allowed)

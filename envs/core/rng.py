@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...common.errors import UsageError
 from ..jit.compiled import compiled_as, inline, kernel
 from ..jit.primitives import LOW_BITS, count_bits, load_word, record_dtype
 
@@ -95,6 +96,13 @@ def make_rngs(seeds: Iterable[int], stream: int = 0) -> np.ndarray:
     """One generator a seed. Neighbouring seeds, and the streams of one seed, are unrelated."""
     words = np.array([int(seed) % 2**64 for seed in seeds], np.uint64)
     return _mix(_mix(words + _STRIDE) + np.uint64(stream)).view(RNG_DTYPE)
+
+
+def checked_rngs(rngs: Any, count: int) -> np.ndarray:
+    """A user's generators, as kernels take them."""
+    if not isinstance(rngs, np.ndarray) or rngs.dtype != RNG_DTYPE or rngs.shape != (count,):
+        raise UsageError(f"expected {count} generators, such as a turn's rngs, not {rngs!r:.80}")
+    return rngs if rngs.flags.carray else rngs.copy()
 
 
 def split_rngs(rngs: np.ndarray, games: np.ndarray) -> np.ndarray:

@@ -51,7 +51,7 @@ class Rules(Hooks):
     def write_mask(self, state: Record, mask: np.ndarray) -> None:
         """Mark the legal actions of a running game in a zeroed `mask`."""
         for action in range(len(mask)):
-            mask[action] = self.allows(state, action)
+            mask[action] = bool(self.allows(state, action))
 
     def random_action(self, state: Record, rng: Rng, scratch: np.ndarray) -> int:
         """A uniform legal action in a running game. `scratch` is int8, an entry an action."""

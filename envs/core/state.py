@@ -1,4 +1,8 @@
-"""Positions for Python code: many as `States`, one as a `State`."""
+"""Positions for Python code: many as `States`, one as a `State`.
+
+Users hold both, and kernels check nothing. So the methods here check every argument, and the
+records themselves are never handed out.
+"""
 
 import operator
 import zlib
@@ -10,42 +14,49 @@ import numpy as np
 from ...common.errors import UsageError
 from ..jit.threads import thread_pool
 from . import kernels
+from .observations import NO_MASKS, masks_of, observations_of
 from .positions import write_text
-from .rng import make_rngs
+from .rng import checked_rngs, make_rngs
 from .rules import RUNNING, Record, utility
 
 if TYPE_CHECKING:
     from .game import Game
 
-_FIRST = np.zeros(1, np.int64)
-_NO_MASKS = np.zeros((0, 0), np.int8)
-NO_INFO = np.zeros((0, 0), np.int64)
 _UNUSED_RNG = make_rngs([0])
 
 
 class States:
-    """A batch of positions. Kernels take its `records`; indexing gives a `State`."""
+    """A batch of positions, which `records` must be sound ones of. Indexing gives a `State`."""
 
     def __init__(self, game: "Game", records: np.ndarray, threads: int = 1) -> None:
-        self.game, self.records, self._threads = game, records, threads
+        self._game, self._records, self._threads = game, records, threads
+
+    @property
+    def game(self) -> "Game":
+        return self._game
+
+    @property
+    def records(self) -> np.ndarray:
+        return frozen(self._records)
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self._records)
 
     def __getitem__(self, index: int) -> "State":
-        return State(self.game, self.records.take([index]))
+        return State(States(self._game, self._records.take([operator.index(index)])))
 
     def __iter__(self) -> Iterator["State"]:
         return (self[index] for index in range(len(self)))
 
     def take(self, games: np.ndarray) -> "States":
         """A copy of some rows."""
-        return States(self.game, self.records.take(games))
+        return States(self._game, self._records.take(self._rows(games)))
 
     def after(self, actions: np.ndarray, rngs: np.ndarray) -> "States":
-        """A copy in which each running game has played its int64 action."""
-        game, games, rewards = self.game, np.arange(len(self)), np.zeros(len(self))
-        arrays = (self.records.take(games), *kernels.new_counters(len(self)), rngs)
+        """A copy in which each game has played its action."""
+        game, size = self._game, len(self._records)
+        games, actions, rewards = np.arange(size), as_actions(actions, size), np.zeros(size)
+        arrays = (self._records.take(games), *kernels.new_counters(size), checked_rngs(rngs, size))
         moves = (games, actions, rewards)
         if kernels.play_actions(None, game.rules, game.num_actions, *arrays, False, *moves):
             action = actions[np.isnan(rewards).argmax()]
@@ -54,70 +65,85 @@ class States:
 
     def masks(self, games: np.ndarray | None = None) -> np.ndarray:
         """The legal actions, `[games, actions]`, int8."""
-        games = np.arange(len(self)) if games is None else games
-        masks = np.empty((len(games), self.game.num_actions), np.int8)
-        kernels.write_masks(thread_pool(self._threads), self.game.rules, self.records, games, masks)
-        return masks
+        return masks_of(self._game, thread_pool(self._threads), self._records, self._rows(games))
 
     def observe(
         self,
         kind: str,
         games: np.ndarray | None = None,
         observers: np.ndarray | None = None,
-        masks: np.ndarray = _NO_MASKS,
-        info: np.ndarray = NO_INFO,
+        masks: np.ndarray = NO_MASKS,
     ) -> np.ndarray:
         """Observations, `[games, ...]`. `observers` names a player for every row of the batch.
 
-        `masks` and `info` are filled in the same pass, which is quicker than asking for them.
+        `masks` is filled in the same pass, which is quicker than asking for them.
         """
-        games = np.arange(len(self)) if games is None else games
-        observers = np.full(len(self), kernels.MOVER) if observers is None else observers
-        game, pool = self.game, thread_pool(self._threads)
-        view, shape, dtype = game.layout(kind)
-        out = np.empty((len(games), *shape), dtype)
-        inputs = (game.rules, view, self.records, observers, games)
-        kernels.write_observations(pool, *inputs, out, masks, info, game.info_offsets)
-        return out
+        game, games, seats = self._game, self._rows(games), self._seats(observers)
+        shape = (len(games), game.num_actions)
+        if masks is not NO_MASKS and not _can_fill(masks, shape):
+            raise UsageError(f"masks must be a writable int8 array of shape {shape}")
+        pool = thread_pool(self._threads)
+        return observations_of(game, kind, pool, self._records, seats, games, masks)
+
+    def _rows(self, games: Any) -> np.ndarray:
+        """NumPy's own indexing checks them."""
+        rows = np.arange(len(self._records))
+        if games is not None and (rows := rows[games]).ndim != 1:
+            raise IndexError(f"games must be a list of rows, not {games!r:.80}")
+        return rows
+
+    def _seats(self, observers: Any) -> np.ndarray:
+        if observers is None:
+            return np.full(len(self), kernels.MOVER)
+        seats = whole_numbers("observers", observers, len(self))
+        for seat in set(seats.tolist()) - {kernels.MOVER}:
+            _checked_player(self._game, seat)
+        return seats
 
 
 class State:
     """One position, for hand-written search. It never changes: `result` gives a new one."""
 
-    def __init__(self, game: "Game", records: np.ndarray) -> None:
-        self.game = game
-        self.batch = States(game, records)
+    def __init__(self, batch: States) -> None:
+        self._batch, self._record = batch, records_of(batch)[0]
 
     @classmethod
     def start(cls, game: "Game", seed: int) -> Self:
-        records = np.zeros(1, game.dtype)
-        kernels.start_games(
-            game.rules, records, *kernels.new_counters(1), make_rngs([seed]), _FIRST
-        )
-        return cls(game, records)
+        records, first = np.zeros(1, game.dtype), np.arange(1)
+        kernels.start_games(game.rules, records, *kernels.new_counters(1), make_rngs([seed]), first)
+        return cls(States(game, records))
+
+    @property
+    def batch(self) -> States:
+        return self._batch
+
+    @property
+    def game(self) -> "Game":
+        return self._batch.game
 
     @property
     def record(self) -> Record:
-        return self.batch.records[0]
+        """Read-only. `Game.state_of` takes an edited copy."""
+        return self._batch.records[0]
 
     @property
     def player(self) -> int:
-        return int(self.record["player"])
+        return int(self._record["player"])
 
     @property
     def terminal(self) -> bool:
-        return bool(self.record["end"] != RUNNING)
+        return bool(self._record["end"] != RUNNING)
 
     def utility(self, player: int = 0) -> int:
         """With two players, 1, 0 or -1 for `player` (0 until the end); alone, the score so far."""
-        return int(utility(self.record, self._checked(player)))
+        return int(utility(self._record, _checked_player(self.game, player)))
 
     def legal_actions(self) -> list[int]:
-        return [] if self.terminal else self.batch.masks(_FIRST)[0].nonzero()[0].tolist()
+        return [] if self.terminal else self._batch.masks()[0].nonzero()[0].tolist()
 
     def observe(self, kind: str = "board", player: int | None = None) -> np.ndarray:
-        observer = self.player if player is None else self._checked(player)
-        return self.batch.observe(kind, _FIRST, np.array([observer]))[0]
+        observers = None if player is None else np.array([_checked_player(self.game, player)])
+        return self._batch.observe(kind, None, observers)[0]
 
     def result(self, action: int, seed: int | None = None) -> "State":
         """The position after `action`. In a game of chance `seed` picks the outcome."""
@@ -125,9 +151,9 @@ class State:
         if self.terminal:
             raise UsageError("the game is over: there is no move to make")
         if seed is None:  # repeatable, yet not the same draw at every move
-            seed = zlib.crc32(self.batch.records.tobytes(), int(actions[0])) if game.chance else 0
-        rngs = make_rngs([seed]) if game.chance else _UNUSED_RNG
-        return State(game, self.batch.after(actions, rngs).records)
+            records = records_of(self._batch)
+            seed = zlib.crc32(records.tobytes(), int(actions[0])) if game.chance else 0
+        return State(self._batch.after(actions, make_rngs([seed]) if game.chance else _UNUSED_RNG))
 
     def to_text(self) -> str:
         return write_text(self.game, self.record)
@@ -142,10 +168,40 @@ class State:
     def __hash__(self) -> int:
         return hash(self.to_text())
 
-    def _checked(self, player: int) -> int:
-        if player not in range(self.game.players):
-            raise UsageError(f"{self.game.name} has no player {player!r}")
-        return int(player)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State, (self._batch,)
+
+
+def records_of(states: States) -> np.ndarray:
+    """The records themselves, for a kernel that only reads them."""
+    return states._records
+
+
+def unchecked_state(game: "Game", record: Record) -> State:
+    """For a record that our own code made, or that no kernel of ours will read."""
+    return State(States(game, np.array([record], game.dtype)))
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    """A copy that cannot be made writable."""
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def as_actions(actions: Any, count: int) -> np.ndarray:
+    return whole_numbers("actions", actions, count)
+
+
+def whole_numbers(name: str, values: Any, count: int) -> np.ndarray:
+    """A user's values as a new int64 array of shape `[count]`."""
+    try:
+        array = np.asarray(values)
+    except ValueError:  # rows of unequal lengths
+        raise UsageError(f"expected {name} of shape ({count},), not {values!r:.80}") from None
+    if array.shape != (count,):
+        raise UsageError(f"expected {name} of shape ({count},), not {array.shape}")
+    if count and array.dtype.kind not in "iu":
+        raise UsageError(f"{name} must be whole numbers, not {array.dtype} such as {array[0]}")
+    return array.astype(np.int64)
 
 
 def one_action(action: Any, game: "Game") -> np.ndarray:
@@ -163,3 +219,14 @@ def outside_action_space(action: Any, num_actions: int) -> UsageError:
     return UsageError(
         f"an action is a whole number from 0 to {num_actions - 1}, not {action!r:.80}"
     )
+
+
+def _checked_player(game: "Game", player: int) -> int:
+    if player not in range(game.players):
+        raise UsageError(f"{game.name} has no player {player!r:.80}")
+    return int(player)
+
+
+def _can_fill(masks: Any, shape: tuple[int, int]) -> bool:
+    is_array = isinstance(masks, np.ndarray) and masks.flags.carray
+    return is_array and masks.shape == shape and masks.dtype == np.int8

@@ -44,14 +44,14 @@ class Hooks:
     """Base of the objects whose methods kernels call."""
 
     @cached_property
-    def inner_classes(self) -> tuple[type, ...]:
+    def _inner_classes(self) -> tuple[type, ...]:
         """The classes of the hooks that a compiled one holds, at any depth."""
         held = [item for item in self if isinstance(item, Hooks)] if isinstance(self, tuple) else []
-        return tuple(kind for item in held for kind in (type(item), *item.inner_classes))
+        return tuple(kind for item in held for kind in (type(item), *item._inner_classes))
 
 
 def is_compiled(hooks: Hooks) -> bool:
-    return all(issubclass(kind, tuple) for kind in (type(hooks), *hooks.inner_classes))
+    return all(issubclass(kind, tuple) for kind in (type(hooks), *hooks._inner_classes))
 
 
 class _HelperLibrary(JITCodeLibrary):
@@ -165,7 +165,7 @@ def kernel(function: Function) -> Function:
         if version is None:
             # Hooks that hold other hooks differ by those too.
             for arg in args:
-                classes += arg.inner_classes if isinstance(arg, Hooks) else ()
+                classes += arg._inner_classes if isinstance(arg, Hooks) else ()
             if classes not in versions:
                 versions[classes] = _specialise(function, args, classes)
             version = versions[classes]

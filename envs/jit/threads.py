@@ -8,6 +8,7 @@ The caller takes `GO` back if a worker never woke, so a busy core costs little.
 Searches are Python calls whose kernels release the GIL. For those the workers are called out.
 """
 
+import _thread
 import ctypes
 import os
 import sys
@@ -43,6 +44,13 @@ ThreadPool = np.ndarray | None  # None for one thread, which compiles none of th
 _acquire = types.ExternalFunction("PyThread_acquire_lock", types.intc(types.intp, types.intc))
 _release = types.ExternalFunction("PyThread_release_lock", types.void(types.intp))
 _allocate = ctypes.PYFUNCTYPE(ctypes.c_ssize_t)(("PyThread_allocate_lock", ctypes.pythonapi))
+
+
+class Lock(_thread.RLock):  # type: ignore[misc]
+    """For memory that kernels change, since they release the GIL. A copy is a new lock."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lock, ()
 
 
 def thread_count(asked: int | Literal["all"]) -> int:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ..core.rules import RUNNING, Record
-from ..core.state import State
+from ..core.state import State, unchecked_state
 from . import drawing
 from .controls import Cell, Controls
 from .drawing import LABEL_PIXELS, PLAYER_COLOURS, PLAYER_NAMES, Canvas
@@ -156,7 +156,7 @@ class PlanesPicture(Picture):
     def _planes(self, state: Record) -> np.ndarray:
         """For each cell, the first plane in which it is set; -1 if there is none."""
         shown = 2 if self.game.players > 1 else len(_PLANE_COLOURS)
-        planes = self.game.state_of(state).observe("board", 0)[:shown] > 0
+        planes = unchecked_state(self.game, state).observe("board", 0)[:shown] > 0
         return np.where(planes.any(axis=0), planes.argmax(axis=0), -1)
 
 
@@ -178,7 +178,7 @@ class TextPicture(Picture):
         return []
 
     def aside(self, state: Record) -> list[str]:
-        return self.game.state_of(state).to_text().splitlines()
+        return unchecked_state(self.game, state).to_text().splitlines()
 
     def covered(self, state: Record, action: int) -> list[Cell]:
         return []

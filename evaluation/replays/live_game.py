@@ -12,7 +12,7 @@ from ...common.options import whole_number
 from ...envs.core.batch import POLICY_STREAM
 from ...envs.core.rng import make_rngs
 from ...envs.core.rules import FORFEIT
-from ...envs.core.state import State
+from ...envs.core.state import State, unchecked_state
 from ...envs.rendering.picture import Move, Scene
 from ...envs.task import Task
 from ...policies.policy import Policy, PolicyOpponent
@@ -161,9 +161,9 @@ class LiveGame:
             self.move(action)
             yield self.scene
         if replay.result.end == FORFEITED and not self.over:
-            forfeited = self.state
-            forfeited.record["end"], forfeited.record["score"] = FORFEIT, replay.result.score
-            yield Scene(forfeited, self._last)
+            forfeited = self.state.record.copy()
+            forfeited["end"], forfeited["score"] = FORFEIT, replay.result.score
+            yield Scene(unchecked_state(self.game, forfeited), self._last)
 
     def _note_move(self, before: State, moves: int) -> None:
         if self.moves > moves:  # a forfeit is no move

@@ -17,7 +17,7 @@ from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
 from ...envs.jit.compiled import is_compiled
 from ...envs.jit.threads import MAX_THREADS, map_on_threads, stop_if_abandoned, thread_count
-from ..policy import STATE, Policy, Turn
+from ..policy import STATE, Policy, Turn, running_games
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
@@ -140,7 +140,8 @@ class Search(Policy, Options):
         return 1
 
     def act(self, turn: Turn) -> np.ndarray:
-        states, rngs = turn.inputs, turn.rngs.repeat(_RNG_SPACING).reshape(-1, _RNG_SPACING)[:, :1]
+        states, rngs = running_games(turn)
+        rngs = rngs.repeat(_RNG_SPACING).reshape(-1, _RNG_SPACING)[:, :1]
 
         def decide(row: int) -> tuple[int, Effort]:
             analysis = self._timed_search(states[row], rngs[row])

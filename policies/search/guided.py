@@ -10,7 +10,7 @@ from ...common.errors import UsageError
 from ...common.options import option
 from ...envs.core.game import Game
 from ...envs.core.state import State, States
-from ..policy import Policy, Turn, training_of
+from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, GenericSearch
 from .evaluations import Scratch
@@ -60,7 +60,7 @@ class GuidedSearch(GenericSearch):
         return limited.guided_by(self.network)
 
     def act(self, turn: Turn) -> np.ndarray:
-        return self.decide(turn.inputs, turn.rngs).actions
+        return self.decide(*running_games(turn)).actions
 
     def decide(self, states: States, rngs: np.ndarray) -> SearchResults:
         """Search all the positions together."""

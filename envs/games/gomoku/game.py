@@ -1,5 +1,6 @@
 """Gomoku as a `Game`: its options, the names of its cells, and the text of its positions."""
 
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -34,8 +35,8 @@ class Gomoku(RectangularGame):
     repeated_turns = True  # with skills: a block, then a stone
     symmetric = True
     ends = ENDS
-    fields = FIELDS
-    views = VIEWS
+    fields = MappingProxyType(FIELDS)
+    views = MappingProxyType(VIEWS)
     default_size = 15
     _picture = "gridplay.envs.games.gomoku.picture:GomokuPicture"
 

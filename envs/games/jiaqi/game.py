@@ -1,5 +1,6 @@
 """Jiaqi as a `Game`: its options, the names of its points, and the text of its positions."""
 
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -35,8 +36,8 @@ class Jiaqi(Game):
     repeated_turns = True
     symmetric = True
     ends = ENDS
-    fields = FIELDS
-    views = VIEWS
+    fields = MappingProxyType(FIELDS)
+    views = MappingProxyType(VIEWS)
     num_actions = NUM_POINTS
     _picture = "gridplay.envs.games.jiaqi.picture:JiaqiPicture"
 

@@ -1,5 +1,7 @@
 """Snake as a `Game`: its options, and the text of its positions."""
 
+from types import MappingProxyType
+
 import numpy as np
 
 from ....common.errors import UsageError
@@ -35,8 +37,8 @@ class Snake(RectangularGame):
     name = "snake"
     chance = True
     ends = ENDS
-    fields = FIELDS
-    views = VIEWS
+    fields = MappingProxyType(FIELDS)
+    views = MappingProxyType(VIEWS)
     num_actions = DIRECTIONS
     score_name = "food"
     evaluation_cap = None  # hunger bounds every game

@@ -1,6 +1,7 @@
 """Tetris as a `Game`: its options, and the text of its positions."""
 
 from string import ascii_lowercase
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -33,8 +34,8 @@ class Tetris(Game):
     name = "tetris"
     chance = True
     ends = ENDS
-    fields = FIELDS
-    views = VIEWS
+    fields = MappingProxyType(FIELDS)
+    views = MappingProxyType(VIEWS)
     info_fields = ("piece",)
     score_name = "lines"
     score_range = (0, None)

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Literal
+from types import MappingProxyType
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ....common.options import option
 from ...core.game import Game
 from ...core.positions import Position, cell_name
 from ...core.rules import Record, View
+from ...core.state import frozen
 from . import notation
 from .board import FIELDS
 from .rules import ENDS, WargameRules, survey_compiled
@@ -25,7 +27,7 @@ class Wargame(Game):
     players = 2
     repeated_turns = True
     ends = ENDS
-    fields = FIELDS
+    fields = MappingProxyType(FIELDS)
     info_fields = ("turn", "attacking")
     _picture = "gridplay.envs.games.wargame.picture:WargamePicture"
 
@@ -36,6 +38,9 @@ class Wargame(Game):
         super().__post_init__()
         # A file's text replaces its path, so copies and saved runs do not depend on the file.
         vars(self)["scenario"] = resolve(self.scenario)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.as_dict()  # a copy of the rules' arrays would be writable
 
     @cached_property
     def setting(self) -> Scenario:
@@ -57,7 +62,8 @@ class Wargame(Game):
     def views(self) -> Mapping[str, View]:
         healths = [kind.health for kind in self.setting.types.values()]
         board = WargameBoard(len(healths), max(healths).bit_length())
-        return {"board": board, "moves": WargameMoves(max(healths)), "tactics": WargameTactics()}
+        moves = WargameMoves(max(healths))
+        return MappingProxyType({"board": board, "moves": moves, "tactics": WargameTactics()})
 
     @property
     def pays_result(self) -> bool:
@@ -76,7 +82,8 @@ class Wargame(Game):
         survey_compiled(setup[0])
         open_cells = notation.cells_showing(setting.rows, OPEN)
         casualties = self.reward == "casualties"
-        return WargameRules(self.width, self.height, setting.turns, casualties, setup, open_cells)
+        arrays = frozen(setup), frozen(open_cells)
+        return WargameRules(self.width, self.height, setting.turns, casualties, *arrays)
 
     def action_cell(self, action: int) -> tuple[int, int]:
         return divmod(int(action), self.width)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from string import ascii_lowercase
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ....common.errors import UsageError, unknown, within
@@ -60,9 +61,9 @@ class Unit(NamedTuple):
 @dataclass(frozen=True)
 class Scenario:
     turns: int
-    rows: list[str]
+    rows: tuple[str, ...]
     types: Mapping[str, UnitType]
-    armies: list[list[Unit]]
+    armies: tuple[tuple[Unit, ...], ...]
 
 
 def resolve(given: str) -> str:
@@ -102,7 +103,7 @@ def _parse(text: str) -> Scenario:
     taken: set[tuple[int, int]] = set()
     armies = [_read_army(side, table[side], rows, types, taken) for side in SIDES]
     turns = whole_number("turns", typed_values(table)["turns"], 1, MAX_TURNS)
-    return Scenario(turns, rows, types, armies)
+    return Scenario(turns, tuple(rows), MappingProxyType(types), tuple(map(tuple, armies)))
 
 
 def _read_types(tables: Any) -> dict[str, UnitType]:

@@ -1,6 +1,7 @@
 """What the planners share: each game's route is planned once, then followed step by step."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,11 +13,13 @@ from ....common.options import Options
 from ....envs.core.game import Game
 from ....envs.core.rng import Rng
 from ....envs.core.rules import Record
+from ....envs.core.state import records_of, whole_numbers
 from ....envs.games.snake.game import Snake
 from ....envs.games.snake.rules import MAX_CELLS, SnakeRules
 from ....envs.jit.compiled import Hooks, inline, jitable, kernel
 from ....envs.jit.primitives import record_dtype
-from ...policy import STATE, Policy, Turn
+from ....envs.jit.threads import Lock
+from ...policy import STATE, Policy, Turn, running_games
 
 PER_CELL = (np.uint16, MAX_CELLS)  # unsigned, so that Numba need not test an index's sign
 
@@ -98,6 +101,11 @@ class _Memory:
     game: Any = None
     strategy: Any = None
     plans: np.ndarray = field(default_factory=lambda: new_records(_PLAN, 0))
+    lock: Lock = field(default_factory=Lock)
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.lock:  # or a copy could hold half of a plan
+            return deepcopy(vars(self))
 
 
 class Planner(Policy, Options):
@@ -116,25 +124,29 @@ class Planner(Policy, Options):
     def prepare(self, game: Game | None) -> None:
         if not isinstance(game, Snake):
             raise UsageError(f"{type(self).__name__.lower()} plays only snake")
-        if game != self._memory.game:
-            self._memory.game, self._memory.strategy = game, self.make_strategy(game)
-            self._memory.plans = new_records(_PLAN, 0)
+        with (memory := self._memory).lock:
+            if game is not memory.game and game != memory.game:
+                memory.strategy, memory.plans = self.make_strategy(game), new_records(_PLAN, 0)
+            memory.game = game
 
     def reset(self, games: np.ndarray) -> None:
-        plans = self._memory.plans
-        known = games[games < len(plans)]
-        plans["steps"][known] = plans["cycle"][known] = 0
+        with self._memory.lock:
+            plans = self._memory.plans
+            known = games[games < len(plans)]
+            plans["steps"][known] = plans["cycle"][known] = 0
 
     def act(self, turn: Turn) -> np.ndarray:
-        memory, game, states = self._memory, turn.inputs.game, turn.inputs.records
-        if game is not memory.game:
-            self.prepare(game)
-            memory.game = game
-        if (needed := max(turn.games.tolist()) + 1) > len(memory.plans):
-            known, memory.plans = memory.plans, new_records(_PLAN, needed)
-            memory.plans[: len(known)] = known
-        actions, row = np.zeros(len(states), np.int64), 0
-        inputs = (memory.strategy, game.rules, states, memory.plans, turn.games, turn.rngs)
-        while row < len(actions):
-            row = _follow_routes(*inputs, row, self.plans_a_slice, actions)
+        states, rngs = running_games(turn)
+        games = whole_numbers("games", turn.games, len(states))
+        if games.min(initial=0) < 0:
+            raise IndexError(f"a game's place in the batch cannot be {games.min()}")
+        with (memory := self._memory).lock:
+            self.prepare(states.game)
+            if (needed := int(games.max(initial=0)) + 1) > len(memory.plans):
+                known, memory.plans = memory.plans, new_records(_PLAN, needed)
+                memory.plans[: len(known)] = known
+            actions, row = np.zeros(len(states), np.int64), 0
+            inputs = (memory.strategy, memory.game.rules, records_of(states), memory.plans, games)
+            while row < len(actions):
+                row = _follow_routes(*inputs, rngs, row, self.plans_a_slice, actions)
         return actions

@@ -9,10 +9,10 @@ from ....common.options import Options, option
 from ....envs.core.game import Game
 from ....envs.core.rng import make_rngs
 from ....envs.core.rules import RUNNING
-from ....envs.core.state import States
+from ....envs.core.state import States, records_of
 from ....envs.games.tetris.features import MOVE_FEATURES
 from ....envs.games.tetris.pieces import NUM_PIECES
-from ...policy import STATE, Scoring, Turn, Wrapping
+from ...policy import STATE, Scoring, Turn, Wrapping, running_games
 
 _DEATH = -1e6  # the score of a piece that has nowhere to go
 _AT_ONCE = 32  # placements, so that their next positions stay in the cache
@@ -36,7 +36,8 @@ class Lookahead(Wrapping, Options):
         self.inner.prepare(game)
 
     def act(self, turn: Turn) -> np.ndarray:
-        rows, masks = self._observe(turn.inputs)
+        states, _ = running_games(turn)
+        rows, masks = self._observe(states)
         scores = self._scores(rows, masks)
         actions = np.argsort(-scores, axis=1, kind="stable")[:, : self.top]
         own = np.take_along_axis(scores, actions, axis=1)
@@ -49,20 +50,19 @@ class Lookahead(Wrapping, Options):
         for first in range(0, len(candidates), _AT_ONCE):
             games, places = candidates[first : first + _AT_ONCE].T
             chosen = actions[games, places]
-            worth[games, places] = self._prospects(
-                turn.inputs.take(games), chosen, rows[games, chosen]
-            )
+            worth[games, places] = self._prospects(states.take(games), chosen, rows[games, chosen])
         return actions[np.arange(len(actions)), worth.argmax(axis=1)]
 
     def _prospects(self, states: States, actions: np.ndarray, own_rows: np.ndarray) -> np.ndarray:
         """The mean, over the pieces that may come next, of the best score after each action."""
         game: Any = states.game
-        records = states.records
+        records = records_of(states)
         bags = 1 << records["preview"][:, 0].astype(int) if game.preview else records["bag"]
         origins, pieces = (bags[:, None] >> np.arange(NUM_PIECES) & 1).nonzero()
-        following = states.after(actions, make_rngs([0]).repeat(len(actions))).take(origins)
-        following.records["piece"], following.records["end"] = pieces, RUNNING
-        rows, masks = self._observe(following)
+        after = states.after(actions, make_rngs([0]).repeat(len(actions)))
+        following = records_of(after).take(origins)
+        following["piece"], following["end"] = pieces, RUNNING
+        rows, masks = self._observe(States(game, following))
         if rows.ndim == 3:  # two placements are scored as one, so what describes a move adds up
             rows[:, :, :MOVE_FEATURES] += own_rows[origins, None, :MOVE_FEATURES]
         return np.bincount(origins, self._scores(rows, masks).max(axis=1)) / np.bincount(origins)
