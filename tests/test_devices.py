@@ -53,15 +53,15 @@ SEGMENTS = {"segment_steps": 4}
 
 # The learner, the kind of network, and the settings that give it.
 RUNS = {
-    "reinforce-scorer": TETRIS | {"baseline": "value"},
+    "reinforce-scorer": TETRIS | {"baseline": "value", "gradient_variance": True},
     "reinforce-custom": LADDER | {"network": users.TwoHeads},
-    "a2c-cnn": SNAKE | SEGMENTS | {"network": "cnn"},
+    "a2c-cnn": SNAKE | SEGMENTS | {"network": "cnn", "checkpoint_every": 20},
     "ppo-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-scorer": TETRIS | SEGMENTS | {"epochs": 2},
     "ppo-board_scorer": BOARDS | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
-    "cem-mlp": LADDER | {"network": "mlp"},
+    "cem-mlp": LADDER | {"network": "mlp", "eval_every": 30},
     "cem-scorer": TETRIS,
     "soft_q-mlp": LADDER | SEGMENTS | {"network": "mlp"},
 }

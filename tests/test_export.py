@@ -132,6 +132,16 @@ class TestOnnx:
             for own, torchs in zip(found, policy.module(**inputs), strict=True):
                 np.testing.assert_allclose(own, torchs.detach(), atol=1e-4, rtol=1e-4)
 
+    def test_a_dict_goes_in_as_gymnasium_flattens_it(self, runtime, capsys):
+        command = "py:users.Echo --env shown=dict"
+        run_json(capsys, f"train {command} --steps 1500 --learning-rate 0.05 --out run")
+        run_json(capsys, "export py:users.Echo run --trust --onnx net.onnx")
+        space, show = users.Echo.SHOWN["dict"]
+        seen = np.array([gym.spaces.flatten(space, show(n)) for n in range(3)], np.float32)
+        inputs = {"observation": seen, "action_mask": np.array([[1, 1, 1, 0]] * 3, np.int8)}
+        logits, _ = runtime.InferenceSession("net.onnx").run(None, inputs)
+        assert logits.argmax(1).tolist() == [0, 1, 2]
+
     def test_what_cannot_be_written_gets_one_line(self, capsys):
         assert "only a trained network" in refusal(capsys, "tetris dt10 --onnx a")
         assert "goes with --minari" in refusal(capsys, "tetris pretrained --onnx a --episodes 3")

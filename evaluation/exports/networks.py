@@ -49,13 +49,11 @@ def _module_and_examples(task: Task, network: NetworkPolicy) -> tuple[PolicyModu
         driver.reset(0)
         seen, masks = driver.observe(games := np.arange(driver.size))
         if network.reads != OBSERVATION:
-            return PolicyModule(network.agent), [
-                driver.states().observe(network.reads, games),
-                masks,
-            ]
-    module = PolicyModule(network.agent, space)
-    if not (module.reads_choices or np.shape(space.sample()) == network.agent.architecture.shape):
-        seen = as_inputs(space, seen, network.agent.architecture.shape).astype(np.float32)
+            seen = driver.states().observe(network.reads, games)
+            return PolicyModule(network.agent), [seen, masks]
+    module, shape = PolicyModule(network.agent, space), network.agent.architecture.shape
+    if not (module.reads_choices or space.shape == shape):
+        seen = as_inputs(space, seen, shape).astype(np.float32)
     return module, [seen, masks]
 
 
