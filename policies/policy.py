@@ -68,6 +68,7 @@ class Policy:
     env_options: Mapping[str, Any] = MappingProxyType({})
     training_task: Task | None = None
     needs_wrappers = False  # it learned from what that task's wrappers make of the observations
+    module: Any  # its network, as a plain `torch.nn.Module`; only a run's policy has one
 
     def prepare(self, game: Game | None) -> None:
         """Called before play, with `None` for an outside env. Refuse a game here."""

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,7 @@ class GuidedSearch(GenericSearch):
     def network(self) -> "NetworkPolicy":
         return vars(self)["_network"]
 
-    @property
+    @cached_property
     def module(self) -> "PolicyModule":
         return self.network.module
 
