@@ -22,7 +22,7 @@ $(VENV)/.ready: pyproject.toml constraints.txt
 demo: setup
 	$(BIN)/gridplay train tetris --out $(RUN)
 	$(BIN)/gridplay eval tetris $(RUN) $(CLASSICS) --episodes 200 --env height=10
-	$(BIN)/gridplay eval tetris $(RUN) $(CLASSICS) --episodes 20 --env height=20 max_episode_steps=10000
+	$(BIN)/python examples/stack_heights.py $(RUN) $(CLASSICS)
 	@echo "The learning curve is $(RUN)/curve.png, and the agent plays in $(RUN)/play.gif"
 
 test: setup

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -8,7 +10,8 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.choice import sample_actions
 from gridplay.trainers.algorithms.reinforce import Reinforce
 from gridplay.trainers.algorithms.returns import discounted_returns
-from helpers import table_learner
+from gridplay.trainers.events import read_metric
+from helpers import run_json, same_checkpoints, table_learner
 from toys import LADDER
 
 BASELINES = ["none", "episode", "recent", "value"]
@@ -95,3 +98,26 @@ def test_tetris_is_learned_and_carries_over_to_other_boards():
 def test_cartpole_is_learned():
     run = gridplay.train("CartPole-v1", steps=40_000, num_envs=8)
     assert gridplay.evaluate("CartPole-v1", run.policy, 10).mean > 150  # random: 22
+
+
+@pytest.mark.parametrize("baseline", ["none", "episode"])
+def test_the_logged_variance_is_that_of_the_gradient_over_many_batches(baseline):
+    envs = gym.make_vec(LADDER, 6)
+    learner = table_learner(Reinforce, envs, baseline=baseline, num_envs=6, gradient_variance=True)
+    gradients, logged = [], []
+    for batch in range(300):
+        learner.agent.zero_grad()
+        played = learner.collect(list(range(6 * batch, 6 * batch + 6)))
+        logged.append(learner.accumulate_gradient(played)["train/gradient_variance"].item())
+        gradients.append(torch.cat([p.grad.flatten() for p in learner.agent.actor.parameters()]))
+    assert np.mean(logged) == pytest.approx(torch.stack(gradients).var(0).sum().item(), rel=0.2)
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_logging_the_variance_changes_nothing_that_is_learned(capsys):
+    line = "train tetris --steps 500 --num-envs 4"
+    plain, logged = (
+        run_json(capsys, f"{line} {flag}")["run"] for flag in ("", "--gradient-variance")
+    )
+    assert same_checkpoints(plain, logged)
+    assert read_metric(Path(logged), "train/gradient_variance")[1].max() > 0

@@ -18,7 +18,7 @@ from helpers import BUILT_IN
 if sys.platform != "linux":
     pytest.skip("the stress checks need Linux", allow_module_level=True)
 
-from stress import growth, interrupts, kills, misuse, parsers, steps
+from stress import growth, interrupts, kills, misuse, parsers, steps, writers
 from stress.sizes import SIZES
 
 
@@ -53,6 +53,11 @@ def test_threads_may_share_envs_and_a_policy(name):
 
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one():
     kills.kill_repeatedly(3)
+
+
+@pytest.mark.parametrize("name", writers.COMMANDS)
+def test_a_killed_command_leaves_whole_files_and_runs_again(name):
+    assert writers.kill_and_mend(name, 3) > 0
 
 
 def test_of_two_runs_aimed_at_one_folder_one_trains():

@@ -6,7 +6,7 @@ from contextlib import chdir
 from importlib import import_module
 from tempfile import TemporaryDirectory
 
-PARTS = ("steps", "parsers", "misuse", "kills", "disks", "interrupts", "growth")
+PARTS = ("steps", "parsers", "misuse", "kills", "writers", "disks", "interrupts", "growth")
 
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ["OMP_NUM_THREADS"] = "1"  # torch's pool of threads does not survive a fork

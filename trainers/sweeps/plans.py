@@ -135,7 +135,7 @@ def write_plan(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None
 
 def lay_out(folder: Path, plan: Plan) -> None:
     """Make the folders of the runs that are pending."""
-    if not (pending := read_json(folder / PLAN).get("pending")):
+    if (pending := read_json(folder / PLAN).get("pending")) is None:
         return
     for run in (run_folder(*trial) for trial in plan.trials):
         if not (folder / run / CONFIG).exists():
