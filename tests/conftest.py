@@ -51,5 +51,5 @@ def no_pictures(request, monkeypatch):
     """Drawing takes longer than a tiny run's training."""
     if "pictures" not in request.fixturenames:
         for name in ("save_curve", "save_gif"):
-            monkeypatch.setattr(f"gridplay.trainers.trainer.{name}", lambda *arguments: None)
-        monkeypatch.setattr("gridplay.trainers.trainer._PICTURES", 0)
+            monkeypatch.setattr(f"gridplay.trainers.runner.{name}", lambda *arguments: None)
+        monkeypatch.setattr("gridplay.trainers.runner._PICTURES", 0)

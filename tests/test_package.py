@@ -59,7 +59,7 @@ def imports_in(path):
 def test_imports_run_one_way_and_in_no_circle():
     graph = {path: imports_in(path) for path in SOURCES}
     rank = {path: LAYERS.index(path.relative_to(ROOT).parts[0]) for path in SOURCES}
-    assert graph[ROOT / "trainers/train.py"] >= {ROOT / "trainers/trainer.py", "pathlib"}
+    assert graph[ROOT / "trainers/train.py"] >= {ROOT / "trainers/runner.py", "pathlib"}
     for path, imported in graph.items():
         assert "gridplay" not in imported, path
         assert all(rank.get(other, 0) <= rank[path] for other in imported), path

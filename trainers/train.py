@@ -54,13 +54,13 @@ def train(
             )
         resolved = resumed_config(folder := user_path(resume), given, trust)
 
-        from .trainer import resume_run  # after the quick checks: this imports torch
+        from .runner import resume_run  # after the quick checks: this imports torch
 
         return resume_run(resolved, folder, on_update, read_config(folder))
     resolved, path = resolve_config(given, preset, config, trust), user_path(out) if out else None
     if path is not None:
         require_free(path, RUN)
 
-    from .trainer import start_run
+    from .runner import start_run
 
     return start_run(resolved, path, on_update)

@@ -20,7 +20,7 @@ from ...policies.run_files import CHECKPOINT, HISTORY
 from ..config import Config
 from ..events import EVENTS
 from ..metrics import MetricWriter
-from ..trainer import resume_run
+from ..runner import resume_run
 from ..updates import Update
 from .plans import Plan
 
