@@ -12,6 +12,7 @@ import gymnasium as gym
 import pytest
 
 import gridplay
+import interpreted
 from gridplay.envs.core.batch import Batch, EnvOptions
 from gridplay.envs.jit.kernel_cache import UNUSED_DAYS, with_imports
 from gridplay.envs.registry import GAMES
@@ -125,6 +126,11 @@ def test_a_second_process_compiles_nothing_until_a_source_changes(tmp_path):
     rules.write_text(rules.read_text().replace("return reward", "return reward + 6"))
     assert run_python("-c", PLAY, env=env).endswith("paid 7.0\n")
     assert {stale, recent, foreign} - {path.name for path in Path("cache").glob("*/*")} == {stale}
+
+
+def test_every_game_and_policy_plays_the_same_without_the_jit():
+    env = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    assert run_python(interpreted.__file__, env=env).splitlines() == interpreted.transcript()
 
 
 def test_play_goes_on_where_no_cache_can_be_written():

@@ -6,6 +6,9 @@ classes; if one is plain Python, the very same kernel is interpreted. Helpers ar
 
 Compiled code here runs without Numba's allocator, and so without reference counting. It takes its
 working memory from its caller or from `stack_array`.
+
+Numba widens a narrow number as it is read and NumPy does not, so write `int(...)` around one that
+may overflow: interpreted code must give the same answers.
 """
 
 import inspect

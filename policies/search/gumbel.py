@@ -221,7 +221,7 @@ def _step(rules: Any, trees: Trees, tree: int, index: int, action: int, rng: Rng
     found, root.used = root.used, root.used + 1
     state, child = trees.states[tree, found], nodes[found]
     copy_record(state, trees.states[tree, index])
-    rules.play(state, action, rng)
+    rules.play(state, int(action), rng)
     child.player, child.action, child.parent, child.child = state.player, action, index, NONE
     child.sibling, nodes[index].child = nodes[index].child, found
     return found

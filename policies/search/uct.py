@@ -88,7 +88,7 @@ def simulate(
                 child = _select(tree, node, selection, rng)
             depth += 1
             tree.path[depth] = child
-            rules.play(state, tree.nodes[child].action, rng)
+            rules.play(state, int(tree.nodes[child].action), rng)
             if is_new:
                 break
         if state.end == RUNNING:

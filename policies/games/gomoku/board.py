@@ -15,7 +15,7 @@ import numpy as np
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import MAX_CELLS, MAX_SIDE, NUM_LINES, lines_through, unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.primitives import copy_record, lowest_bit
+from ....envs.jit.primitives import copy_record, lowest_bit, record_dtype
 from .shapes import NUM_CODES, THREE_OR_MORE, line_shape
 from .weights import WORTH_DTYPE
 
@@ -32,33 +32,33 @@ _STEPS = np.array([1, STRIDE, STRIDE + 1, 1 - STRIDE])  # from one bit of a line
 _SHARP = THREE_OR_MORE << 16 | THREE_OR_MORE
 
 # What `take_back` restores by stepping down a stack.
-_LEVEL_DTYPE = np.dtype(
-    [
-        ("key", np.int64),  # Zobrist's hash
-        ("spot", np.int64),  # the latest stone
-        ("owner", np.int64),
-        ("changes", np.int64),  # how much of the log is in use
-        ("threats", np.int64, 2),  # each player's, summed over the empty cells
-        ("outlook", np.int64, 2),  # the position's worth to each player, were that one to move
-        ("near", np.int64, WORDS),  # the spots near a stone or the centre
-        ("sharp", np.int64, WORDS),  # at least those where either player makes a three or more
-    ]
+_LEVEL_DTYPE = record_dtype(
+    {
+        "key": np.int64,  # Zobrist's hash
+        "spot": np.int64,  # the latest stone
+        "owner": np.int64,
+        "changes": np.int64,  # how much of the log is in use
+        "threats": (np.int64, 2),  # each player's, summed over the empty cells
+        "outlook": (np.int64, 2),  # the position's worth to each player, were that one to move
+        "near": (np.int64, WORDS),  # the spots near a stone or the centre
+        "sharp": (np.int64, WORDS),  # at least those where either player makes a three or more
+    }
 )
-BOARD_DTYPE = np.dtype(
-    [
-        *((name, np.int64) for name in ("area", "connect", "exact", "reach")),
-        ("player", np.int64),
-        ("stones", np.int64),
-        ("empty", np.int64, WORDS),
-        ("lines", np.int64, (NUM_LINES, 2)),
-        ("codes", np.uint32, NUM_SPOTS),  # player 0's in the low half; stale under a stone
-        ("levels", _LEVEL_DTYPE, MAX_CELLS + 1),  # by the number of stones
-        ("log", np.int64, MAX_CELLS * 4 * MAX_SIDE),  # a spot, and above it its former codes
-        ("keys", np.int64, (NUM_SPOTS, 2)),
-        ("around", np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
-        ("worth", WORTH_DTYPE, NUM_CODES),
-        ("memo", np.uint8, 1 << 2 * (2 * MAX_MEMO_REACH + 1)),  # 1 + both players' shapes
-    ]
+BOARD_DTYPE = record_dtype(
+    {
+        **dict.fromkeys(("area", "connect", "exact", "reach"), np.int64),
+        "player": np.int64,
+        "stones": np.int64,
+        "empty": (np.int64, WORDS),
+        "lines": (np.int64, (NUM_LINES, 2)),
+        "codes": (np.uint32, NUM_SPOTS),  # player 0's in the low half; stale under a stone
+        "levels": (_LEVEL_DTYPE, MAX_CELLS + 1),  # by the number of stones
+        "log": (np.int64, MAX_CELLS * 4 * MAX_SIDE),  # a spot, and above it its former codes
+        "keys": (np.int64, (NUM_SPOTS, 2)),
+        "around": (np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
+        "worth": (WORTH_DTYPE, NUM_CODES),
+        "memo": (np.uint8, 1 << 2 * (2 * MAX_MEMO_REACH + 1)),  # 1 + both players' shapes
+    }
 )
 
 
@@ -127,7 +127,7 @@ def shapes_on(board: Board, first: int, second: int, bit: int) -> int:
         index = (first << span | second) & (len(board.memo) - 1)
         if board.memo[index] == 0:
             board.memo[index] = 1 + _work_out_shapes(board, first, second)
-        both = board.memo[index] - 1
+        both = int(board.memo[index]) - 1
     return (both | both << 12) & 0xF000F
 
 

@@ -87,7 +87,7 @@ def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
     mover, node = board.player & 1, tree.path[tree.ply]
     for index in range(count):
         spot = int(np.int64(moves[index]))
-        promise = board.worth[code_of(board, mover, spot)].attack
+        promise = np.int64(board.worth[code_of(board, mover, spot)].attack)
         promise += board.worth[code_of(board, 1 - mover, spot)].defence
         promise += tree.follow[0, unsigned(spot - theirs + FOLLOW_CENTRE)]
         promise += tree.follow[1, unsigned(spot - ours + FOLLOW_CENTRE)]

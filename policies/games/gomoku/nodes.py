@@ -19,6 +19,7 @@ import numpy as np
 
 from ....envs.games.gomoku.rules import MAX_CELLS
 from ....envs.jit.compiled import inline, jitable
+from ....envs.jit.primitives import record_dtype
 from .board import BOARD_DTYPE, NUM_SPOTS, Board, level
 from .moves import BLOCK, DEFENCES, FOLLOW_LENGTH, FOURS, LINKED_FOURS, NEAR, NO_SPOT, THREATS
 from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_OPEN_FOUR, MAKES_TWO_THREES
@@ -42,33 +43,33 @@ AHEAD, AHEAD_A_PLY = 80, 140
 BEHIND, BEHIND_A_PLY = 300, 400
 
 
-def _numbers(*names: str) -> list[tuple[str, type]]:
-    return [(name, np.int64) for name in names]
+def _numbers(*names: str) -> dict[str, type]:
+    return dict.fromkeys(names, np.int64)
 
 
-NODE_DTYPE = np.dtype(
-    [
-        *_numbers("depth", "attacker", "alpha", "beta", "floor"),  # the floor is alpha on entry
-        *_numbers("key", "hint"),  # in the table (0 to stay out of it), and its favourite move
-        *_numbers("kind", "count", "tried", "cost"),  # of the moves; each costs so much depth
-        *_numbers("spot", "reduction", "scouting", "again"),  # how the move in hand is searched
-        *_numbers("best", "best_spot", "length"),  # the result so far, and its line's length
-        *_numbers("killer", "killer_promise"),  # left for the next node at this ply
-        ("line", np.int16, MAX_PLY),
-        ("moves", np.int32, MAX_CELLS),
-    ]
+NODE_DTYPE = record_dtype(
+    {
+        **_numbers("depth", "attacker", "alpha", "beta", "floor"),  # the floor is alpha on entry
+        **_numbers("key", "hint"),  # in the table (0 to stay out of it), and its favourite move
+        **_numbers("kind", "count", "tried", "cost"),  # of the moves; each costs so much depth
+        **_numbers("spot", "reduction", "scouting", "again"),  # how the move in hand is searched
+        **_numbers("best", "best_spot", "length"),  # the result so far, and its line's length
+        **_numbers("killer", "killer_promise"),  # left for the next node at this ply
+        "line": (np.int16, MAX_PLY),
+        "moves": (np.int32, MAX_CELLS),
+    }
 )
-TREE_DTYPE = np.dtype(
-    [
-        *_numbers("ply", "nodes", "cutoffs", "age", "tempo"),
-        ("has_skill", np.int64, 2),
-        ("follow", np.int16, (2, FOLLOW_LENGTH)),
-        ("history", np.int16, (2, NUM_SPOTS)),
-        ("values", np.int64, NUM_SPOTS),  # of the root's moves; UNSETTLED until searched
-        ("scratch", np.int32, MAX_CELLS),
-        ("path", NODE_DTYPE, MAX_PLY),
-        ("board", BOARD_DTYPE),
-    ]
+TREE_DTYPE = record_dtype(
+    {
+        **_numbers("ply", "nodes", "cutoffs", "age", "tempo"),
+        "has_skill": (np.int64, 2),
+        "follow": (np.int16, (2, FOLLOW_LENGTH)),
+        "history": (np.int16, (2, NUM_SPOTS)),
+        "values": (np.int64, NUM_SPOTS),  # of the root's moves; UNSETTLED until searched
+        "scratch": (np.int32, MAX_CELLS),
+        "path": (NODE_DTYPE, MAX_PLY),
+        "board": BOARD_DTYPE,
+    }
 )
 
 

@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 
 from ....envs.jit.compiled import inline
+from ....envs.jit.primitives import record_dtype
 
 AT_LEAST, AT_MOST = 1, 2  # an exact value is both
 MAX_AGE = 2**16 - 1
-ENTRY_DTYPE = np.dtype(
-    [
-        ("key", np.int64),
-        ("value", np.int16),
-        ("spot", np.int16),
-        ("depth", np.uint8),
-        ("bound", np.uint8),
-        ("age", np.uint16),  # entries of an earlier decision count as empty, so none sways another
-    ]
+ENTRY_DTYPE = record_dtype(
+    {
+        "key": np.int64,
+        "value": np.int16,
+        "spot": np.int16,
+        "depth": np.uint8,
+        "bound": np.uint8,
+        "age": np.uint16,  # entries of an earlier decision count as empty, so none sways another
+    }
 )
 
 

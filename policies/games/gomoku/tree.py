@@ -160,7 +160,7 @@ def _remember_cutoff(tree: Tree, node: Node) -> None:
         for index in range(node.tried):
             spot = node.moves[index] & SPOT_MASK
             target = HISTORY if spot == node.spot else -HISTORY
-            history[spot] += (target - history[spot]) * percent // 100
+            history[spot] += (target - int(history[spot])) * percent // 100
 
 
 @inline

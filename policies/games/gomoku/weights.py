@@ -15,12 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ....common.reading import read_toml_file
+from ....envs.jit.primitives import record_dtype
 from .shapes import MAKES_FIVE, MAKES_OPEN_FOUR, NUM_CODES, NUM_SHAPES, shapes_of, threats_of
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.toml")
 LOGIT = 500  # this much worth multiplies the odds of winning, or of being the best move, by e
 TABLES = ("moving", "waiting", "attack", "defence")
-WORTH_DTYPE = np.dtype([("threat", np.int64), *((name, np.int16) for name in TABLES)])
+WORTH_DTYPE = record_dtype({"threat": np.int64, **dict.fromkeys(TABLES, np.int16)})
 FOLLOW_REACH = 4
 
 # Moves that need no thought, least urgent first. Fitting never sees them.
