@@ -19,12 +19,12 @@ if sys.platform != "linux":
     pytest.skip("the stress checks need Linux", allow_module_level=True)
 
 from stress import growth, interrupts, kills, misuse, parsers, steps, writers
-from stress.sizes import SIZES
+from stress.sizes import SEARCHERS, SIZES
 
 
 def test_every_game_is_stressed():
     assert set(BUILT_IN) == SIZES.keys() == steps.INVARIANTS.keys() == interrupts.HEAVY.keys()
-    assert set(BUILT_IN) == misuse.POLICIES.keys()
+    assert set(BUILT_IN) == SEARCHERS.keys()
 
 
 @pytest.mark.parametrize("size", steps.SHARES)

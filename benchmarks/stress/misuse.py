@@ -30,17 +30,11 @@ from gridplay.envs.registry import GAMES
 from gridplay.policies.specs import prepared_policy
 from gridplay.sb3 import NativeVecEnv
 
-from .sizes import SIZES
+from .sizes import SEARCHERS, SIZES
 
 SCENES, TARGETS = 100, 200  # a game, and a scene
 THREADED_ACTS = 2000  # a thread
-POLICIES = {
-    "tetris": ["random", "dt10", "lookahead", "pretrained:sample=true"],
-    "snake": ["random", "bfs", "perfect:tries=3", "hamilton"],
-    "gomoku": ["random", "mcts:simulations=5", "expert:nodes=50,megabytes=1"],
-    "jiaqi": ["random", "alphabeta:depth=1", "pretrained:simulations=2"],
-    "wargame": ["random", "expectimax:depth=1", "expert:nodes=20"],
-}
+_SCORERS = {"tetris": ["dt10", "pretrained:sample=true"], "jiaqi": ["pretrained:simulations=2"]}
 _POLICY_METHODS = ["prepare", "reset", "act", "close"]
 _NUMBERS = [0, 1, 2, -1, -2, 3, 4, 7, 30, 100, -100, 999, -999]
 _ODDITIES = [*_NUMBERS, 2**63, 0.5, np.nan, None, "", [0, 0, 0], np.zeros(3)]
@@ -95,7 +89,7 @@ class Scene:
         states, adapter = batch.snapshot(), NativeVecEnv(name, _ENVS, **options)
         self.held += [adapter, adapter.reset(), batch.game, states, *states, states[0].record]
         self.envs += [batch, *singles]
-        for spec in POLICIES[name]:
+        for spec in ["random", *SEARCHERS[name], *_SCORERS.get(name, [])]:
             with suppress(gridplay.UsageError):  # a shipped agent need not fit the size
                 self.policies.append(prepared_policy(spec, batch.game))
         self.held.append(gridplay.make_policy(self.rng.choice(self.policies), singles[0]))
@@ -244,7 +238,7 @@ def share_among_threads(name: str, acts: int) -> int:
     """Three threads use one batch, one single env and one policy. Nothing may go wrong."""
     env_id, options = GAMES[name].env_id, {"illegal": "random"}
     batch, single = gym.make_vec(env_id, _SHARED_ENVS, **options), gym.make(env_id, **options)
-    policy = prepared_policy(POLICIES[name][1], batch.game)
+    policy = prepared_policy(SEARCHERS[name][0], batch.game)
     standalone = gridplay.make_policy(policy, single)
     first = single.reset(seed=0)
     gridplay.rollout(batch, policy, 1, seed=0)
@@ -279,7 +273,7 @@ def _begin_child() -> None:
 
 
 def run() -> Iterator[str]:
-    for name in POLICIES:
+    for name in SIZES:
         done = in_a_child(misuse, name, SCENES)
         in_a_child(share_among_threads, name, THREADED_ACTS)
         yield (

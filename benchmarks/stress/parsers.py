@@ -15,6 +15,7 @@ import safetensors.numpy
 
 import gridplay
 from gridplay.common.errors import UsageError
+from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import State
 from gridplay.envs.registry import game_class
 from gridplay.evaluation.replays.format import read_replay
@@ -23,7 +24,7 @@ from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.run_files import CHECKPOINT
 from gridplay.policies.search.base import Analysis, Effort
-from gridplay.policies.specs import resolve_policy
+from gridplay.policies.specs import prepared_policy, resolve_policy
 from gridplay.scripts.pbrain import Brain
 from gridplay.trainers.config import preset_files, read_config, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
@@ -31,7 +32,7 @@ from gridplay.trainers.sweeps.sweep import _rows
 from gridplay.trainers.trainer import Trainer
 
 from .mutations import mutate_bytes, mutate_text, mutate_tree
-from .sizes import SIZES
+from .sizes import SEARCHERS, SIZES
 
 FIXTURES = Path(__file__).parents[2] / "tests" / "fixtures"
 FOLDER = Path("my 棋盘 files")
@@ -51,6 +52,7 @@ _SESSION = (
     "START 15\nINFO timeout_turn 100\nINFO rule 1\nBEGIN\nTURN 7,7\nTAKEBACK 7,7\nRESTART\n"
     "RECTSTART 9,7\nINFO time_left 900\nBOARD\n1,1,1\n2,2,2\n3,1,2\nDONE\nABOUT\nEND\n"
 )
+_searcher = cache(prepared_policy)
 
 
 def _file(name: str, text: str) -> Path:
@@ -72,9 +74,9 @@ def _play_on(state: State, rng: Random, moves: int) -> State:
     return state
 
 
-def _use(state: State, rng: Random) -> None:
+def _use(state: State, rng: Random, moves: int = 5) -> None:
     """Whatever was accepted can be observed and played on, and stays a possible position."""
-    for each in (state, _play_on(state, rng, 5)):
+    for each in (state, _play_on(state, rng, moves)):
         for kind, space in each.game.observation_spaces.items():
             assert each.observe(kind) in space, f"{kind} of\n{each}"
         try:
@@ -93,6 +95,31 @@ def position(rng: Random) -> None:
     size, moves = rng.choice(["smallest", "default"]), rng.choice([0, 2, 5, 15, 45, 90, 300])
     sound = _sound_state(rng.choice(list(SIZES)), size, moves)
     _use(sound.game.from_text(mutate_text(sound.to_text(), rng)), rng)
+
+
+def typed_position(rng: Random) -> None:
+    """Cells swapped at will and a number as great as is allowed, which play would never reach."""
+    name, size = rng.choice(list(SIZES)), rng.choice(list(SIZES["tetris"]))
+    sound = _sound_state(name, size, rng.choice([0, 5, 15, 45]))
+    *fields, board = re.split(r"(.*:.*\n)", sound.to_text())
+    cells = re.findall(r"\S(?:[xo]\d+)?|\s+", board)
+    places = [place for place, cell in enumerate(cells) if cell.strip()]
+    for _ in range(rng.choice([0, 1, 3, 300])):
+        one, other = rng.sample(places, 2)
+        cells[one], cells[other] = cells[other], cells[one] if rng.random() < 0.5 else cells[other]
+    text = "".join(fields + cells)
+    line = rng.choice(re.findall(r"^(?!score).* \d+$", text, re.MULTILINE))
+    try:
+        sound.game.from_text(text.replace(line, f"{line}{'9' * 20}", 1))
+    except UsageError as error:
+        if limit := re.search(r"from -?\d+ to (\d+)", str(error)):
+            text = text.replace(line, f"{line.rpartition(' ')[0]} {limit[1]}", 1)
+    _use(state := sound.game.from_text(text), rng, moves=30)
+    if not state.terminal:
+        turn = gridplay.Turn(state.batch, state.batch.masks(), np.arange(1), make_rngs([0]))
+        assert (
+            _searcher(rng.choice(SEARCHERS[name]), state.game).act(turn)[0] in state.legal_actions()
+        )
 
 
 def scenario(rng: Random) -> None:
@@ -179,6 +206,7 @@ def checkpoint(rng: Random) -> None:
 # With how many inputs each gets.
 PARSERS: dict[Callable[[Random], None], int] = {
     position: 20_000,
+    typed_position: 3_000,
     scenario: 6_000,
     config: 4_000,
     policy_spec: 10_000,

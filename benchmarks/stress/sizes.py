@@ -1,4 +1,4 @@
-"""Each game's options at its smallest, default and largest."""
+"""Each game's options at its smallest, default and largest, and its searching policies."""
 
 from string import ascii_lowercase
 
@@ -16,6 +16,14 @@ def _largest_scenario() -> str:
     return f'turns = 200\nmap = """\n{rows}"""\n{blue=}\n{orange=}\nunits.giant = {giant}\n'
 
 
+# Quick settings of the policies that read a position itself.
+SEARCHERS = {
+    "tetris": ["lookahead"],
+    "snake": ["bfs", "perfect:tries=3", "hamilton"],
+    "gomoku": ["mcts:simulations=5", "expert:nodes=50,megabytes=1", "alphabeta:nodes=20"],
+    "jiaqi": ["alphabeta:depth=1", "hybrid:simulations=5"],
+    "wargame": ["expectimax:nodes=200", "expert:nodes=20"],
+}
 SIZES = {
     "tetris": {
         "smallest": {"width": 4, "height": 4},

@@ -1,6 +1,5 @@
 """The text of a position: `name: value` lines, then the board's rows, top first."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from string import ascii_lowercase
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...common.errors import UsageError, unknown, within
+from ...common.options import Typed, whole_number
 from ...common.reading import check_format
 from .rules import FORFEIT, RUNNING, Record
 
@@ -35,11 +35,7 @@ class Position:
 
     def number(self, name: str, low: int, high: int = MAX_COUNT, default: int | None = None) -> int:
         text = self.text(name, None if default is None else str(default))
-        if not re.fullmatch(r"[-+]?[0-9]{1,18}", text) or not low <= int(text) <= high:
-            raise UsageError(
-                f"{name} must be a whole number from {low} to {high}, not {text!r:.40}"
-            )
-        return int(text)
+        return whole_number(name, Typed(text), low, high)
 
     def array(self, name: str, dtype: np.dtype[Any]) -> np.ndarray:
         words = self.text(name).split()
@@ -101,7 +97,7 @@ def _split(text: str) -> Position:
         raise UsageError(f"it is longer than {MAX_CHARACTERS:,} characters")
     position = Position()
     for line in text.removeprefix("\ufeff").lower().splitlines():
-        name, colon, value = (part.strip() for part in line.partition(":"))
+        name, colon, value = (" ".join(part.split()) for part in line.partition(":"))
         if colon and name in position.fields:
             raise UsageError(f"it has two '{name}:' lines")
         if colon:

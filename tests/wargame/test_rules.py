@@ -195,3 +195,21 @@ def test_an_impossible_position_is_refused(old, new, message):
 def test_an_attack_phase_needs_a_target():
     with pytest.raises(gridplay.UsageError, match="x1 has no enemy in range"):
         strip(".x1 . .o1", "x1: armour", "o1: armour", "phase: attack")
+
+
+def test_typed_points_leave_room_for_all_that_can_still_be_won():
+    def typed(points):  # one turn left, so a town's 2 points and the enemy's health
+        return strip("tx1 .o1", "x1: armour", "o1: armour 1", "turn: 3", f"blue points: {points}")
+
+    with pytest.raises(gridplay.UsageError, match=r"blue points must be .* to 999997, not"):
+        typed(1_000_000)
+    state = typed(999_997)
+    assert state.observe("tactics") in state.game.observation_spaces["tactics"]
+    assert "blue points: 999998" in state.result(0).result(1).to_text()
+
+
+def test_a_position_may_spell_its_spaces_and_numbers_in_other_ways():
+    typed = POSITION.replace("points: 9", " Points :9.0").replace("armour 7", "armour 0.7e1")
+    assert DUEL.from_text(typed.replace(" ", "\N{NO-BREAK SPACE}")).to_text() == POSITION
+    with pytest.raises(gridplay.UsageError, match=r"turn must be a whole number .* not '4\.5'"):
+        DUEL.from_text(POSITION.replace("turn: 4", "turn: 4.5"))

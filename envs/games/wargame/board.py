@@ -16,6 +16,7 @@ from ...jit.primitives import lowest_bit, record_dtype, stack_array
 
 MAX_SIDE = 24
 MAX_UNITS = 24  # in one army
+MAX_POINTS = 10**6  # which only a typed position can come near
 MAX_MOVEMENT = MAX_RANGE = 8
 ROWS = MAX_SIDE + 1  # the last stays empty, so that every row has one below it
 FAR = 127  # the walking distance of a cell that is cut off, or as good as

@@ -11,9 +11,9 @@ import numpy as np
 from ....common.errors import UsageError, unknown
 from ...core.positions import Position, cell_name, settle_result
 from ...core.rules import RUNNING, Record
-from .board import MAX_UNITS, ROWS, STATS, army, bit, has
+from .board import MAX_POINTS, MAX_UNITS, ROWS, STATS, army, bit, has
 from .combat import has_target
-from .rules import DESTROYED, TURN_LIMIT, lead, survey_compiled
+from .rules import DESTROYED, TOWN_POINTS, TURN_LIMIT, lead, survey_compiled
 from .scenario import FOREST, OPEN, PLAIN, SIDES, TOWN, WATER, Scenario, Unit
 
 Places = dict[str, tuple[int, int]]  # the row and column of each label
@@ -22,7 +22,6 @@ _GROUND = (PLAIN, FOREST, TOWN, WATER)
 _LETTERS = "xo"
 _LABEL = re.compile(r"[xo][0-9]{1,2}")
 _PHASES = ("move", "attack")
-_MAX_POINTS = 10**6
 
 
 def cells_showing(rows: Sequence[str], symbols: str) -> np.ndarray:
@@ -89,7 +88,8 @@ def read_position(scenario: Scenario, position: Position, state: Record) -> None
     deploy(state, scenario, rows, armies)
     state.turn = position.number("turn", 1, scenario.turns, default=1)
     for side, name in enumerate(SIDES):
-        state.points[side] = position.number(f"{name} points", 0, _MAX_POINTS, default=0)
+        most = MAX_POINTS - _points_to_come(scenario, state, side)
+        state.points[side] = position.number(f"{name} points", 0, most, default=0)
     if not all(armies):
         settle_result(state, DESTROYED, 1 if armies[0] else -1)
     elif state.turn == scenario.turns and state.end == TURN_LIMIT:
@@ -99,6 +99,13 @@ def read_position(scenario: Scenario, position: Position, state: Record) -> None
     if state.end == RUNNING:
         _read_actor(position, state)
     survey_compiled(state)
+
+
+def _points_to_come(scenario: Scenario, state: Record, side: int) -> int:
+    """The most that a side could yet win, from the enemy's health and from towns."""
+    turns = scenario.turns + 1 - int(state.turn) if state.end == RUNNING else 0
+    health = sum(int(state.units[slot].health) for slot in living(state, 1 - side))
+    return health + TOWN_POINTS * len(living(state, side)) * turns
 
 
 def _lift_units(position: Position) -> Places:

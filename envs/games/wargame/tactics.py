@@ -8,7 +8,7 @@ from gymnasium import spaces
 from ...core.rules import RUNNING, Record, RowPerAction
 from ...jit.compiled import compiled, inline, jitable
 from ...jit.primitives import lowest_bit, stack_array
-from .board import FAR, MAX_SIDE, army, cover, distance, has, slot_at
+from .board import FAR, MAX_POINTS, MAX_SIDE, army, cover, distance, has, slot_at
 from .combat import blow, can_attack, combat, damage, may_reach
 from .prospects import nearest, threat
 from .rules import WargameRules, lead, towns_held
@@ -17,7 +17,7 @@ _ATTACK, _GROUND, _UNIT, _ARMY, _TURN = 8, 11, 5, 7, 5  # features in each part 
 _SHARED = _UNIT + 2 * _ARMY + _TURN
 _FEATURES = _ATTACK + _GROUND + _SHARED
 _REMOTE = 10  # cells; further makes no difference
-_BOUND = 1e6
+_BOUND = float(MAX_POINTS)  # no feature is greater than a lead can be
 
 
 @compiled
