@@ -1,5 +1,7 @@
 """The native batch as a Stable-Baselines3 `VecEnv`. Nothing else in gridplay imports this."""
 
+import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,12 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from ._entry_points import make_vector_env
 from .common.errors import UsageError
+from .envs.rendering.renderer import METADATA
 
 __all__ = ["NativeVecEnv"]
+
+_METHODS, _SPACES = ("action_masks", "snapshot", "render"), ("action_space", "observation_space")
+_LIMITED = "TimeLimit.truncated"
 
 
 class NativeVecEnv(VecEnv):
@@ -22,9 +28,14 @@ class NativeVecEnv(VecEnv):
         self.native = make_vector_env(game, num_envs, AutoresetMode.SAME_STEP, **options)
         spaces = self.native.single_observation_space, self.native.single_action_space
         super().__init__(self.native.num_envs, *spaces)
+        self.metadata = dict(METADATA)
 
     def reset(self) -> Any:
-        observations, infos = self.native.reset(seed=self._seeds)
+        # Each is reset once, as a single env would be, but the first time all must begin.
+        plain = [
+            not (own and info) for own, info in zip(self._options, self.reset_infos, strict=True)
+        ]
+        observations, infos = self.native.reset(seed=self._seeds, options={"reset_mask": plain})
         for env, options in enumerate(self._options):
             if options:
                 only = {**options, "reset_mask": np.arange(self.num_envs) == env}
@@ -39,11 +50,12 @@ class NativeVecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Any, np.ndarray, np.ndarray, list[dict[str, Any]]]:
         observations, rewards, terminated, truncated, infos = self.native.step(self._actions)
-        rows, dones = _rows(infos, slice(None)), terminated | truncated
+        dones, limited = terminated | truncated, truncated & ~terminated
+        rows = _rows(infos | {_LIMITED: limited}, slice(None))
         if len(finished := dones.nonzero()[0]):
             for env, last in zip(finished, _rows(infos["final_info"], finished), strict=True):
                 last["terminal_observation"] = infos["final_obs"][env]
-                last["TimeLimit.truncated"] = not terminated[env]
+                last[_LIMITED] = rows[env].pop(_LIMITED)
                 self.reset_infos[env], rows[env] = rows[env], last
         return observations, rewards.astype(np.float32), dones, rows
 
@@ -51,25 +63,42 @@ class NativeVecEnv(VecEnv):
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """Only the methods that answer for each game: `action_masks`, `snapshot` and `render`."""
-        if method_name not in ("action_masks", "snapshot", "render"):
+        if method_name not in _METHODS:
             raise UsageError(f"a native batch has no single envs on which to call {method_name}")
         answers = getattr(self.native, method_name)(*args, **kwargs)
-        return [answers[env] for env in self._get_indices(indices)]
+        # A window shows the first game, and `render` then has no answers.
+        return [None if answers is None else answers[env] for env in self._envs(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.native, attr_name) for _ in self._get_indices(indices)]
+        """As a single env would have it."""
+        if attr_name in _METHODS:
+            return [partial(self._call_on, env, attr_name) for env in self._envs(indices)]
+        name = f"single_{attr_name}" if attr_name in _SPACES else attr_name
+        return [getattr(self.native, name) for _ in self._envs(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise UsageError(f"a native batch has no single envs on which to set {attr_name}")
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False for _ in self._envs(indices)]
 
     def get_images(self) -> list[Any]:
+        if self.render_mode != "rgb_array":
+            warnings.warn(
+                f"images need render_mode='rgb_array', not {self.render_mode!r}", stacklevel=2
+            )
+            return [None] * self.num_envs
         return self.env_method("render")
 
     def close(self) -> None:
         self.native.close()
+
+    def _envs(self, indices: VecEnvIndices) -> list[int]:
+        envs = range(self.num_envs)
+        return [envs[index] for index in self._get_indices(indices)]
+
+    def _call_on(self, env: int, method_name: str) -> Any:
+        return self.env_method(method_name, indices=env)[0]
 
 
 def _rows(infos: dict[str, Any], envs: Any) -> list[dict[str, Any]]:

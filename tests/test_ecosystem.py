@@ -15,6 +15,7 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 from gridplay import UsageError
+from gridplay.envs.rendering.renderer import METADATA
 from gridplay.sb3 import NativeVecEnv
 from helpers import ROOT, every_game, legal_action, run_python
 
@@ -58,10 +59,33 @@ def test_the_adapter_plays_what_single_envs_do(env_id, options):
         (*results, infos), (*expected, wanted) = ours.step(actions), theirs.step(actions)
         np.testing.assert_equal(results, expected)
         for info, other in zip(infos, wanted, strict=True):
-            info.setdefault("TimeLimit.truncated", False)
             np.testing.assert_equal({name: info[name] for name in other}, other)
         cuts |= {info["TimeLimit.truncated"] for info in infos if "terminal_observation" in info}
     assert cuts == {False, True}
+    for envs in (ours, theirs):
+        envs.set_options([{}, {"unknown": 1}, {}])
+    np.testing.assert_equal(ours.reset(), theirs.reset())
+    np.testing.assert_equal(ours.reset_infos, theirs.reset_infos)
+
+
+@pytest.mark.parametrize("mode", [None, "ansi", "rgb_array", "human"])
+@pytest.mark.filterwarnings("ignore:.*render.mode")
+def test_the_adapter_answers_as_single_envs_do(mode, monkeypatch):
+    monkeypatch.setitem(METADATA, "render_fps", 1000)
+    ours = NativeVecEnv(TETRIS, 2, render_mode=mode)
+    theirs = DummyVecEnv([functools.partial(gym.make, TETRIS, render_mode=mode)] * 2)
+
+    def answers(envs):
+        envs.seed(0), envs.reset()
+        found = [envs.get_attr(name) for name in ("action_space", "observation_space", "game")]
+        found += [envs.metadata, envs.has_attr("absent"), envs.get_attr("action_masks", -1)[0]()]
+        found += [envs.render(), envs.get_images(), envs.env_method("render", indices=[1])]
+        with pytest.raises(IndexError):
+            envs.get_attr("action_space", 2)
+        envs.close()
+        return found
+
+    np.testing.assert_equal(answers(ours), answers(theirs))
 
 
 def test_the_adapter_resets_to_positions_and_renders():
