@@ -14,8 +14,8 @@ from ..common.options import whole_number
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.rng import make_rngs, split_rngs
 from ..envs.core.state import State
+from ..envs.rendering.colours import PLAYER_COLOURS, RED
 from ..envs.rendering.controls import actions_by_name, plain_name
-from ..envs.rendering.drawing import PLAYER_COLOURS, RED
 from ..policies.policy import Policy
 from ..policies.search.base import Analysis, Effort, Search
 from .replays.live_game import LiveGame

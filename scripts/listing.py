@@ -38,7 +38,7 @@ def _describe_game(name: str) -> dict[str, Any]:
         "players": kind.players,
         "chance": kind.chance,
         "repeated_turns": kind.repeated_turns,
-        "observations": [] if needs_options(kind) else list(kind().views),
+        "observations": [] if needs_options(kind) else list(kind().observation_spaces),
         "policies": {own: _describe(policy_class(own, kind)) for own in policy_sources(kind)},
         "presets": {
             preset: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")

@@ -44,7 +44,7 @@ def test_checkers_are_silent(env_id, monkeypatch):
 
 @every_variant
 def test_every_observation_is_in_its_space(env_id, options):
-    for kind in gym.make(env_id, **options).game.views:
+    for kind in gym.make(env_id, **options).game.observation_spaces:
         env = gym.make(env_id, observation=kind, mask_in_observation=True, **options)
         for observation, *_, info in transcript(env, env.reset(seed=1)[1], 150):
             assert observation in env.observation_space
@@ -58,6 +58,18 @@ def test_one_seed_is_one_game_even_after_a_half_played_one(env_id, options):
     first = transcript(env, env.reset(seed=5)[1], 60)
     assert same(first, transcript(env, env.reset(seed=5)[1], 60))
     assert not same(first, transcript(env, env.reset(seed=6)[1], 60))
+
+
+def test_an_unseeded_game_follows_gymnasiums_own_generator():
+    def pieces(env, **seed):
+        return [step[-1]["piece"] for step in transcript(env, env.reset(**seed)[1], 30)]
+
+    first, second = (gym.make("gridplay/Tetris-v0") for _ in range(2))
+    assert pieces(first) == pieces(second, seed=first.np_random_seed)
+    first.np_random, second.np_random = np.random.default_rng(1), np.random.default_rng(1)
+    assert pieces(first) == pieces(second)
+    first.np_random, second.np_random = np.random.default_rng(1), np.random.default_rng(2)
+    assert pieces(first) != pieces(second)
 
 
 @every_game
@@ -199,7 +211,7 @@ def test_pictures_keep_one_size(env_id, options):
     ("options", "message"),
     [
         ({"obsevation": "board"}, "did you mean 'observation'"),
-        ({"observation": "pixels"}, "choose from board"),
+        ({"observation": "picture"}, "choose from board"),
         ({"illegal": "skip"}, "illegal must be 'forfeit' or 'random' or 'raise'"),
         ({"mask_in_observation": "yes"}, "mask_in_observation must be true or false"),
     ],

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageColor
 
 import gridplay
-from gridplay.envs.rendering import drawing
+from gridplay.envs.rendering import colours, drawing
 from gridplay.envs.rendering.picture import Move, Scene, TextPicture, picture_of
 from gridplay.envs.task import Task
 from gridplay.evaluation.replays.recording import draw, record
@@ -44,7 +44,7 @@ def test_the_two_sides_differ_in_shape_and_not_only_in_colour():
     def outline(player):
         canvas = drawing.Canvas(1, 1)
         canvas.piece(0, 0, player)
-        return (np.array(canvas.image) != ImageColor.getrgb(drawing.BACKGROUND)).any(axis=2)
+        return (np.array(canvas.image) != ImageColor.getrgb(colours.BACKGROUND)).any(axis=2)
 
     assert (outline(0) != outline(1)).sum() > 0.1 * outline(0).sum()
 

@@ -13,7 +13,7 @@ from torch.utils.tensorboard.summary import hparams, image, scalar
 
 from ..common.charts import chart
 from ..common.files import append_whole
-from ..envs.rendering.drawing import BLUE, SKY
+from ..envs.rendering.colours import BLUE, SKY
 from .config import Config, flattened
 from .events import EVENTS, read_metric
 

@@ -83,7 +83,7 @@ class Scene:
         singles += [pettingzoo.make("aec", env_id, **options)] if players > 1 else []
         for env in singles:
             env.reset(seed=seed)
-        for reads in ("state", "mask", *batch.game.views):
+        for reads in ("state", "mask", *batch.game.observation_spaces):
             steps = self.rng.randrange(1, 6)
             self.held.append(gridplay.rollout(batch, Keeper(reads, turns), steps, seed=seed))
         states, adapter = batch.snapshot(), NativeVecEnv(name, _ENVS, **options)

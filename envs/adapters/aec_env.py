@@ -43,7 +43,7 @@ class GameAECEnv(SingleGame, AECEnv):
             self._skip_agent_selection = None
             self.terminations = dict.fromkeys(AGENTS, False)
             self.truncations = dict.fromkeys(AGENTS, False)
-            self._report(over=False)
+            self._report()
 
     def step(self, action: Any) -> None:
         with self._batch.lock:
@@ -59,10 +59,10 @@ class GameAECEnv(SingleGame, AECEnv):
             self.rewards = {**self.rewards, mover: reward, other: 0.0 - reward}
             self._cumulative_rewards[mover] = reward
             self._cumulative_rewards[other] -= reward
-            if over := terminated.item() or truncated.item():
+            if terminated.item() or truncated.item():
                 self.terminations = dict.fromkeys(AGENTS, terminated.item())
                 self.truncations = dict.fromkeys(AGENTS, truncated.item())
-            self._report(over)
+            self._report()
 
     def last(self, observe: bool = True) -> tuple[Any, ...]:
         with self._batch.lock:
@@ -79,14 +79,13 @@ class GameAECEnv(SingleGame, AECEnv):
                 seen["action_mask"][:] = 0
         return {"observation": seen["observation"][0], "action_mask": seen["action_mask"][0]}
 
-    def _report(self, over: bool) -> None:
+    def _report(self) -> None:
         batch, records = self._batch, self._batch.records
         self.agent_selection = AGENTS[records["player"].item()]
         shared = {name: records[name].item() for name in self.game.info_fields}
         if batch.options.illegal == "random":
             shared["illegal_moves"] = batch.counters["illegal_moves"].item()
-        if over:
-            shared["end"] = batch.end_names(batch.everyone)[0]
+        shared |= batch.end_info()
         score = records["score"].item()
         self.infos = {AGENTS[0]: {"score": score, **shared}, AGENTS[1]: {"score": -score, **shared}}
         if self.render_mode == "human":

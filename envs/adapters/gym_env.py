@@ -51,13 +51,17 @@ class GameEnv(SingleGame, gym.Env[Any, Any]):
         self.metadata = dict(METADATA)  # Gymnasium 1.1's vector envs write into it
         self.observation_space = batch.observation_space
         self.action_space = gym.spaces.Discrete(self.game.num_actions)
+        self._seeded_by: np.random.Generator | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         with self._batch.lock:
-            self._begin(seed, options)
+            # Gymnasium's `np_random_seed` repeats an unseeded env, and `np_random` may be replaced.
+            is_new = seed is None and self.np_random is not self._seeded_by
+            self._begin(self._own_seed() if is_new else seed, options)
             super().reset(seed=None if seed is None else int(seed))
+            self._seeded_by = self.np_random
             return self._report()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -70,12 +74,15 @@ class GameEnv(SingleGame, gym.Env[Any, Any]):
             observation, info = self._report()
         return observation, rewards.item(), terminated.item(), truncated.item(), info
 
+    def _own_seed(self) -> int:
+        is_known = self.np_random_seed >= 0
+        return self.np_random_seed if is_known else int(self.np_random.integers(2**63))
+
     def _report(self) -> tuple[Any, dict[str, Any]]:
         batch = self._batch
-        observations, infos, ends = batch.report(batch.everyone)
+        observations, infos, _ = batch.report(batch.everyone)
         info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos.items()}
-        if batch.over[0]:
-            info["end"] = batch.names_of_ends[ends[0]]
+        info |= batch.end_info()
         if self.render_mode == "human":
             self.render()
         return row_of(observations, 0), info

@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from ...common.arrays import row_of
 from ...common.errors import UsageError, unknown
 from ...common.options import whole_number
-from ..core.batch import Batch
+from ..core.batch import NOT_OVER, Batch
 from ..core.state import States, as_actions
 from ..rendering.renderer import METADATA, Renderer
 
@@ -45,8 +45,8 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         position = batch.read_position(options)
         games = self._games_to_reset(options)
         seeds = seed_list(seed, self.num_envs)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        if isinstance(seed, Integral):
+            super().reset(seed=int(seed))
         seeded = {game: own for game in games.tolist() if (own := seeds[game]) is not None}
         with batch.lock:
             batch.seed(np.array(list(seeded), np.int64), list(seeded.values()))
@@ -60,9 +60,9 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             if self.autoreset_mode is AutoresetMode.DISABLED and batch.over.any():
                 raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
             rewards, terminated, truncated = batch.step(batch.everyone, actions)
-            final = {}
+            final, constant_info = {}, batch.options.constant_info
             restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP
-            if restarts_now and (done := terminated | truncated).any():
+            if restarts_now and ((done := terminated | truncated).any() or constant_info):
                 final = self._final_report(done)
                 batch.start(done.nonzero()[0])
             observations, infos = self._report(batch.everyone)
@@ -105,9 +105,12 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             infos = {name: self._scatter(values, games) for name, values in infos.items()}
             present, over = self._scatter(present[games], games), self._scatter(over[games], games)
             ends = self._scatter(ends, games)
+        if batch.options.constant_info:
+            infos["end"] = np.full(self.num_envs, NOT_OVER, object)
         infos |= {f"_{name}": present.copy() for name in infos}
         if len(finished := over.nonzero()[0]):
-            infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # filled with None
+            if "end" not in infos:
+                infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # all None
             infos["end"][finished] = batch.names_of_ends.take(ends.take(finished))
         if self.render_mode == "human":
             self.render()

@@ -21,7 +21,7 @@ from .rules import FORFEIT, RUNNING
 from .state import States, as_actions, outside_action_space
 
 MAX_BYTES = 4 * 2**30
-STEP_LIMIT, MASK = "step_limit", "action_mask"
+STEP_LIMIT, NOT_OVER, MASK = "step_limit", "", "action_mask"
 
 # The streams of one game's seed.
 CHANCE_STREAM, HOUSE_STREAM, POLICY_STREAM = range(3)
@@ -34,6 +34,8 @@ class EnvOptions(Options):
     """The options that every game's environments take."""
 
     observation: str = option("board", "the kind of observation")
+    dtype: Literal["float32"] | None = option(None, "observe a Box of this type")
+    constant_info: bool = option(False, "every info has the same keys")
     mask_in_observation: bool = option(False, "observe a dict that also holds the action mask")
     illegal: Literal["forfeit", "random", "raise"] = option("forfeit", "what an illegal move does")
     max_episode_steps: int | None = option(None, "truncate after this many steps", 1, 2**62)
@@ -42,6 +44,8 @@ class EnvOptions(Options):
     num_threads: int | Literal["all"] = option(1, "threads that share a batch", 1, MAX_THREADS)
 
     def __post_init__(self) -> None:
+        if self.dtype in (np.float32, np.dtype(np.float32)):
+            vars(self)["dtype"] = "float32"
         super().__post_init__()
         vars(self)["observation"] = self.observation.strip().lower()
 
@@ -164,6 +168,12 @@ class Batch:
         flags = self._flags.copy() if games is self.everyone else self._flags.take(games, axis=1)
         return rewards, flags[kernels.TERMINATED], flags[kernels.TRUNCATED]
 
+    def end_info(self) -> dict[str, str]:
+        """What a lone game's `info` says of its end."""
+        if self.over[0]:
+            return {"end": self.end_names(self.everyone)[0]}
+        return {"end": NOT_OVER} if self.options.constant_info else {}
+
     def end_names(self, games: np.ndarray) -> np.ndarray:
         """Why each of these finished games ended."""
         return self.names_of_ends.take(self.records["end"][games])
@@ -184,6 +194,8 @@ class Batch:
         rows = self.records, self.seats if observers is None else observers, games
         kind, pool = self.options.observation, thread_pool(self._threads)
         observations = observations_of(self.game, kind, pool, *rows, masks, info)
+        if self.options.dtype:
+            observations = observations.astype(self.options.dtype, copy=False)
         if self.options.mask_in_observation:
             return {"observation": observations, "action_mask": masks.copy()}, masks
         return observations, masks
@@ -204,13 +216,19 @@ class Batch:
     def _bytes_a_game(self) -> int:
         """In a vector env: the last observation and the next, and a batched Box's bounds."""
         game, kind = self.game, self.options.observation
-        _, shape, dtype = game.layout(kind)
-        copies = 5 if isinstance(game.observation_spaces[kind], spaces.Box) else 2
-        observed = copies * math.prod(shape) * dtype.itemsize
+        view, shape, dtype = game.layout(kind)
+        copies = 5 if self.options.dtype or isinstance(view.space(game), spaces.Box) else 2
+        observed = copies * math.prod(shape) * np.dtype(self.options.dtype or dtype).itemsize
         return game.dtype.itemsize + observed + 4 * game.num_actions + 300
 
     def _observation_space(self) -> spaces.Space[Any]:
-        space = self.game.view(self.options.observation).space(self.game)
+        space: Any = self.game.view(self.options.observation).space(self.game)
+        if self.options.dtype:
+            flat: Any = spaces.flatten_space(space)
+            bounds = (
+                each.reshape(space.shape).astype(np.float32) for each in (flat.low, flat.high)
+            )
+            space = spaces.Box(*bounds)
         if not self.options.mask_in_observation:
             return space
         return spaces.Dict(observation=space, action_mask=spaces.MultiBinary(self.game.num_actions))

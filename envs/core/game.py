@@ -13,6 +13,7 @@ from ...common.errors import UsageError, unknown
 from ...common.options import Options
 from ..jit.compiled import is_compiled
 from ..jit.primitives import record_dtype
+from .pixels import PIXELS, Pixels, can_draw
 from .positions import Position, read_text
 from .rules import FORFEIT, Record, Rules, View
 from .state import State, unchecked_state
@@ -46,7 +47,7 @@ class Game(Options):
 
     @property
     def views(self) -> Mapping[str, View]:
-        """The kinds of observation, `"board"` among them."""
+        """The kinds of observation, `"board"` among them. `"pixels"` are drawn from that one."""
         raise NotImplementedError
 
     def make_rules(self) -> Rules:
@@ -132,13 +133,22 @@ class Game(Options):
 
     @cached_property
     def observation_spaces(self) -> dict[str, spaces.Space[Any]]:
-        return {kind: view.space(self) for kind, view in self.views.items()}
+        own = {kind: view.space(self) for kind, view in self.views.items()}
+        is_drawn = PIXELS not in own and can_draw(own.get("board"))
+        return own | ({PIXELS: self._pixels.space(self)} if is_drawn else {})
 
     def view(self, kind: str) -> View:
-        views = self.views
-        if kind not in views:
-            raise unknown(f"{self.name} observation", kind, views)
-        return views[kind]
+        if kind in (views := self.views):
+            return views[kind]
+        if kind != PIXELS:
+            raise unknown(f"{self.name} observation", kind, self.observation_spaces)
+        if not can_draw(board := self.view("board").space(self)):
+            raise UsageError(f"pixels need a bounded board of up to three axes, not {board}")
+        return self._pixels
+
+    @cached_property
+    def _pixels(self) -> Pixels:
+        return Pixels(self)
 
     def layout(self, kind: str) -> tuple[View, tuple[int, ...], Any]:
         """The view, shape and dtype of one observation. Every step asks, so they are kept."""

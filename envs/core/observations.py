@@ -6,6 +6,7 @@ import numpy as np
 
 from ..jit.threads import ThreadPool
 from . import kernels
+from .pixels import Pixels, paint
 
 if TYPE_CHECKING:
     from .game import Game
@@ -34,6 +35,9 @@ def observations_of(
 ) -> np.ndarray:
     """Fills `masks` and `info` in the same pass."""
     view, shape, dtype = game.layout(kind)
+    if isinstance(view, Pixels):
+        boards = observations_of(game, "board", pool, records, observers, games, masks, info)
+        return paint(view, boards, pool)
     out = np.empty((len(games), *shape), dtype)
     kernels.write_observations(pool, game.rules, view, records, observers, games, out, masks, *info)
     return out

@@ -16,6 +16,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..jit.compiled import Hooks, inline
+from ..rendering.sprites import Sprite
 from .rng import Rng, random_choice
 
 Record = Any  # one element of an array of `Game.dtype`; its fields are attributes
@@ -81,6 +82,10 @@ class View(Hooks):
         One small network can then score every row, on a board of any size.
         """
         return False
+
+    def sprites(self, game: Any) -> list[Sprite]:
+        """How `"pixels"` draws the `"board"` planes. With none, each gets a patch of a cell."""
+        return []
 
 
 class RowPerAction(View):

@@ -1,4 +1,4 @@
-"""The one visual style: a dark, captioned board in Okabe and Ito's colour-blind palette.
+"""The one visual style: a dark, captioned board.
 
 No meaning rests on colour alone: Blue's pieces are square, and Orange's round.
 """
@@ -13,14 +13,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-BACKGROUND = "#14171c"
-BOARD = "#222730"
-LINE = "#4a5361"
-MUTED = "#98a2b3"
-INK = "#f2f4f7"
-ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"
-BLUE, RED = "#0072b2", "#d55e00"
-PLAYER_COLOURS = (SKY, ORANGE)
+from .colours import BACKGROUND, INK, MUTED, ORANGE, SKY
+
 PLAYER_NAMES = ("Blue", "Orange")
 
 Colour = str | None  # None leaves that part undrawn

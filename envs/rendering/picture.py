@@ -6,16 +6,17 @@ import numpy as np
 
 from ..core.rules import RUNNING, Record
 from ..core.state import State, unchecked_state
-from . import drawing
+from . import colours
+from .colours import PLAYER_COLOURS
 from .controls import Cell, Controls
-from .drawing import LABEL_PIXELS, PLAYER_COLOURS, PLAYER_NAMES, Canvas
+from .drawing import LABEL_PIXELS, PLAYER_NAMES, Canvas
 
 if TYPE_CHECKING:
     from ..core.game import Game
 
 _MAX_SIDE, _MAX_LETTERED = 100, 26
 _TEXT_ROWS, _TEXT_COLUMNS = 24, 80
-_PLANE_COLOURS = (*PLAYER_COLOURS, drawing.GREEN, drawing.YELLOW)
+_PLANE_COLOURS = (*PLAYER_COLOURS, colours.GREEN, colours.YELLOW)
 
 
 class Move(NamedTuple):
@@ -33,11 +34,11 @@ class Symbol(NamedTuple):
     """A cell in a terminal."""
 
     text: str
-    colour: str = drawing.MUTED
+    colour: str = colours.MUTED
 
 
 EMPTY = Symbol(".")
-PIECES = (Symbol("X", drawing.SKY), Symbol("O", drawing.ORANGE))
+PIECES = (Symbol("X", colours.SKY), Symbol("O", colours.ORANGE))
 
 
 class Picture:
@@ -121,9 +122,9 @@ class Picture:
             canvas.label(self.rows, self.columns, self.numbered)
         self.paint(canvas, scene)
         for cell in self.changed(scene):
-            canvas.square(*cell, None, 1.04, drawing.INK)
+            canvas.square(*cell, None, 1.04, colours.INK)
         for cell in self.aimed(scene):
-            canvas.corners(*cell, drawing.YELLOW)
+            canvas.corners(*cell, colours.YELLOW)
         return canvas
 
 
@@ -137,7 +138,7 @@ class PlanesPicture(Picture):
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         for (row, column), plane in np.ndenumerate(self._planes(scene.state.record)):
-            canvas.square(row, column, drawing.BOARD)
+            canvas.square(row, column, colours.BOARD)
             if plane in (0, 1):
                 canvas.piece(row, column, plane)
             elif plane > 1:
@@ -172,7 +173,7 @@ class TextPicture(Picture):
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         for row, line in enumerate(self.aside(scene.state.record)[:_TEXT_ROWS]):
             for column, character in enumerate(line[:_TEXT_COLUMNS]):
-                canvas.text(row, column / 2, character, drawing.INK, 0.85)
+                canvas.text(row, column / 2, character, colours.INK, 0.85)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         return []

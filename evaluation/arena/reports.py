@@ -11,7 +11,7 @@ from ...common.charts import chart
 from ...common.files import append_csv, write_atomically, write_csv
 from ...common.folders import Contents, claimed, keep
 from ...common.options import describe_options
-from ...envs.rendering.drawing import BLUE
+from ...envs.rendering.colours import BLUE
 from .matches import Match
 from .standings import ArenaResult
 

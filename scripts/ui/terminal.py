@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from ...common.errors import UsageError
-from ...envs.rendering import drawing
+from ...envs.rendering import colours
 from ...envs.rendering.controls import actions_by_name, plain_name
 from ...envs.rendering.picture import Picture, Scene, picture_of
 from .console import make_console
@@ -24,7 +24,7 @@ _GAP = 3  # between the board and what stands beside it
 def as_text(picture: Picture, scene: Scene, width: int) -> Text:
     """The captions and the board, with `[ ]` around the last move and `( )` around the aim."""
     state, player = scene.state.record, picture.player_shown(scene.state.record)
-    colour = "" if player is None else drawing.PLAYER_COLOURS[player]
+    colour = "" if player is None else colours.PLAYER_COLOURS[player]
     title = Text.assemble((picture.title(state), f"bold {colour}"), "   ", picture.note(state))
     board, aside = _board(picture, scene), picture.aside(state)
     left = max((len(line) + _GAP for line in board), default=0)
@@ -52,7 +52,7 @@ def _board(picture: Picture, scene: Scene) -> list[Text]:
             behind, here = marks.get((row, column - 1), "  "), marks.get((row, column), "  ")
             line.append(" " if behind == here else here[0].strip() or behind[1], "bold")
             # The terminal's own text colour suits a light background too.
-            style = {drawing.INK: "bold", drawing.MUTED: "dim"}.get(colour, colour)
+            style = {colours.INK: "bold", colours.MUTED: "dim"}.get(colour, colour)
             line.append(text.center(size), style)
         line.append(marks.get((row, len(symbols) - 1), "  ")[1], "bold")
         lines.append(line.append(f" {row + 1}" if picture.numbered else ""))

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 import gymnasium as gym
 
 from ...common.errors import UsageError
-from ...envs.rendering import drawing
+from ...envs.rendering import colours, drawing
 from ...envs.rendering.controls import ARROWS, Place
 from ...envs.rendering.picture import Picture, Scene, picture_of
 from ...envs.rendering.window import CLICK, POINT, QUIT, RIGHT_CLICK, Input, Window
@@ -52,7 +52,7 @@ def watch(
     while True:
         if is_stale:
             canvas = picture.draw(seen[-1 - back])
-            canvas.footer(["Paused" if is_paused else f"{fps:g} a second"], drawing.YELLOW)
+            canvas.footer(["Paused" if is_paused else f"{fps:g} a second"], colours.YELLOW)
             canvas.footer([*footer, _WATCH_HELP])
             window.show(canvas.image)
         inputs = window.inputs(math.inf if is_paused else due - time.monotonic())
@@ -211,7 +211,7 @@ class WindowPlay:
         is_marked = self._hint is not None or not self._controls.keys
         scene = self._live.scene._replace(aim=self._aim if is_marked else None)
         self._canvas = canvas = self._picture.draw(scene)
-        canvas.footer([self._status()], drawing.YELLOW, rows=1)
+        canvas.footer([self._status()], colours.YELLOW, rows=1)
         players = name_players(self._session.names) if len(self._session.names) > 1 else []
         canvas.footer([*players, self._controls.help, _PLAY_HELP])
         self._window.show(canvas.image)

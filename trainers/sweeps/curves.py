@@ -15,7 +15,7 @@ from ...common.files import user_path
 from ...common.intervals import students_quantile
 from ...common.options import Options, describe_options, option, plain_values
 from ...envs.registry import GAMES
-from ...envs.rendering.drawing import BLUE, BOARD, GREEN, ORANGE, RED, SKY
+from ...envs.rendering.colours import BLUE, BOARD, GREEN, ORANGE, RED, SKY
 from ...policies.run_files import CONFIG, read_layer
 from ..algorithms.settings import FREE_ON_RESUME
 from ..config import DEFAULT_ALGO, flattened

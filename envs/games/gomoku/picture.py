@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...core.rules import RUNNING, Record
-from ...rendering import drawing
+from ...rendering import colours
+from ...rendering.colours import PLAYER_COLOURS
 from ...rendering.controls import Cell, Controls
-from ...rendering.drawing import PLAYER_COLOURS, PLAYER_NAMES, Canvas
+from ...rendering.drawing import PLAYER_NAMES, Canvas
 from ...rendering.picture import EMPTY, PIECES, Picture, Scene, Symbol
 from .game import Gomoku
 from .rules import NO_CELL
@@ -30,16 +31,16 @@ class GomokuPicture(Picture):
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         game, state = self.game, scene.state.record
         for (row, column), stone in np.ndenumerate(game.board(state)):
-            canvas.square(row, column, drawing.BOARD)
+            canvas.square(row, column, colours.BOARD)
             if stone:
                 cell, player = row * game.width + column, int(stone) - 1
                 canvas.piece(row, column, player)
                 if state.end != RUNNING and game.make_rules().would_win(state, player, cell):
-                    canvas.disc(row, column, drawing.BACKGROUND, 0.3)
+                    canvas.disc(row, column, colours.BACKGROUND, 0.3)
         for player, cell in self._blocks(state).items():
             canvas.cross(*cell, PLAYER_COLOURS[player])
         if scene.aim is not None and scene.aim >= game.area:
-            canvas.cross(*self.aimed(scene)[0], drawing.YELLOW)
+            canvas.cross(*self.aimed(scene)[0], colours.YELLOW)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         rows = [[(EMPTY, *PIECES)[stone] for stone in row] for row in self.game.board(state)]

@@ -7,10 +7,13 @@ from gymnasium import spaces
 
 from ...core.rules import Record, View
 from ...jit.compiled import compiled
+from ...rendering import colours
+from ...rendering.sprites import LAMP, ROUND_STONE, SQUARE_STONE, Sprite
 from .rules import NO_CELL, GomokuRules
 
 # Each is a pair of planes: the observer's, then the opponent's.
 _STONES, _BLOCKS, _SKILLS = 0, 2, 4
+_CROSS = "#..#./.##../.##../#..#./....."
 
 
 @compiled
@@ -19,6 +22,17 @@ class GomokuBoard(View):
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.MultiBinary((6 if game.skills else 2, game.height, game.width))
+
+    def sprites(self, game: Any) -> list[Sprite]:
+        """An unused skill is a cross below the board."""
+        sprites = []
+        for side, stone in enumerate((SQUARE_STONE, ROUND_STONE)):
+            colour = colours.PLAYER_COLOURS[side]
+            sprites.append(Sprite(_STONES + side, colour, stone))
+            if game.skills:
+                sprites.append(Sprite(_BLOCKS + side, colour, _CROSS))
+                sprites.append(Sprite(_SKILLS + side, colour, _CROSS, (game.height, side), LAMP))
+        return sprites
 
     def write(self, rules: GomokuRules, state: Record, player: int, out: np.ndarray) -> None:
         area = rules.width * rules.height

@@ -3,7 +3,7 @@
 from ...core.positions import cell_name
 from ...core.rules import RUNNING, Record
 from ...jit.primitives import count_bits
-from ...rendering import drawing
+from ...rendering import colours
 from ...rendering.controls import Cell, Controls
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, PIECES, Move, Picture, Scene, Symbol
@@ -28,14 +28,14 @@ class JiaqiPicture(Picture):
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         state = scene.state.record
         for line in LINES:
-            canvas.line([CELLS[line[0]], CELLS[line[-1]]], drawing.LINE)
+            canvas.line([CELLS[line[0]], CELLS[line[-1]]], colours.LINE)
         for cell in CELLS:
-            canvas.disc(*cell, drawing.LINE, 0.25)
+            canvas.disc(*cell, colours.LINE, 0.25)
         for player, stones in enumerate(state.stones):
             for cell in _cells(stones):
                 canvas.piece(*cell, player, 0.86)
         for cell in _movable(state):
-            canvas.disc(*cell, drawing.BACKGROUND, 0.22)
+            canvas.disc(*cell, colours.BACKGROUND, 0.22)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         shown = dict.fromkeys(CELLS, EMPTY)

@@ -8,6 +8,8 @@ from gymnasium import spaces
 from ...core.rules import Record, View
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import BITS_AS_BYTES, store_word
+from ...rendering import colours
+from ...rendering.sprites import LAMP, ROUND_STONE, SQUARE_STONE, Sprite
 from .board import NUM_POINTS, SIDE
 from .rules import JiaqiRules, empty_points
 
@@ -30,6 +32,14 @@ class JiaqiBoard(View):
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.MultiBinary((len(_PLANES), SIDE, SIDE))
+
+    def sprites(self, game: Any) -> list[Sprite]:
+        return [
+            Sprite(_OWN, colours.SKY, SQUARE_STONE),
+            Sprite(_ENEMY, colours.ORANGE, ROUND_STONE),
+            Sprite(_EMPTY, colours.MUTED, "...../.##../.##../...../....."),
+            Sprite(_GIVING_WAY, colours.YELLOW, SQUARE_STONE, (SIDE, 0), LAMP),
+        ]
 
     def write(self, rules: JiaqiRules, state: Record, player: int, out: np.ndarray) -> None:
         _write_points(state.stones[player], _OWN, out)

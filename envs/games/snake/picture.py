@@ -8,7 +8,7 @@ from PIL import ImageColor
 
 from ...core.rules import Record
 from ...core.state import State
-from ...rendering import drawing
+from ...rendering import colours
 from ...rendering.controls import ARROWS, Cell, Controls, Place
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, Picture, Scene, Symbol
@@ -50,9 +50,9 @@ class SnakePicture(Picture):
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         state = scene.state.record
         for row, column in np.ndindex(self.rows, self.columns):
-            canvas.square(row, column, drawing.BOARD)
+            canvas.square(row, column, colours.BOARD)
         if state.food != NOWHERE:
-            canvas.disc(*self._food(state), drawing.ORANGE, 0.55)
+            canvas.disc(*self._food(state), colours.ORANGE, 0.55)
         body: list[Cell] = self.game.body(state)
         for index, (place, onward) in enumerate(pairwise(body)):
             shade = _shade(index / len(body))
@@ -63,14 +63,14 @@ class SnakePicture(Picture):
         (row, column), down, right = body[-1], ROW_STEPS[heading], COLUMN_STEPS[heading]
         for side in (-0.17, 0.17):
             eye = row + 0.13 * down + side * right, column + 0.13 * right + side * down
-            canvas.disc(*eye, drawing.BACKGROUND, 0.16)
+            canvas.disc(*eye, colours.BACKGROUND, 0.16)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         codes, body = self.game.grid(state.cells), self.game.body(state)
-        shown = {cell: Symbol("^>v<"[codes[cell]], drawing.SKY) for cell in body[:-1]}
+        shown = {cell: Symbol("^>v<"[codes[cell]], colours.SKY) for cell in body[:-1]}
         shown[body[-1]] = Symbol("@", _head_colour(state))
         if state.food != NOWHERE:
-            shown[self._food(state)] = Symbol("*", drawing.ORANGE)
+            shown[self._food(state)] = Symbol("*", colours.ORANGE)
         columns = range(self.columns)
         return [[shown.get((row, column), EMPTY) for column in columns] for row in range(self.rows)]
 
@@ -94,11 +94,11 @@ def _ahead(game: Snake, state: Record, action: int) -> Cell:
 
 
 def _head_colour(state: Record) -> str:
-    return drawing.RED if state.end in (HIT_WALL, HIT_BODY) else drawing.INK
+    return colours.RED if state.end in (HIT_WALL, HIT_BODY) else colours.INK
 
 
 def _shade(nearness: float) -> str:
     """The body's colour, from 0 at the tail to 1 at the head."""
-    dark, light = (np.array(ImageColor.getrgb(each)) for each in (drawing.BLUE, drawing.SKY))
+    dark, light = (np.array(ImageColor.getrgb(each)) for each in (colours.BLUE, colours.SKY))
     mixed = dark + (light - dark) * round(nearness * _SHADES) / _SHADES
     return "#" + mixed.astype(np.uint8).tobytes().hex()

@@ -8,13 +8,39 @@ from gymnasium import spaces
 from ...core.rules import RUNNING, Record, RowPerAction, View
 from ...jit.compiled import compiled, inline, jitable
 from ...jit.primitives import stack_array
+from ...rendering import colours
+from ...rendering.sprites import Sprite
 from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells
-from .rules import COLUMN_STEPS, DIRECTIONS, FREE, NOWHERE, ROW_STEPS, SnakeRules, opposite
+from .rules import (
+    COLUMN_STEPS,
+    DIRECTIONS,
+    DOWN,
+    FREE,
+    LEFT,
+    NOWHERE,
+    RIGHT,
+    ROW_STEPS,
+    UP,
+    SnakeRules,
+    opposite,
+)
 
 SNAKE_PLANE, HEAD_PLANE, TAIL_PLANE, FOOD_PLANE, LINK_PLANES = range(5)
 
 _FEATURES = 9
 SAFE, NEARER, EATS, STRAIGHT, CONTACT, ROOM, FITS, HAS_TAIL, HAS_FOOD = range(_FEATURES)
+
+# A body cell has a stub on the side that leads to the head.
+_SPRITES = (
+    Sprite(SNAKE_PLANE, colours.GREEN, "...../.###./.###./.###./....."),
+    Sprite(LINK_PLANES + UP, colours.GREEN, ".###./...../...../...../....."),
+    Sprite(LINK_PLANES + RIGHT, colours.GREEN, "...../....#/....#/....#/....."),
+    Sprite(LINK_PLANES + DOWN, colours.GREEN, "...../...../...../...../.###."),
+    Sprite(LINK_PLANES + LEFT, colours.GREEN, "...../#..../#..../#..../....."),
+    Sprite(HEAD_PLANE, colours.INK, ".###./#####/#####/#####/.###."),
+    Sprite(TAIL_PLANE, colours.YELLOW, "...../..#../.###./..#../....."),
+    Sprite(FOOD_PLANE, colours.RED, "..#../.###./#####/.###./..#.."),
+)
 
 
 @compiled
@@ -23,6 +49,9 @@ class SnakeBoard(View):
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.MultiBinary((LINK_PLANES + DIRECTIONS, game.height, game.width))
+
+    def sprites(self, game: Any) -> list[Sprite]:
+        return list(_SPRITES)
 
     @inline
     def write(self, rules: SnakeRules, state: Record, player: int, out: np.ndarray) -> None:

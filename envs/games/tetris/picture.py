@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.rules import Record
 from ...core.state import State
-from ...rendering import drawing
+from ...rendering import colours
 from ...rendering.controls import Cell, Controls, Place
 from ...rendering.drawing import Canvas
 from ...rendering.picture import EMPTY, Move, Picture, Scene, Symbol
@@ -18,7 +18,7 @@ from .rules import landing_row
 _PANEL_COLUMNS = 3.6
 _PANEL_CELL = 0.7
 _PIECE_ROWS = 2.0
-_FILLED = Symbol("#", drawing.SKY)
+_FILLED = Symbol("#", colours.SKY)
 
 
 class TetrisControls(Controls):
@@ -48,19 +48,19 @@ class TetrisPicture(Picture):
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         game, state = self.game, scene.state.record
         for (row, column), filled in np.ndenumerate(game.stack(state)):
-            canvas.square(row, column, drawing.SKY if filled else drawing.BOARD)
+            canvas.square(row, column, colours.SKY if filled else colours.BOARD)
         for cell in self.changed(scene):
-            canvas.square(*cell, drawing.BLUE)
+            canvas.square(*cell, colours.BLUE)
         for cell in self.aimed(scene):
-            canvas.square(*cell, drawing.ORANGE, 0.6)
+            canvas.square(*cell, colours.ORANGE, 0.6)
 
         left = game.width + 0.6
-        canvas.text(0, left - _PANEL_CELL / 2, "piece", drawing.MUTED, anchor="lm")
-        _draw_piece(canvas, state.piece, 1, left, drawing.ORANGE)
+        canvas.text(0, left - _PANEL_CELL / 2, "piece", colours.MUTED, anchor="lm")
+        _draw_piece(canvas, state.piece, 1, left, colours.ORANGE)
         if game.preview:
-            canvas.text(1 + _PIECE_ROWS, left - _PANEL_CELL / 2, "next", drawing.MUTED, anchor="lm")
+            canvas.text(1 + _PIECE_ROWS, left - _PANEL_CELL / 2, "next", colours.MUTED, anchor="lm")
         for place, piece in enumerate(state.preview[: game.preview]):
-            _draw_piece(canvas, piece, 2 + _PIECE_ROWS * (place + 1), left, drawing.MUTED)
+            _draw_piece(canvas, piece, 2 + _PIECE_ROWS * (place + 1), left, colours.MUTED)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         return [[_FILLED if filled else EMPTY for filled in row] for row in self.game.stack(state)]

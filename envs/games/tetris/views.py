@@ -8,6 +8,8 @@ from gymnasium import spaces
 from ...core.rules import RUNNING, Record, RowPerAction, View
 from ...jit.compiled import compiled, inline
 from ...jit.primitives import LOW_BITS, bit_length, stack_array, store_word
+from ...rendering import colours
+from ...rendering.sprites import Sprite
 from .features import (
     COLUMN_TRANSITIONS,
     FEATURES,
@@ -17,11 +19,12 @@ from .features import (
     unpack,
     write_afterstates,
 )
-from .pieces import DISTINCT_TURNS, NUM_PIECES, SPAWN_CELLS, TURNS
+from .pieces import DISTINCT_TURNS, MAX_SPAN, NUM_PIECES, SPAWN_CELLS, TURNS
 from .rules import PADDED_WIDTH, TetrisRules, drop, fits, stack_height
 from .surface import SURFACE_FEATURES
 
 _SUMMARY_FEATURES = 8
+_BLOCK = "###./###./###./...."
 
 
 @inline
@@ -52,6 +55,14 @@ class TetrisBoard(View):
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.MultiBinary((2 + game.preview, game.height, game.width))
+
+    def sprites(self, game: Any) -> list[Sprite]:
+        """The pieces stand in a column beside the stack."""
+        sprites = [Sprite(0, colours.SKY, _BLOCK)]
+        for place, colour in enumerate([colours.YELLOW] + [colours.MUTED] * game.preview):
+            corner = 3 * place, game.width + 1
+            sprites.append(Sprite(1 + place, colour, _BLOCK, corner, (2, MAX_SPAN)))
+        return sprites
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
         _write_stack(rules, state.columns, out)

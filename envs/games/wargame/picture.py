@@ -7,9 +7,10 @@ import numpy as np
 from ...core.positions import cell_name
 from ...core.rules import RUNNING, Record
 from ...core.state import State
-from ...rendering import drawing
+from ...rendering import colours
+from ...rendering.colours import PLAYER_COLOURS
 from ...rendering.controls import Cell, Controls, Place
-from ...rendering.drawing import PLAYER_COLOURS, Canvas
+from ...rendering.drawing import Canvas
 from ...rendering.picture import PIECES, Move, Picture, Scene, Symbol
 from .board import has, side_of
 from .game import Wargame
@@ -18,8 +19,8 @@ from .scenario import FOREST, PLAIN, TOWN, WATER
 
 _LEGEND = 0.9  # rows
 _MIN_COLUMNS = 8  # room for the legend and the captions
-_FILLS = {PLAIN: drawing.BOARD, FOREST: "#14483a", TOWN: "#6b6430", WATER: "#0f3a5c"}
-_INKS = {PLAIN: drawing.MUTED, FOREST: drawing.GREEN, TOWN: drawing.YELLOW, WATER: drawing.BLUE}
+_FILLS = {PLAIN: colours.BOARD, FOREST: "#14483a", TOWN: "#6b6430", WATER: "#0f3a5c"}
+_INKS = {PLAIN: colours.MUTED, FOREST: colours.GREEN, TOWN: colours.YELLOW, WATER: colours.BLUE}
 _TREE = [(-0.3, 0), (0.18, 0.22), (0.18, 0.02), (0.32, 0), (0.18, -0.02), (0.18, -0.22)]
 _HOUSE = [(-0.28, 0), (0, 0.3), (0, 0.2), (0.26, 0.2), (0.26, -0.2), (0, -0.2), (0, -0.3)]
 _WAVE = [(0.04, -0.26), (-0.04, -0.13), (0.04, 0), (-0.04, 0.13), (0.04, 0.26)]
@@ -52,10 +53,10 @@ class WargamePicture(Picture):
         if scene.last is not None:
             before = scene.last.before.record
             ends = [_cell_of(before, before.actor), self.game.action_cell(scene.last.action)]
-            canvas.line([*ends], drawing.RED if before.attacking else drawing.INK)
+            canvas.line([*ends], colours.RED if before.attacking else colours.INK)
         for row, column in np.ndindex(self.rows, self.columns):
             if _is_choice(state, row, column):
-                canvas.disc(row, column, PLAYER_COLOURS[state.player], 0.3, drawing.BOARD)
+                canvas.disc(row, column, PLAYER_COLOURS[state.player], 0.3, colours.BOARD)
         for slot in living(state, 0) + living(state, 1):
             self._draw_unit(canvas, state, slot)
         _draw_legend(canvas, self.rows + 0.5)
@@ -66,7 +67,7 @@ class WargamePicture(Picture):
         def symbol(row: int, column: int) -> Symbol:
             ground, mark = ground_at(state, row, column), "*" * _is_choice(state, row, column)
             if (slot := units.get((row, column))) is None:
-                return Symbol(f" {ground}{mark:1}", drawing.INK if mark else _INKS[ground])
+                return Symbol(f" {ground}{mark:1}", colours.INK if mark else _INKS[ground])
             letter, colour = PIECES[side_of(slot)]
             return Symbol(f"{ground.strip(PLAIN):1}{letter}{mark:1}", colour)
 
@@ -110,14 +111,14 @@ class WargamePicture(Picture):
     def _draw_unit(self, canvas: Canvas, state: Record, slot: int) -> None:
         (row, column), side = _cell_of(state, slot), side_of(slot)
         if _is_choice(state, row, column) and slot == state.actor:
-            canvas.piece(row, column, side, 1, drawing.INK)
+            canvas.piece(row, column, side, 1, colours.INK)
         elif _is_choice(state, row, column):
-            canvas.piece(row, column, side, 0.98, drawing.RED)
-            canvas.line([(row - 0.58, column), (row + 0.58, column)], drawing.RED, 0.12)
-            canvas.line([(row, column - 0.58), (row, column + 0.58)], drawing.RED, 0.12)
+            canvas.piece(row, column, side, 0.98, colours.RED)
+            canvas.line([(row - 0.58, column), (row + 0.58, column)], colours.RED, 0.12)
+            canvas.line([(row, column - 0.58), (row, column + 0.58)], colours.RED, 0.12)
         canvas.piece(row, column, side, 0.8)
-        canvas.text(row - 0.15, column, self._kind(state, slot)[:3].upper(), drawing.BOARD, 0.26)
-        canvas.text(row + 0.14, column, str(state.units[slot].health), drawing.BACKGROUND, 0.36)
+        canvas.text(row - 0.15, column, self._kind(state, slot)[:3].upper(), colours.BOARD, 0.26)
+        canvas.text(row + 0.14, column, str(state.units[slot].health), colours.BACKGROUND, 0.36)
 
 
 def _cell_of(state: Record, slot: int) -> Cell:
@@ -142,5 +143,5 @@ def _draw_ground(canvas: Canvas, row: float, column: float, ground: str, size: f
 def _draw_legend(canvas: Canvas, row: float) -> None:
     for column, ground, name in ((0, FOREST, "forest"), (1.7, TOWN, "town"), (3.3, WATER, "water")):
         _draw_ground(canvas, row, column - 0.2, ground, 0.55)
-        canvas.text(row, column + 0.2, name, drawing.MUTED, 0.3, "lm")
-    canvas.text(row, 4.8, "units show type, health", drawing.MUTED, 0.3, "lm")
+        canvas.text(row, column + 0.2, name, colours.MUTED, 0.3, "lm")
+    canvas.text(row, 4.8, "units show type, health", colours.MUTED, 0.3, "lm")

@@ -8,6 +8,8 @@ from gymnasium import spaces
 from ...core.rules import RUNNING, Record, RowPerAction, View
 from ...jit.compiled import compiled, jitable
 from ...jit.primitives import BITS_AS_BYTES, store_word
+from ...rendering import colours
+from ...rendering.sprites import LAMP, Sprite
 from .board import FOREST_COVER, army, cover, has, slot_at
 from .combat import combat
 from .prospects import best_attack, danger, nearest
@@ -15,9 +17,19 @@ from .rules import WargameRules, lead
 
 _OWN, _ENEMY, _FOREST, _WATER, _TOWN, _ACTOR, _WAITING = range(7)
 _ATTACKING, _SECOND, _AHEAD, _BEHIND, _LATE, _LAST_TURN, _TYPES = range(7, 14)
+_TILE = 8
+_LAMP_COLOURS = colours.RED, colours.INK, colours.SKY, colours.ORANGE, colours.MUTED, colours.YELLOW
 
 _DEALT, _TAKEN, _KILLS, _DIES, _GAIN, _DANGER, _COVER, _IN_TOWN = range(8)
 _TO_TOWN, _TO_ENEMY, _FEATURES = range(8, 11)
+
+
+def _boxes(*boxes: tuple[int, int, int, int]) -> str:
+    """A sprite's art, from the top, left, height and width of each box in it."""
+    tile = np.full((_TILE, _TILE), ".")
+    for top, left, height, width in boxes:
+        tile[top : top + height, left : left + width] = "#"
+    return "/".join(map("".join, tile))
 
 
 @jitable
@@ -47,6 +59,30 @@ class WargameBoard(View):
     def space(self, game: Any) -> spaces.Space[Any]:
         planes = _TYPES + self.types + self.health_bits
         return spaces.MultiBinary((planes, game.height, game.width))
+
+    def sprites(self, game: Any) -> list[Sprite]:
+        """A unit leaves its ground showing at the sides. The turn's planes are lamps below."""
+        ground, body = _boxes((0, 0, _TILE, _TILE)), _boxes((1, 1, 6, 6))
+        sprites = [
+            Sprite(_FOREST, colours.GREEN, ground),
+            Sprite(_WATER, colours.BLUE, ground),
+            Sprite(_TOWN, colours.MUTED, ground),
+            Sprite(_OWN, colours.SKY, body),
+            Sprite(_ENEMY, colours.ORANGE, _boxes((1, 2, 6, 4), (2, 1, 4, 6))),
+            Sprite(_ACTOR, colours.INK, _boxes((0, 0, 1, 8), (0, 0, 4, 1), (0, 7, 4, 1))),
+            Sprite(_WAITING, colours.INK, _boxes((0, 3, 1, 2))),
+        ]
+        for kind in range(self.types):  # its number from 1, in four square bits
+            bits = [
+                (2 + bit // 2 * 2, 2 + bit % 2 * 2, 2, 2) for bit in range(4) if kind + 1 >> bit & 1
+            ]
+            sprites.append(Sprite(_TYPES + kind, colours.BACKGROUND, _boxes(*bits)))
+        for bit in range(self.health_bits):
+            art = _boxes((_TILE - 1, self.health_bits - bit, 1, 1))
+            sprites.append(Sprite(_TYPES + self.types + bit, colours.YELLOW, art))
+        for place, plane in enumerate(range(_ATTACKING, _TYPES)):
+            sprites.append(Sprite(plane, _LAMP_COLOURS[place], body, (game.height, place), LAMP))
+        return sprites
 
     def write(self, rules: WargameRules, state: Record, player: int, out: np.ndarray) -> None:
         _write_ground(rules, state.forest, 0, _FOREST, out)

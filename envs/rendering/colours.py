@@ -1,0 +1,10 @@
+"""A dark board, and Okabe and Ito's colour-blind palette."""
+
+BACKGROUND = "#14171c"
+BOARD = "#222730"
+LINE = "#4a5361"
+MUTED = "#98a2b3"
+INK = "#f2f4f7"
+ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"
+BLUE, RED = "#0072b2", "#d55e00"
+PLAYER_COLOURS = (SKY, ORANGE)
