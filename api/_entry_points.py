@@ -15,7 +15,11 @@ from .rollouts.environments import make_batch
 
 
 def make_env(game: str, **options: Any) -> GameEnv:
-    return GameEnv(make_batch(game_class(game), 1, options))
+    kind = game_class(game)
+    if "frameskip" in options.keys() - kind.declared():
+        # TorchRL's `GymEnv` offers it to every env, and takes only Python's own words for a no.
+        raise TypeError("got an unexpected keyword argument 'frameskip'")
+    return GameEnv(make_batch(kind, 1, options))
 
 
 make_env.metadata = METADATA  # type: ignore[attr-defined]  # gym.make reads the render modes here

@@ -13,16 +13,19 @@ from timing import BATCH, Meter, meter
 
 def single_steps(env_id: str, **options: Any) -> Meter:
     """Random legal play through `gym.make`."""
-    env = gym.make(env_id, **options)
+    return steps_of(gym.make(env_id, **options))
+
+
+def steps_of(env: gym.Env[Any, Any], at_once: int = 100) -> Meter:
     rng, (_, info) = random.Random(0), env.reset(seed=0)
 
     def work() -> int:
         nonlocal info
-        for _ in range(100):
+        for _ in range(at_once):
             *_, terminated, truncated, info = env.step(rng.choice(info["action_mask"].nonzero()[0]))
             if terminated or truncated:
                 _, info = env.reset()
-        return 100
+        return at_once
 
     return meter(work)
 

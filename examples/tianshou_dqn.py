@@ -20,16 +20,10 @@ import gridplay  # noqa: F401 (registers the ids)
 ENVS = 16
 
 
-class SteadyInfos(PettingZooEnv):
-    """Tianshou's buffer takes a key that only the last info has for missing data."""
-
-    def step(self, action):
-        *results, info = super().step(action)
-        return *results, {"score": info["score"]}
-
-
 def make_env() -> PettingZooEnv:
-    return SteadyInfos(pettingzoo.make("aec", "gridplay/Gomoku-v0", size=4, connect=3))
+    # Tianshou's buffer takes a key that only the last info has for missing data.
+    options = {"size": 4, "connect": 3, "constant_info": True}
+    return PettingZooEnv(pettingzoo.make("aec", "gridplay/Gomoku-v0", **options))
 
 
 def mean_result() -> float:

@@ -88,6 +88,11 @@ def test_the_adapter_answers_as_single_envs_do(mode, monkeypatch):
     np.testing.assert_equal(answers(ours), answers(theirs))
 
 
+def test_frameskip_is_refused_in_the_words_that_torchrl_looks_for():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        gym.make(TETRIS, frameskip=1)
+
+
 def test_the_adapter_resets_to_positions_and_renders():
     envs = NativeVecEnv("gomoku", 2, size=5, opponent=None, render_mode="rgb_array")
     position = envs.native.game.new_state().result(12)

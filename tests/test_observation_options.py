@@ -124,9 +124,9 @@ def test_float32_is_the_same_board_in_a_box(env_id):
 def test_constant_info_gives_a_batch_the_same_keys_at_every_step(env_id, mode):
     options = {"steps": 7, "max_episode_steps": 3, "autoreset_mode": mode}
     usual, constant = played(env_id, **options), played(env_id, constant_info=True, **options)
-    assert len({frozenset(result[-1]) for result in constant[1:]}) == 1
-    assert constant[0][-1]["end"].tolist() == [""] * 8
-    for (*_, info), (*_, expected) in zip(constant[1:], usual[1:], strict=True):
+    keys = {frozenset(key for key in info if "final_" not in key) for *_, info in constant}
+    assert len(keys) == 1
+    for (*_, info), (*_, expected) in zip(constant, usual, strict=True):
         assert info["_end"].all()
         last, wanted = (each.get("final_info", each) for each in (info, expected))
         assert last["end"].tolist() == [end or "" for end in wanted.get("end", [None] * 8)]

@@ -60,9 +60,9 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             if self.autoreset_mode is AutoresetMode.DISABLED and batch.over.any():
                 raise UsageError(f"env {batch.over.argmax()} is over: reset it, with a reset_mask")
             rewards, terminated, truncated = batch.step(batch.everyone, actions)
-            final, constant_info = {}, batch.options.constant_info
+            final = {}
             restarts_now = self.autoreset_mode is AutoresetMode.SAME_STEP
-            if restarts_now and ((done := terminated | truncated).any() or constant_info):
+            if restarts_now and (done := terminated | truncated).any():
                 final = self._final_report(done)
                 batch.start(done.nonzero()[0])
             observations, infos = self._report(batch.everyone)
