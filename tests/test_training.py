@@ -83,7 +83,7 @@ def test_a_killed_run_resumes_exactly():
     ]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not (
-            Path("killed").exists() and len(read_metric("killed")[0]) > 2
+            Path("killed").exists() and len(read_metric(Path("killed"))[0]) > 2
         ):
             time.sleep(0.02)
         process.kill()

@@ -136,7 +136,7 @@ def test_a_gif_has_a_frame_for_each_position_shown(capsys, flags, frames):
         ("watch tetris random random", "name one policy"),
         ("watch tetris random --at 3", "--at is a place in a replay"),
         ("watch tetris random --fps 0", "fps must be"),
-        ("watch tetris random --gif broken.json", "the name of a .gif file"),
+        ("watch tetris random --gif broken.json", "name a .gif file"),
         ("watch tetris random --gif no/a.gif", "there is no folder"),
         ("watch tetris random --gif a.gif --frames 5001", "at most 5,000 frames"),
         ("watch tetris random --replays broken.json", "cannot write to broken.json"),
