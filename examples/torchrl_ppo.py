@@ -49,7 +49,8 @@ objective = ClipPPOLoss(actor, critic)
 optimiser = torch.optim.Adam(objective.parameters(), 2e-3)
 
 before = gridplay.evaluate("gomoku", act, episodes=300, env=OPTIONS).mean
-for played in Collector(env, actor, frames_per_batch=1024, total_frames=30 * 1024):
+sizes = {"frames_per_batch": 1024, "total_frames": 30 * 1024}
+for played in Collector(env, actor, auto_register_policy_transforms=False, **sizes):
     with torch.no_grad():
         steps = advantages(played).reshape(-1)
     for _ in range(4):

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from copy import copy
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar
@@ -10,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from ..common.arrays import map_arrays, row_of
+from ..common.arrays import row_of
 from ..common.errors import UsageError
 from ..common.options import Options
 from ..envs.core.batch import Batch, random_actions
@@ -122,19 +121,18 @@ def ask(
     rows: np.ndarray | None = None,
 ) -> tuple[np.ndarray, Extras]:
     """A policy's answer. If it does not read the env's own observations, it is shown those `rows`
-    of the `states`. It gets copies of all that the caller will use again."""
-    inputs, space = None, None
-    if states is None or rows is None or policy.reads == OBSERVATION:
-        inputs, space = map_arrays(copy, turn.inputs), turn.observation_space
-    elif policy.reads == STATE:
-        inputs = states().take(rows)
-    elif policy.reads != NOTHING:
-        inputs = states().observe(policy.reads, rows)
-    own = Turn(inputs, turn.masks.copy(), turn.games.copy(), turn.rngs, space, turn.first_action)
-    answer: Any = policy.act(own)
+    of the `states`. It may overwrite the turn, so the caller must not use those arrays again."""
+    count = len(turn.games)
+    if states is not None and rows is not None and policy.reads != OBSERVATION:
+        turn.inputs = turn.observation_space = None
+        if policy.reads == STATE:
+            turn.inputs = states().take(rows)
+        elif policy.reads != NOTHING:
+            turn.inputs = states().observe(policy.reads, rows)
+    answer: Any = policy.act(turn)
     has_extras = isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)
     actions, extras = answer if has_extras else (answer, {})
-    return as_actions(actions, len(turn.games)), extras
+    return as_actions(actions, count), extras
 
 
 def training_of(policy: Policy) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.arrays import row_of
+from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
 from ..envs.core.rng import split_rngs
 from ..policies.policy import OBSERVATION, Extras, Policy, Turn, ask
@@ -75,7 +75,7 @@ def play(
         if len(policies) > 1:
             actions = _ask_each(driver, policies, turn, seats[games, players])
         else:
-            actions, extras = _ask(driver, policies[0], turn)
+            actions, extras = _ask(driver, policies[0], _own_copy(turn, policies[0]))
 
         rewards, terminated, truncated = driver.step(games, actions)
         driver.returns[rows] += rewards * (1 - 2 * players) if driver.both_seats else rewards
@@ -97,6 +97,12 @@ def _take_seats(driver: Driver, policies: Sequence[Policy]) -> None:
         if len(under_way) and not any(policy is other for other in driver.seated):
             policy.reset(under_way.copy())
     driver.seated = policies
+
+
+def _own_copy(turn: Turn, policy: Policy) -> Turn:
+    inputs = map_arrays(np.copy, turn.inputs) if policy.reads == OBSERVATION else None
+    own = inputs, turn.masks.copy(), turn.games.copy(), turn.rngs
+    return Turn(*own, turn.observation_space, turn.first_action)
 
 
 def _ask_each(

@@ -48,7 +48,12 @@ def test_a_games_page_has_the_one_shape_and_names_all_that_it_offers(game):
     shape = "Options, Rules, Action, Observation, Reward and ending, Position, Policies"
     assert ", ".join(headings(page, "#")) == shape
     made, text = gridplay.make_game(game), page.read_text("utf-8")
-    for name in (*made.declared(), *made.ends.values(), *made.views, *policy_sources(type(made))):
+    for name in (
+        *made.declared(),
+        *made.ends.values(),
+        *made.observation_spaces,
+        *policy_sources(type(made)),
+    ):
         assert re.search(f'`"?{name}"?`', text), name
 
 

@@ -66,7 +66,8 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
                 final = self._final_report(done)
                 batch.start(done.nonzero()[0])
             observations, infos = self._report(batch.everyone)
-        return observations, rewards, terminated, truncated, infos | final
+        infos |= final
+        return observations, rewards, terminated, truncated, infos
 
     def action_masks(self) -> np.ndarray:
         with self._batch.lock:
@@ -100,7 +101,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         """The observations of `games`, and infos as long as the whole batch."""
         batch = self._batch
         observations, infos, ends = batch.report(games)
-        present, over = self._all_present, batch.over.copy()
+        present, over = self._all_present, batch.over
         if games is not batch.everyone:
             infos = {name: self._scatter(values, games) for name, values in infos.items()}
             present, over = self._scatter(present[games], games), self._scatter(over[games], games)
@@ -110,7 +111,7 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         infos |= {f"_{name}": present.copy() for name in infos}
         if len(finished := over.nonzero()[0]):
             if "end" not in infos:
-                infos["end"], infos["_end"] = np.empty(self.num_envs, object), over  # all None
+                infos["end"], infos["_end"] = np.empty(self.num_envs, object), over.copy()
             infos["end"][finished] = batch.names_of_ends.take(ends.take(finished))
         if self.render_mode == "human":
             self.render()
