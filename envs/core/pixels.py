@@ -51,7 +51,7 @@ class Pixels(View):
     def __init__(self, game: "Game") -> None:
         self._board = game.view("board")
         self._space: Any = self._board.space(game)
-        self._planes = planes, rows, columns = (1, 1, *self._space.shape)[-3:]
+        self._planes = planes, rows, columns = (1, 1, *(self._space.shape or ()))[-3:]
         sprites = self._board.sprites(game) or patch_for_each(planes)
         top = _LEVELS - 1 if isinstance(self._space, spaces.Box) else 1
         self._shape, self._stamps = _lay_out(sprites, rows, columns, top)
