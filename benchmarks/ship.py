@@ -13,10 +13,8 @@ from gridplay.trainers.config import read_config
 
 for run in map(Path, sys.argv[1:]):
     config, checkpoint = read_config(run, trust=False), Checkpoint.load(run / CHECKPOINT)
-    folder = pretrained_folder(config.task.name)
+    folder = pretrained_folder(config.task.name, config.task.options)
     folder.mkdir(exist_ok=True)
-    checkpoint.tensors = {k: v for k, v in checkpoint.tensors.items() if k.startswith("agent.")}
-    checkpoint.learner = None
-    checkpoint.save(folder / CHECKPOINT)
+    checkpoint.for_playing().save(folder / CHECKPOINT)
     (folder / CONFIG).write_text(config.to_toml(), "utf-8")
     print(f"{folder}: {checkpoint.progress}")

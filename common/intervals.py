@@ -51,3 +51,12 @@ def score_interval(score: float, games: int) -> tuple[float, float]:
 def _as_numbers(bounds: Bounds) -> tuple[float, float]:
     low, high = bounds
     return -math.inf if low is None else low, math.inf if high is None else high
+
+
+def count_interval(count: int) -> tuple[float, float]:
+    """For the mean of a Poisson count: Byar's close approximation to the exact interval."""
+
+    def end(events: int, side: int) -> float:
+        return events * (1 - 1 / (9 * events) + side * Z95 / (3 * math.sqrt(events))) ** 3
+
+    return end(count, -1) if count else 0.0, end(count + 1, 1)

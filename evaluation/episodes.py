@@ -14,6 +14,7 @@ import numpy as np
 from ..common.intervals import Bounds
 from ..common.workers.pool import Pool
 from ..common.workers.processes import Watch
+from ..envs.core.state import records_of
 from ..envs.task import Task
 from ..policies.policy import Policy
 from ..policies.search.base import Search
@@ -108,7 +109,7 @@ def _chunk_player(
                     traces[step.games] = (traces[step.games] ^ (step.actions + 1)) * _MIXER
                 for env, *_ in step.episodes:
                     if game and not is_dealt:  # the last position shows what an opponent did
-                        traces[env] ^= zlib.crc32(driver.states().records[env].tobytes())
+                        traces[env] ^= zlib.crc32(records_of(driver.states())[env].tobytes())
                     if writer:
                         replays[env] = writer.replay(env, seeds[env], names)
                 if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:

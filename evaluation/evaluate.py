@@ -1,5 +1,6 @@
 """Scoring one policy over seeded episodes."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..common.errors import UsageError
-from ..common.intervals import Bounds, known_bounds, mean_interval, score_interval
+from ..common.intervals import Bounds, count_interval, known_bounds, mean_interval, score_interval
 from ..common.options import describe_options, plain_values, whole_number
 from ..common.seeds import Stream, game_seeds
 from ..common.workers.pool import Pool
@@ -21,9 +22,11 @@ from ..rollouts.environments import loaded, warm_up
 from ..rollouts.loop import Episode
 from .episodes import Played, play_episodes
 from .replays.format import ReplayFolder
+from .survival import play_until
 from .tasks import capped, policy_for, task_for
 
 MAX_EPISODES = 10_000_000
+_STEPS_A_DEATH = 5_000_000  # so that an agent that never dies is stopped too
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class Evaluation:
     replays: list[str | None] = field(default_factory=list)  # files; `None` if too long for one
     distinct: int = 0  # the episodes that the interval counts: a repeated game is no more evidence
     score_range: Bounds = (None, None)  # what the interval keeps within
+    deaths: int | None = None  # if `mean` is the score a death; with none, it is infinite
 
     def __repr__(self) -> str:
         low, high = self.ci95
@@ -55,6 +59,8 @@ def evaluate(
     policy: PolicyLike,
     episodes: int = 100,
     *,
+    deaths: int | None = None,
+    steps: int | None = None,
     seed: int = 0,
     env: Mapping[str, Any] | None = None,
     wrappers: Wrappers = None,
@@ -70,6 +76,8 @@ def evaluate(
     `game` and the wrappers are as for `train`. `env` holds env options; they go over those of a
     run, which go over the game's defaults. The episodes are played in this process, or by `workers`
     (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in.
+
+    With `deaths` or `steps`, play stops at that many instead, and `mean` is the score a death.
     """
     task = Task.of(game, env, wrappers, vector_wrappers)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
@@ -83,6 +91,15 @@ def evaluate(
         warn_of_hidden_run(policy, kind)
         if replays is not None and kind is None:
             raise UsageError(f"only gridplay's own games have replays, not {task.label}")
+        if deaths is not None or steps is not None:
+            if task.has_seats or replays is not None:
+                raise UsageError("deaths and steps are for one-player games, and save no replays")
+            deaths = deaths if deaths is None else whole_number("deaths", deaths, 1, MAX_EPISODES)
+            steps = (deaths or 1) * _STEPS_A_DEATH if steps is None else steps
+            limits = deaths, whole_number("steps", steps, 1, 2**62)
+            task = loaded(task, trust)
+            task = warm_up(task, [player]) if kind and pool.workers != 0 else task
+            return _per_death(*play_until(task, player, seed, *limits, pool, on_episode), options)
         names = _names(policy, options)[: kind.players] if kind else []
         folder = None if replays is None else ReplayFolder(replays, task.name)
         task = loaded(capped(task), trust)
@@ -112,3 +129,14 @@ def _summary(played: Played, kind: type[Game] | None, env: dict[str, Any]) -> Ev
     return Evaluation(
         mean, ci95, truncated, env, scores, steps, ends, played.replays, distinct, bounds
     )
+
+
+def _per_death(episodes: list[Episode], deaths: int, options: Mapping[str, Any]) -> Evaluation:
+    _, scores, _, steps, ends = map(list, zip(*episodes, strict=True))
+    total = float(sum(scores))
+    mean, *ci95 = (
+        total / count if count else math.copysign(math.inf, total)
+        for count in (deaths, *count_interval(deaths))
+    )
+    found = mean, (min(ci95), max(ci95)), len(scores) - deaths, plain_values(options)
+    return Evaluation(*found, scores, steps, ends, distinct=len(scores), deaths=deaths)

@@ -1,55 +1,38 @@
-"""A curriculum by warm starts: Tetris on a small board first, against a run from scratch.
+"""A curriculum by warm starts: four in a row against `greedy`, on 8x8 and then on 15x15.
 
-On a small board games are short and every one ends in a death, so a step teaches more.
-The curriculum gets half of the steps, all its stages counted.
+On the large board a beginner's stones fall far from the fight, and it loses every game alike. On
+the small one it soon blocks, and then wins; and a CNN plays on either.
+
+    python curriculum.py [SEED...]
 """
 
 import sys
-from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import gridplay
 
-STEPS = 1_200_000  # from scratch
-LARGE = {"width": 10, "height": 12}
-STAGES = [  # the board, the share of the steps, and the first learning rate
-    ({"width": 10, "height": 6}, 0.15, 0.15),
-    ({"width": 10, "height": 8}, 0.22, 0.08),
-    (LARGE, 0.04, 0.005),
-]
+STEPS = 60 * 1024  # from scratch; the curriculum gets half, both stages counted
+PPO = {"algo": "ppo", "layers": 2, "minibatch": 256, "learning_rate": 0.005}
 
 
-def compare(seed: int, folder: str) -> list[float]:
-    scratch = gridplay.train("tetris", seed=seed, env=LARGE, steps=STEPS, out=f"{folder}/scratch")
-    source, spent = None, 0
-    for number, (board, share, rate) in enumerate(STAGES):
-        run = gridplay.train(
-            "tetris",
-            seed=seed,
-            init=source,
-            env=board,
-            steps=round(share * STEPS),
-            learning_rate=rate,
-            out=f"{folder}/stage-{number}",
-        )
-        source, spent = run.path, spent + run.steps
+def train(seed: int, size: int, steps: int, out: str, init: str | None = None) -> str:
+    env = {"size": size, "connect": 4, "opponent": "greedy"}
+    gridplay.train("gomoku", seed=seed, env=env, steps=steps, init=init, out=out, **PPO)
+    return out
 
-    means = []
-    for name, own, steps in (("scratch", scratch, scratch.steps), ("curriculum", run, spent)):
-        score = gridplay.evaluate("tetris", own.policy, 200, seed=seed, env=LARGE)
+
+def compare(seed: int, folder: str) -> None:
+    scratch = train(seed, 15, STEPS, f"{folder}/scratch")
+    small = train(seed, 8, STEPS // 3, f"{folder}/small")
+    large = train(seed, 15, STEPS // 6, f"{folder}/large", init=small)
+    for name, run in (("from scratch", scratch), ("curriculum", large)):
+        # It draws its moves, as in training: otherwise it would play one game again and again.
+        score = gridplay.evaluate("gomoku", f"{run}:sample=true", 400, seed=seed)
         low, high = score.ci95
-        print(
-            f"seed {seed}, {name}: {steps:,} steps, {score.mean:,.0f} lines ({low:,.0f} to {high:,.0f})"
-        )
-        means.append(score.mean)
-    return means
+        print(f"seed {seed}, {name}: {score.mean:+.2f} ({low:+.2f} to {high:+.2f})", flush=True)
 
 
 if __name__ == "__main__":
-    results = []
     for seed in map(int, sys.argv[1:] or "012"):
         with TemporaryDirectory() as folder:
-            results.append(compare(seed, folder))
-    print(
-        "means: scratch {:,.0f}, curriculum {:,.0f}".format(*map(fmean, zip(*results, strict=True)))
-    )
+            compare(seed, folder)

@@ -90,6 +90,8 @@ class Policy:
 class Scoring(Policy):
     """Gives each action a score, and plays the legal one that scores best."""
 
+    objective = ""  # "return" or "risk", if the scores are action values
+
     def scores(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         """`[B, actions]`; those of illegal actions mean nothing."""
         raise NotImplementedError

@@ -3,6 +3,7 @@
 `games/<game>/` lists a game's own in its `POLICIES`, as `search/` does for two-player games.
 """
 
+from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from ..common.errors import UsageError, unknown
-from ..common.options import parse_list
+from ..common.options import parse_list, plain_values
 from ..envs.core.game import Game
 from ..envs.registry import GAMES
 from .policy import Policy
@@ -19,8 +20,10 @@ PRETRAINED = "pretrained"
 GAMES_FOLDER = Path(__file__).with_name("games")
 
 
-def pretrained_folder(game: str) -> Path:
-    return GAMES_FOLDER / game / PRETRAINED
+def pretrained_folder(game: str, options: Mapping[str, Any] | None = None) -> Path:
+    """A game may ship other agents too, and say by `pretrained_for` which suits some options."""
+    choose = options and declared_in(f"games.{game}", "pretrained_for")
+    return GAMES_FOLDER / game / (choose(plain_values(options or {})) if choose else PRETRAINED)
 
 
 def policy_sources(game: type[Game] | None) -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,7 +15,7 @@ from ..common.options import Options, option, option_like
 from ..envs.registry import GAMES, find_name
 from ..envs.task import Task, is_nobody
 from .policy import OBSERVATION, Policy
-from .registry import PRETRAINED, pretrained_folder, spec_options
+from .registry import PRETRAINED, declared_in, pretrained_folder, spec_options
 from .run_files import checkpoint_file, config_file, read_layer, task_in
 from .search.guided import MAX_SIMULATIONS, GuidedSearch
 
@@ -51,12 +53,28 @@ def load(
     name = None if game is None else find_name(game) or game
     is_shipped = isinstance(path, str) and (name is not None or not os.path.isdir(path))  # noqa: PTH112
     spec = str(path) if is_shipped and is_pretrained(str(path)) else folder_spec(path)
-    policy = load_with(*locate(spec, name), network, trust)
+    folder, options = locate(spec, name)
+    if name and is_pretrained(spec) and network is None:
+        policy = load_pretrained(name, options)
+    else:
+        policy = load_with(folder, options, network, trust)
     if name not in (None, policy.trained_on):
         raise UsageError(f"this policy was trained on {policy.trained_on}, not {name}")
     if network is None:
         vars(policy)["_spec"] = spec
     return policy
+
+
+def load_pretrained(game: str, options: RunOptions) -> Policy:
+    if declared_in(f"games.{game}", "pretrained_for") is None:
+        return _shipped(game, options, {})
+    from .networks.shipped import ChosenByOptions
+
+    return ChosenByOptions(partial(_shipped, game, options))
+
+
+def _shipped(game: str, options: RunOptions, env: Mapping[str, Any]) -> Policy:
+    return load_with(pretrained_folder(game, env), options)
 
 
 def is_pretrained(spec: str) -> bool:
@@ -72,14 +90,16 @@ def folder_spec(path: str | PathLike[str]) -> str:
     )
 
 
-def locate(spec: str, game: str | None) -> tuple[Path, RunOptions]:
+def locate(
+    spec: str, game: str | None, env: Mapping[str, Any] | None = None
+) -> tuple[Path, RunOptions]:
     """What `folder` or `pretrained` stands for, with any `:key=value,key=value` after it."""
     folder, _, options = spec.rpartition(":")
     if is_pretrained(spec):
         if game not in GAMES or not pretrained_folder(game).is_dir():
             games = ", ".join(name for name in GAMES if pretrained_folder(name).is_dir())
             raise UsageError(f"{PRETRAINED} needs its game, one of {games}")
-        folder, options = str(pretrained_folder(game)), spec.partition(":")[2]
+        folder, options = str(pretrained_folder(game, env)), spec.partition(":")[2]
     elif "=" not in options or not folder or os.path.isdir(spec):  # noqa: PTH112 (never raises)
         folder, options = spec, ""
     return user_path(folder), RunOptions.build(spec_options(options), "run")

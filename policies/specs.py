@@ -98,7 +98,7 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
         return runs.load_with(*runs.locate(spec, None), trust=trust)
     policy = registry.policy_class(name, game).build(registry.spec_options(rest), name)
     if game is not None and name == registry.PRETRAINED:
-        return runs.load_with(registry.pretrained_folder(game.name), policy)
+        return runs.load_pretrained(game.name, policy)
     if isinstance(policy, Wrapping):
         inner = getattr(policy, policy.wraps)
         if has_scheme(inner, "py", "engine"):  # a file could hide it here

@@ -1,6 +1,6 @@
 """The one loop in which policies play. Training, evaluation, matches and recording all use it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -45,12 +45,13 @@ def play(
     episodes: int | None = None,
     observe: bool = False,
     seats: np.ndarray | None = None,
+    step: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, ...]] | None = None,
 ) -> Iterator[Step]:
     """Play for ever, or for `episodes` whole episodes. This also runs every match.
 
     One policy makes every move, and of two each has a seat, unless `seats[env, player]` says which
     plays where. Each env's number of episodes is fixed beforehand: taking the first to finish
-    would favour short ones.
+    would favour short ones. `step` stands in for the driver's, for a learner that steers chance.
     """
     if len(policies) > 1 and not driver.both_seats:
         raise UsageError("two policies need a two-player env made with opponent=None")
@@ -77,11 +78,11 @@ def play(
         else:
             actions, extras = _ask(driver, policies[0], _own_copy(turn, policies[0]))
 
-        rewards, terminated, truncated = driver.step(games, actions)
+        rewards, terminated, truncated = (step or driver.step)(games, actions)
         driver.returns[rows] += rewards * (1 - 2 * players) if driver.both_seats else rewards
         driver.lengths[rows] += 1
         done = games[terminated | truncated]
-        finished = _finish(driver, done) if len(done) else []
+        finished = finish(driver, done) if len(done) else []
         if finished and episodes is not None:
             quota[done] -= 1
             wanted = quota.nonzero()[0]
@@ -124,7 +125,7 @@ def _ask(driver: Driver, policy: Policy, turn: Turn) -> tuple[np.ndarray, Extras
     return ask(policy, turn, driver.states, turn.games)
 
 
-def _finish(driver: Driver, games: np.ndarray) -> list[Episode]:
+def finish(driver: Driver, games: np.ndarray) -> list[Episode]:
     scores, ends = driver.results(games)
     columns = (games, scores, driver.returns[games], driver.lengths[games])
     driver.returns[games] = driver.lengths[games] = 0

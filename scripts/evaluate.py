@@ -1,13 +1,14 @@
 """`gridplay eval`."""
 
 import argparse
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
 
-from ..common.options import describe_options
+from ..common.options import Typed, describe_options, whole_number
 from ..envs.task import Task
 from ..evaluation.evaluate import evaluate
 from ..evaluation.tasks import policy_for
@@ -20,6 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "a name, a run folder or py:module.name; several are scored on the same seeds"
     parser.add_argument("policies", nargs="+", metavar="POLICY", help=text)
     parser.add_argument("--episodes", type=int, default=100, metavar="N", help="(default 100)")
+    text = "in place of episodes: stop after N deaths, and give the score a death"
+    parser.add_argument("--deaths", type=Typed, metavar="N", help=text)
+    text = "or after N steps, whichever is first"
+    parser.add_argument("--steps", type=Typed, metavar="N", help=text)
     flags.add_replays_argument(parser)
     flags.add_env_argument(parser)
     flags.add_pool_arguments(parser)
@@ -34,18 +39,21 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
-    given = flags.flags_given(args, ("episodes", "seed", "trust", "ray", "replays"))
+    given = flags.flags_given(
+        args, ("episodes", "deaths", "steps", "seed", "trust", "ray", "replays")
+    )
     given |= flags.task_flags(args)
-    finished = 0
+    finished, wanted = 0, whole_number("deaths", args.deaths, 1) if args.deaths else args.episodes
     with progress_display(spec) as show_progress:
 
         def count(episode: object) -> None:
             nonlocal finished
             finished += 1
-            show_progress(finished / args.episodes, f"{finished:,} of {args.episodes:,} episodes")
+            show_progress(min(finished / wanted, 1), f"{finished:,} of {wanted:,} episodes")
 
         result = evaluate(args.game, spec, workers=args.workers, on_episode=count, **given)
-    return {"game": args.game, "policy": spec, **asdict(result)}
+    mean, *ci95 = (each if math.isfinite(each) else None for each in (result.mean, *result.ci95))
+    return {"game": args.game, "policy": spec, **asdict(result), "mean": mean, "ci95": ci95}
 
 
 def show(result: dict[str, Any]) -> None:
@@ -53,13 +61,18 @@ def show(result: dict[str, Any]) -> None:
     first = results[0]
     shared = {k: v for k, v in first["env"].items() if all(r["env"].get(k) == v for r in results)}
     title = f"{first['game']} {describe_options(shared)}".strip()
-    columns = ("policy", ">mean", ">95% interval", ">median", ">steps", "ends")
-    print_table(f"{title}: {len(first['scores']):,} episodes", columns, list(map(_row, results)))
+    if first["deaths"] is None:
+        columns = ("policy", ">mean", ">95% interval", ">median", ">steps", "ends")
+        rows, title = list(map(_row, results)), f"{title}: {len(first['scores']):,} episodes"
+    else:
+        columns = ("policy", ">score a death", ">95% interval", ">deaths", ">games cut", ">steps")
+        rows = list(map(_row_per_death, results))
+    print_table(title, columns, rows)
     for each in results:
         if own := {name: value for name, value in each["env"].items() if name not in shared}:
             print(f"{each['policy']} played with its own {describe_options(own)}")
         print_saved(each["replays"], f"{each['policy']}: ")
-        for notice in _notices(each):
+        for notice in _notices(each) if each["deaths"] is None else ():
             print(f"{each['policy']}: {notice}")
 
 
@@ -88,3 +101,14 @@ def _row(result: dict[str, Any]) -> list[str]:
         f"{fmean(result['steps']):,.0f}",
         ", ".join(f"{end} {count:,}" for end, count in Counter(result["ends"]).most_common()),
     ]
+
+
+def _row_per_death(result: dict[str, Any]) -> list[str]:
+    low, high = result["ci95"]
+    number = score_format(low or high or 0)
+    if result["mean"] is None:
+        found = ["", f"at least {number(low)}" if high is None else f"at most {number(high)}"]
+    else:
+        found = [number(result["mean"]), f"{number(low)} to {number(high)}"]
+    counts = result["deaths"], result["capped"], sum(result["steps"])
+    return [result["policy"], *found, *(f"{count:,}" for count in counts)]

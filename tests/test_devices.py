@@ -61,6 +61,7 @@ RUNS = {
     "ppo-board_scorer": BOARDS | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
+    "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
     "cem-mlp": LADDER | {"network": "mlp", "eval_every": 30},
     "cem-scorer": TETRIS,
     "soft_q-mlp": LADDER | SEGMENTS | {"network": "mlp"},

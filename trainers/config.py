@@ -76,7 +76,7 @@ class Config:
         task, network, source = loaded(self.task, self.trust), imported(self.network), self.source
         has_begun = run is not None and (run / run_files.CHECKPOINT).exists()
         if self.settings.init is not None and source is None and not has_begun:
-            source = load_source(self.settings.init, task.name)
+            source = load_source(self.settings.init, task)
         game = imported(task.source) if has_scheme(task.source, "py") else task.source
         code = [game, *task.wrappers, *task.vector_wrappers, network, self.learner.source]
         found = {**digests.of_code(code), **digests.of_opponent(task.options.get("opponent"))}
@@ -185,7 +185,8 @@ def _inherited(values: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(init, str | PathLike | Policy) or has_scheme(spec_of(init), "py", "unnamed"):
         raise UsageError(f"init must be a run's folder or pretrained, not {init!r:.80}")
     values["init"] = spec_of(init).strip()
-    return inherited(values["init"], Task.of(values["game"]).label if "game" in values else None)
+    game = Task.of(values["game"]).label if "game" in values else None
+    return inherited(values["init"], game, values["env"])
 
 
 def _with_start(preset: dict[str, Any], start: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,9 @@ def new_agent(config: Config, envs: Envs, saved: Checkpoint | None) -> tuple[Age
     observations = torch.as_tensor(as_inputs(space, sample.flat_observations, shape)).float()
     masks, reads = torch.as_tensor(sample.flat_masks).bool(), _reads(config.task, driver, shape)
     sizes = settings.hidden, settings.layers, settings.critic_hidden, settings.critic_follows_policy
-    built = Architecture("custom", shape, masks.shape[1], *sizes)
+    objective = getattr(settings, "objective", "")
+    objective = objective if objective in ("return", "risk") else ""  # a user's may mean anything
+    built = Architecture("custom", shape, masks.shape[1], *sizes, objective=objective)
     if saved is not None:
         agent = saved.make_agent(config.network)
     elif config.network is not None or settings.network == "custom":
@@ -54,7 +56,11 @@ def new_agent(config: Config, envs: Envs, saved: Checkpoint | None) -> tuple[Age
         agent = Custom(replace(built, own_critic=own_critic), module).eval()
     else:
         kind, per_cell = _design(settings, driver, reads, shape)
-        agent = network_class(kind)(replace(built, kind=kind, per_cell=per_cell)).eval()
+        game, categories = driver.game, tuple[int, ...]()
+        if kind == "scorer" and game is not None and reads is not None:
+            categories = tuple(game.view(reads).categories(game))
+        built = replace(built, kind=kind, per_cell=per_cell, categories=categories)
+        agent = network_class(kind)(built).eval()
     if driver.game is not None:
         agent.prepare(driver.game)
     if not agent.fits(observations.shape[1:], masks.shape[1]):

@@ -32,6 +32,7 @@ LEARNERS = {
     "a2c": LearnerEntry(settings.A2cSettings, "ppo:A2c"),
     "ppo": LearnerEntry(settings.PpoSettings, "ppo:Ppo"),
     "alphazero": LearnerEntry(settings.AlphaZeroSettings, "alphazero:AlphaZero"),
+    "td": LearnerEntry(settings.TdSettings, "td:Td"),
     "cem": LearnerEntry(settings.CemSettings, "cem:Cem"),
 }
 

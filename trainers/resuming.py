@@ -48,7 +48,7 @@ def extended(before: Settings, now: Settings, progress: "Progress") -> Settings:
     by_episodes = before.episodes and round(progress.steps / fraction_done(before, progress))
     decay_steps = before.decay_steps or by_episodes or before.steps
     _log.warning(
-        "going on from %s steps; the learning rate is a tenth of its first from step %s on",
+        "going on from %s steps; the learning rate stays at its last value from step %s on",
         f"{progress.steps:,}",
         f"{decay_steps:,}",
     )

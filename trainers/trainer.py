@@ -82,7 +82,7 @@ class Trainer:
             self.learner.fraction_done = min(1.0, progress.steps / settings.decay_steps)
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
         experience = self.learner.collect(None if self._has_games else seeds)
-        self._has_games = isinstance(experience, Rollout) and experience.is_segment
+        self._has_games = getattr(experience, "is_segment", False)
         steps = experience.steps  # none, if every env spent the segment on an autoreset
         metrics = as_floats(self.learner.update(experience)) if steps else {}
         for tag, value in metrics.items():

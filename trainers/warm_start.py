@@ -1,11 +1,12 @@
 """`init`: a new run that starts from another's weights."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..common.errors import UsageError, within
-from ..envs.task import SEATING
+from ..envs.task import SEATING, Task
 from ..policies.run_files import config_file, read_layer
 from ..policies.runs import RunOptions, locate, read_run
 
@@ -18,19 +19,19 @@ _NETWORK_SETTINGS = ("network", "hidden", "layers", "critic_hidden")
 _log = logging.getLogger(__name__)
 
 
-def inherited(spec: str, game: str | None) -> dict[str, Any]:
+def inherited(spec: str, game: str | None, env: Mapping[str, Any]) -> dict[str, Any]:
     """What the source's weights need, as a layer of a config: their game, options and network."""
     with within("init"):
-        source = read_layer(config_file(locate(spec, game)[0]))
+        source = read_layer(config_file(locate(spec, game, env)[0]))
     layer = {name: source[name] for name in ("game", *_NETWORK_SETTINGS) if name in source}
     if game in (None, source.get("game")):
         layer["env"] = {name: value for name, value in source["env"].items() if name not in SEATING}
     return layer
 
 
-def load_source(spec: str, game: str) -> "Checkpoint":
+def load_source(spec: str, task: Task) -> "Checkpoint":
     with within("init"):
-        folder, options = locate(spec, game)
+        folder, options = locate(spec, task.name, task.options)
         if options != RunOptions(checkpoint=options.checkpoint):
             raise UsageError("only weights are taken, so the one option is checkpoint")
         *_, checkpoint, origin = read_run(folder, options.checkpoint)

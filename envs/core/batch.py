@@ -174,6 +174,12 @@ class Batch:
             return {"end": self.end_names(self.everyone)[0]}
         return {"end": NOT_OVER} if self.options.constant_info else {}
 
+    def step_to(self, games: np.ndarray, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A step whose outcome the caller has chosen. Returns terminated and truncated."""
+        self.records[games] = records
+        kernels.count_steps(self.records, self.counters, self._flags, games)
+        return self._flags[kernels.TERMINATED, games], self._flags[kernels.TRUNCATED, games]
+
     def end_names(self, games: np.ndarray) -> np.ndarray:
         """Why each of these finished games ended."""
         return self.names_of_ends.take(self.records["end"][games])

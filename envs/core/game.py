@@ -28,6 +28,7 @@ class Game(Options):
     name: ClassVar[str]
     players: ClassVar[int] = 1
     chance: ClassVar[bool] = False  # `play` draws random numbers
+    num_outcomes: ClassVar[int] = 0  # of chance after a move, if the rules list them; td needs that
     repeated_turns: ClassVar[bool] = False  # one of two players may move twice in a row
     symmetric: ClassVar[bool] = False  # turning or mirroring the board changes nothing
     ends: ClassVar[Mapping[int, str]]

@@ -133,6 +133,14 @@ def forfeit_games(
         _count_move(state, counters[game], flags[:, game], is_step)
 
 
+@kernel
+def count_steps(
+    states: np.ndarray, counters: np.ndarray, flags: np.ndarray, games: np.ndarray
+) -> None:
+    for game in games:
+        _count_move(states[game], counters[game], flags[:, game], True)
+
+
 @inline
 def _count_move(state: Record, counters: Record, flags: np.ndarray, is_step: bool) -> None:
     """Both flags hold for a death on the limit's own step, as under Gymnasium's TimeLimit."""

@@ -10,6 +10,7 @@ A position is one NumPy record. It has the game's own `fields` and these three:
 The random generator is not part of the record, so no copy of a position can foretell the future.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,18 @@ class Rules(Hooks):
         """
         raise NotImplementedError
 
+    def to_afterstate(self, state: Record, action: int) -> float:
+        """The part of `play` before chance has its say, and its reward. See `Game.num_outcomes`."""
+        raise NotImplementedError
+
+    def write_outcomes(self, state: Record, probabilities: np.ndarray) -> None:
+        """Write the probability of each outcome of chance in an afterstate into a zeroed array."""
+        raise NotImplementedError
+
+    def apply_outcome(self, state: Record, outcome: int) -> float:
+        """The rest of `play`, for one possible outcome, and its reward."""
+        raise NotImplementedError
+
     def write_mask(self, state: Record, mask: np.ndarray) -> None:
         """Mark the legal actions of a running game in a zeroed `mask`."""
         for action in range(len(mask)):
@@ -86,6 +99,13 @@ class View(Hooks):
     def sprites(self, game: Any) -> list[Sprite]:
         """How `"pixels"` draws the `"board"` planes. With none, each gets a patch of a cell."""
         return []
+
+    def categories(self, game: Any) -> Sequence[int]:
+        """If an action's row begins with categories: how many values each has, counted from 0.
+
+        The network then sums an embedding of each. At least one plain number must follow them.
+        """
+        return ()
 
 
 class RowPerAction(View):

@@ -75,7 +75,7 @@ def stack_array(length: int, dtype: Any) -> np.ndarray:
     return np.empty(length, dtype)
 
 
-def _lowers(function: Callable[..., Any], typer: Callable[..., Any]) -> Callable[[Any], Any]:
+def lowers(function: Callable[..., Any], typer: Callable[..., Any]) -> Callable[[Any], Any]:
     """Register `function`'s machine code. `typer` gives its signature, or None for wrong types."""
     type_callable(function)(lambda context: typer)
     return lower_builtin(function, types.VarArg(types.Any))
@@ -85,12 +85,12 @@ def _type_bit_count(bits: Any) -> Any:
     return int64(int64) if isinstance(bits, types.Integer) else None
 
 
-@_lowers(count_bits, _type_bit_count)
+@lowers(count_bits, _type_bit_count)
 def _lower_count_bits(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.ctpop(args[0])
 
 
-@_lowers(bit_length, _type_bit_count)
+@lowers(bit_length, _type_bit_count)
 def _lower_bit_length(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
 
@@ -108,38 +108,38 @@ def _word_pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(array.data, [first]), word.as_pointer())
 
 
-@_lowers(load_word, lambda array, first: int64(array, intp) if _is_bytes(array) else None)
+@lowers(load_word, lambda array, first: int64(array, intp) if _is_bytes(array) else None)
 def _lower_load_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(_word_pointer(context, builder, signature, args), align=1)
 
 
-@_lowers(store_word, lambda out, first, word: void(out, intp, int64) if _is_bytes(out) else None)
+@lowers(store_word, lambda out, first, word: void(out, intp, int64) if _is_bytes(out) else None)
 def _lower_store_word(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[2], _word_pointer(context, builder, signature, args), align=1)
     return context.get_dummy_value()
 
 
-@_lowers(copy_record, lambda target, source: void if target == source else None)
+@lowers(copy_record, lambda target, source: void if target == source else None)
 def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     size = context.get_constant(intp, signature.args[0].size)
     cgutils.raw_memcpy(builder, args[0], args[1], size, 1)
     return context.get_dummy_value()
 
 
-@_lowers(load_field, lambda record, offset: int64(record, intp))
+@lowers(load_field, lambda record, offset: int64(record, intp))
 def _lower_load_field(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     word = context.get_value_type(int64)
     return builder.load(cgutils.pointer_add(builder, *args, word.as_pointer()))
 
 
-@_lowers(clear, lambda array: void if array.layout == "C" else None)
+@lowers(clear, lambda array: void if array.layout == "C" else None)
 def _lower_clear(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     cgutils.memset(builder, array.data, builder.mul(array.nitems, array.itemsize), 0)
     return context.get_dummy_value()
 
 
-@_lowers(prefetch, lambda record: void)
+@lowers(prefetch, lambda record: void)
 def _lower_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     word, start = cgutils.int32_t, builder.bitcast(args[0], cgutils.voidptr_t)
     shape = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
@@ -155,7 +155,7 @@ def _type_stack_array(length: Any, dtype: Any) -> Any:
     return types.Array(dtype.instance_type, 1, "C")(length, dtype) if is_constant else None
 
 
-@_lowers(stack_array, _type_stack_array)
+@lowers(stack_array, _type_stack_array)
 def _lower_stack_array(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     length, kind = signature.args[0].literal_value, signature.return_type
     item = context.get_data_type(kind.dtype)

@@ -27,6 +27,10 @@ class Architecture:
     follows_policy: bool = False  # a scorer's critic weighs the rows by the policy, not equally
     per_cell: int = 0  # a CNN's actions for each cell; 0 if its actions are not cells
     own_critic: bool = False  # a user's module gives the values too
+    categories: tuple[int, ...] = ()  # a scorer embeds a row's first entries, of so many values
+    objective: str = (
+        ""  # "return" or "risk", if the logits are action values and there is no critic
+    )
 
 
 class Agent(nn.Module):
@@ -60,6 +64,10 @@ class Agent(nn.Module):
 
     def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
         return self.logits_and_summary(observations, masks)[1]
+
+    def summary_from(self, logits: Tensor, observations: Tensor, masks: Tensor) -> Tensor:
+        """`summary`, where the logits are known already."""
+        return self.summary(observations, masks)
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """The log of the policy, and the values."""

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from safetensors import SafetensorError
 from torch import Tensor
 
-from ...common.errors import UsageError
+from ...common.errors import UsageError, unknown
 from ...common.files import when_unshared, write_atomically
 from ...common.limits import require_memory
 from ...common.options import whole_number
@@ -27,6 +27,7 @@ MAX_BYTES = 8 * 2**30
 
 _MAX_COUNT, _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**62, 2**31, 32, 2**14
 _RETURN_MOMENTS = ("learner.return_moments", "memory.return_moments")  # the second, in format 1
+_MAX_CATEGORY = 2**24  # which a float32 still holds exactly
 _FOR_PLAYING = ("agent.", "bounds", *_RETURN_MOMENTS)
 
 
@@ -137,7 +138,14 @@ class Checkpoint:
 
 
 def _architecture(given: Any) -> Architecture:
-    read = Architecture(**given | {"shape": tuple(given["shape"])})
+    lists = {"shape": tuple(given["shape"]), "categories": tuple(given.get("categories", ()))}
+    read = Architecture(**given | lists)
+    for size in read.categories:
+        whole_number("categories", size, 1, _MAX_CATEGORY)
+    if read.categories and len(read.categories) >= read.shape[-1]:
+        raise UsageError("it has more categories than inputs")
+    if read.objective not in ("", "return", "risk"):
+        raise unknown("objective", read.objective, ["return", "risk"])
     if len(read.shape) != (network_class(read.kind).axes or min(len(read.shape), _MAX_AXES)):
         raise UsageError(f"a {read.kind} cannot read observations of {len(read.shape)} axes")
     for side in read.shape:

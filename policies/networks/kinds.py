@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...envs.core.game import Game
 from .agent import ILLEGAL, Agent, Architecture
-from .layers import ConvStack, mlp, zeroed
+from .layers import ConvStack, embedding_mlp, mlp, zeroed
 
 _HEAD_CHANNELS = 4  # of a CNN whose actions are not cells
 
@@ -32,17 +32,19 @@ class Mlp(Agent):
 
 
 class Scorer(Agent):
-    """One small network applied to each action's row of features."""
+    """One small network applied to each action's row of features, some of them categories."""
 
     axes, by_rows = 2, True
 
     def __init__(self, architecture: Architecture) -> None:
-        inputs = architecture.shape[-1]
-        actor = mlp(inputs, architecture.hidden, architecture.layers, 1)
+        inputs, sizes = architecture.shape[-1], (architecture.hidden, architecture.layers)
+        categories = architecture.categories
+        actor = embedding_mlp(categories, inputs, *sizes) if categories else mlp(inputs, *sizes, 1)
         super().__init__(architecture, actor, inputs)
 
     def logits(self, observations: Tensor, masks: Tensor) -> Tensor:
-        if self.architecture.layers == 0:  # cheaper than picking out the legal rows
+        is_linear = not (self.architecture.layers or self.architecture.categories)
+        if is_linear or masks.shape[1] == 1:  # cheaper than picking out the legal rows
             return self.actor(observations).squeeze(-1)
         return _on_legal_rows(self.actor, observations, masks).squeeze(-1)
 
@@ -53,9 +55,12 @@ class Scorer(Agent):
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.logits(observations, masks)
-        if not self.architecture.follows_policy:
-            return logits, self.summary(observations, masks)
-        return logits, _expected_row(logits, masks, observations)
+        return logits, self.summary_from(logits, observations, masks)
+
+    def summary_from(self, logits: Tensor, observations: Tensor, masks: Tensor) -> Tensor:
+        if self.architecture.follows_policy:
+            return _expected_row(logits, masks, observations)
+        return self.summary(observations, masks)
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
         means = self.summary(observations, masks)

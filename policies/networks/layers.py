@@ -10,6 +10,7 @@ from ...common.errors import UsageError
 
 MAX_WEIGHTS = 200_000_000
 _STD_FLOOR = 0.5  # of the median input's
+_EMBEDDING_STD = 0.03
 _ROWS_TO_ONE = 10  # how slowly the plane of heights rises
 
 
@@ -34,6 +35,45 @@ class StandardisingLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight / self.scale
         return nn.functional.linear(input, weight, self.bias - weight @ self.shift)
+
+
+class EmbeddingLinear(StandardisingLinear):
+    """The first inputs are categories, from 0 to their `sizes`: each adds a row of a table.
+
+    A category outside its range counts as 0.
+    """
+
+    limits: Tensor
+    firsts: Tensor
+
+    def __init__(self, sizes: tuple[int, ...], inputs: int, outputs: int) -> None:
+        _check_size(sum(sizes) * outputs)
+        super().__init__(inputs - len(sizes), outputs)
+        self.sizes, limits = sizes, torch.tensor(sizes)
+        self.table = nn.Parameter(torch.randn(sum(sizes), outputs) * _EMBEDDING_STD)
+        self.register_buffer("limits", limits, persistent=False)
+        self.register_buffer("firsts", limits.cumsum(0) - limits, persistent=False)
+
+    def calibrate(self, samples: Tensor, std: Tensor | None = None) -> None:
+        super().calibrate(samples[:, len(self.sizes) :])
+
+    def forward(self, input: Tensor) -> Tensor:
+        categories, numbers = input[..., : len(self.sizes)], input[..., len(self.sizes) :]
+        is_known = (categories > 0) & (categories < self.limits)
+        entries = torch.where(is_known, categories, 0).long() + self.firsts
+        rows = self.table.index_select(0, entries.flatten()).unflatten(0, entries.shape)
+        return rows.sum(-2) + super().forward(numbers)
+
+
+def embedding_mlp(sizes: tuple[int, ...], inputs: int, hidden: int, layers: int) -> nn.Sequential:
+    """To one output. The embeddings are `hidden` wide, and any further layers a quarter of that."""
+    widths = [*[hidden, *[max(1, hidden // 4)] * layers][:layers], 1]
+    modules: list[Any] = [EmbeddingLinear(sizes, inputs, widths[0])]
+    for before, after in pairwise(widths):
+        modules += [nn.ReLU(), nn.Linear(before, after)]
+    for weights in modules[-1].parameters():
+        nn.init.zeros_(weights)
+    return nn.Sequential(*modules)
 
 
 def mlp(inputs: int, hidden: int, layers: int, outputs: int) -> nn.Sequential:

@@ -16,6 +16,7 @@ class PolicyModule(nn.Module):
 
     The inputs are tensors or arrays of any type. Whole numbers from a `space` of choices are made
     one-hot. Illegal actions get a logit of -1e9, and the value is in units of reward.
+    Where the logits are action values, it is the greatest of them.
     """
 
     value_mean: Tensor
@@ -45,4 +46,5 @@ class PolicyModule(nn.Module):
         self.agent.require_fit(tuple(inputs.shape[1:]), masks.shape[-1])
         logits, summary = self.agent.logits_and_summary(inputs.to(self.value_std.dtype), masks)
         values = self.value_mean + self.value_std * self.agent.values(summary)
-        return logits.masked_fill(~masks, ILLEGAL), values
+        logits = logits.masked_fill(~masks, ILLEGAL)
+        return logits, logits.amax(-1) if self.agent.architecture.objective else values

@@ -16,7 +16,8 @@ from ...envs.core.game import Game
 from ...envs.registry import game_class
 from ..choice import best_actions, sample_actions
 from ..policy import OBSERVATION, Scoring, Turn
-from .agent import Agent
+from .agent import Agent, log_policy
+from .compiled import CompiledMlp, compile_mlp, identity
 from .inputs import as_inputs
 from .module import PolicyModule
 
@@ -25,8 +26,9 @@ class NetworkPolicy(Scoring):
     """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax."""
 
     def __init__(self, agent: Agent, greedy: bool = True) -> None:
-        self.agent, self.greedy = agent, greedy
+        self.agent, self.greedy, self.objective = agent, greedy, agent.architecture.objective
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
+        self._kernels: dict[str, tuple[Any, CompiledMlp | None]] = {}  # with its module's identity
 
     @cached_property
     def module(self) -> PolicyModule:
@@ -53,15 +55,27 @@ class NetworkPolicy(Scoring):
             states = game.new_state().batch
             best_actions(self.scores(states.observe(self.reads), states.masks()), states.masks())
 
-    @torch.inference_mode()
     def scores(self, observations: Any, masks: np.ndarray) -> np.ndarray:
-        return _as_array(self.agent.logits(*self._tensors(observations, masks)))
+        observations, masks = self._checked(observations, masks)
+        if (actor := self._compiled("actor")) is None:
+            with torch.inference_mode():
+                return _as_array(self.agent.logits(*self._tensors(observations, masks)))
+        if self.agent.by_rows:
+            rows = observations.reshape(masks.size, observations.shape[-1])
+            return actor(rows, masks.reshape(-1)).reshape(masks.shape)
+        return actor(observations.reshape(len(masks), actor.inputs), np.ones(len(masks), np.int8))
 
     @torch.inference_mode()
     def evaluate(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probability of each action, and the critic's values."""
-        log_policy, values = self.agent(*self._tensors(observations, masks))
-        return _as_array(log_policy.softmax(-1)), _as_array(values)
+        tensors = self._tensors(*self._checked(observations, masks))
+        if self._compiled("actor") is None or (critic := self._compiled("critic")) is None:
+            log_probabilities, values = self.agent(*tensors)
+            return _as_array(log_probabilities.softmax(-1)), _as_array(values)
+        logits = torch.from_numpy(self.scores(observations, masks))
+        summary = self.agent.summary_from(logits, *tensors).numpy()
+        probabilities = log_policy(logits, tensors[1]).softmax(-1).numpy()
+        return probabilities, critic(summary, np.ones(len(summary), np.int8))[:, 0]
 
     def act(self, turn: Turn) -> np.ndarray:
         inputs = as_inputs(turn.observation_space, turn.inputs, self.agent.architecture.shape)
@@ -70,16 +84,31 @@ class NetworkPolicy(Scoring):
             return best_actions(scores, turn.masks)
         return sample_actions(scores, turn.masks, turn.rngs)
 
-    def _tensors(self, observations: Any, masks: np.ndarray) -> tuple[Tensor, Tensor]:
-        observations = np.asarray(observations)
+    def _compiled(self, part: str) -> CompiledMlp | None:
+        """The actor or the critic as a kernel, where that can be and is quicker."""
+        if self.agent.architecture.kind not in ("mlp", "scorer"):
+            return None
+        now = identity(module := getattr(self.agent, part))
+        if self._kernels.get(part, (None,))[0] != now:
+            self._kernels[part] = now, compile_mlp(module)
+        return self._kernels[part][1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_kernels": {}}
+
+    def _checked(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        observations, masks = np.asarray(observations), (np.asarray(masks) != 0).view(np.int8)
         shapes = (observations.shape[1:], masks.shape[1])
         if len(masks) > self._rows_checked.get(shapes, -1):
             self.agent.require_fit(*shapes)
             require_memory_for_pass(self.agent, shapes[0], len(masks))
             self._rows_checked[shapes] = len(masks)
+        return observations, masks
+
+    def _tensors(self, observations: np.ndarray, masks: np.ndarray) -> tuple[Tensor, Tensor]:
         device = self.agent.device
         inputs = torch.as_tensor(observations, dtype=torch.float32, device=device)
-        return inputs, torch.as_tensor(masks != 0, device=device)
+        return inputs, torch.as_tensor(masks.view(bool), device=device)
 
 
 def require_memory_for_pass(

@@ -1,5 +1,7 @@
 """Tetris the slow and obvious way: a board is a list of rows of booleans, top row first."""
 
+from itertools import pairwise
+
 PIECES = ["####", "##/##", ".#./###", ".##/##.", "##./.##", "#../###", "..#/###"]
 
 
@@ -124,4 +126,25 @@ def surface(board):
         rows[open_row].count(False),
         *(min(o, 3), min(s, z, 3), min(max(s, z), 3), min(j, el, 3)),
         [o, t, s, z, j, el].count(0),
+    ]
+
+
+def columns_row(board, piece, action):
+    """The `columns` observation of one placement."""
+    after, lines, *_ = place(board, piece, action)
+    floor = max(0, min(max(heights(board)) - 6, len(board) - 10))
+    window = after[: len(after) - floor][-10:]
+    tops, width = heights(window), len(board[0])
+    if sum(top * (column - (width - 1) / 2) for column, top in enumerate(tops)) > 0:
+        window, tops = [row[::-1] for row in window], tops[::-1]
+    holes = [[r for r in range(top) if not window[-1 - r][c]] for c, top in enumerate(tops)]
+    steps = [right - left for left, right in pairwise(tops)]
+    short = [min(max(step, -3), 3) + 3 for step in steps]
+    return [
+        *tops,
+        *(max(rows, default=-1) + 1 for rows in holes),
+        *(min(max(step, -4), 4) + 4 for step in steps),
+        *(7 * first + second for first, second in pairwise(short)),
+        sum(2**row for row in set().union(*holes)),
+        *(max(tops), sum(tops), *board_features(window), lines),
     ]

@@ -179,3 +179,17 @@ def test_a_stored_position_of_format_1_opens():
         text
     )
     assert (state.utility(), state.result(21).utility()) == (12, 14)
+
+
+@pytest.mark.parametrize(("width", "height"), [(10, 10), (4, 4), (7, 17)])
+def test_columns_match_the_reference(width, height):
+    env = gym.make(TETRIS, width=width, height=height, observation="columns")
+    skilled, rng = gridplay.make_policy("dt10", env), np.random.default_rng(0)
+    rows, info = env.reset(seed=0)
+    for _ in range(70):
+        board, mask = env.snapshot().observe()[0].astype(bool).tolist(), info["action_mask"]
+        for action in mask.nonzero()[0]:
+            assert rows[action].tolist() == reference.columns_row(board, info["piece"], action)
+        action = skilled(rows, info) if rng.random() < 0.5 else legal_action(mask, rng)
+        rows, _, over, _, info = env.step(action)
+        rows, info = env.reset() if over else (rows, info)

@@ -13,7 +13,7 @@ from ...common.errors import UsageError
 from ...policies.networks.agent import Agent
 from ...policies.networks.policy import require_memory_for_pass
 from ...rollouts.rollout import Footprint
-from ...rollouts.transitions import Inputs, Transitions, chunk_size
+from ...rollouts.transitions import Inputs, chunk_size
 from ..learner import Learner
 
 Metrics = dict[str, Tensor]
@@ -73,7 +73,7 @@ class Adam:
             self._state[name].copy_(saved)
 
 
-def descend(learner: Any, steps: Transitions, loss: Loss, epochs: int, minibatch: int) -> Metrics:
+def descend(learner: Any, steps: Inputs, loss: Loss, epochs: int, minibatch: int) -> Metrics:
     """Step a learner's `adam` on shuffled minibatches; returns the metrics' means."""
     settings, optimiser, count = learner.settings, learner.adam, len(steps)
     rate = settings.learning_rate * learner.decay

@@ -147,3 +147,27 @@ class CemSettings(Settings):
         for name in ("gamma", "learning_rate"):
             if getattr(self, name) != getattr(Settings, name):
                 raise UsageError(f"cem has no use for {name}; see noise and elite_share")
+
+
+class TdSettings(Settings):
+    """Afterstate values by temporal differences, with targets that are exact over chance."""
+
+    value_learning_rate: ClassVar[float] = 0.0  # it has no critic
+
+    num_envs = 128
+    episode_steps = None
+    layers = 2
+    learning_rate = 0.002
+    objective: Literal["return", "risk"] = option(
+        "return", "what is learned: the discounted return, or the log of the risk of dying"
+    )
+    focus: float = option(0.4, "under risk, how much chance favours dangerous outcomes", 0, 10)
+    random_share: float = option_like(AlphaZeroSettings, "random_share", 0.02)
+    segment_steps: int = option_like(SegmentSettings, "segment_steps", 4)
+    epochs: int = option_like(PpoSettings, "epochs", 1)
+    minibatch: int = option_like(PpoSettings, "minibatch", 128)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.objective == "risk" and not 0 < self.gamma < 1:
+            raise UsageError("under risk, gamma must lie between 0 and 1: in the end all must die")

@@ -97,7 +97,7 @@ def span_features(
 
 
 @inline
-def _write_board_features(counts: int, marks: int, out: np.ndarray) -> None:
+def write_board_features(counts: int, marks: int, out: np.ndarray) -> None:
     out[2] = unpack(counts, ROW_TRANSITIONS)
     out[3] = unpack(counts, COLUMN_TRANSITIONS)
     out[4] = unpack(counts, HOLES)
@@ -149,7 +149,7 @@ def write_afterstates(rules: TetrisRules, columns: np.ndarray, piece: int, out: 
             counts += counts_before[first] + counts_before[width] - counts_before[stop]
             features = out[TURNS * left + turns]
             features[0] = row + (HEIGHTS[shape] - 1) / 2
-            _write_board_features(counts, marks | marks_before[first] | marks_from[stop], features)
+            write_board_features(counts, marks | marks_before[first] | marks_from[stop], features)
             if len(features) > _FEATURE_COUNT:
                 write_surface(rules, after, features[_FEATURE_COUNT:])
             if full:

@@ -33,6 +33,7 @@ class Tetris(Game):
 
     name = "tetris"
     chance = True
+    num_outcomes = NUM_PIECES
     ends = ENDS
     fields = MappingProxyType(FIELDS)
     views = MappingProxyType(VIEWS)

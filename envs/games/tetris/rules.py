@@ -13,7 +13,7 @@ import numpy as np
 from ...core.rng import Rng, random_below
 from ...core.rules import Record, Rules
 from ...jit.compiled import compiled, inline
-from ...jit.primitives import bit_length, count_bits
+from ...jit.primitives import bit_length, count_bits, lowest_bit
 from .pieces import (
     CLEARANCES,
     COLUMNS,
@@ -116,9 +116,9 @@ class TetrisRules(Rules):
         state.columns[:] = 0
         state.cleared = 0
         state.bag = FULL_BAG
-        state.piece = self.deal(state, rng)
+        state.piece = self.take(state, self.draw(state, rng))
         for place in range(self.preview):
-            state.preview[place] = self.deal(state, rng)
+            state.preview[place] = self.take(state, self.draw(state, rng))
 
     @inline
     def allows(self, state: Record, action: int) -> bool:
@@ -136,15 +136,31 @@ class TetrisRules(Rules):
                     mask[np.uint64(TURNS * left + turns)] = fits(self, state.columns, shape, left)
 
     def play(self, state: Record, action: int, rng: Rng) -> float:
+        reward = self.to_afterstate(state, action)
+        return reward + self.apply_outcome(state, self.draw(state, rng))
+
+    @inline
+    def to_afterstate(self, state: Record, action: int) -> float:
         shape, left = TURNS * state.piece + action % TURNS, action // TURNS
         state.cleared = drop(state.columns, self.width, shape, left)
         state.score += state.cleared
-        self.next_piece(state, rng)
-        reward = self.piece_reward + self.line_reward * state.cleared
-        if not self.can_place(state):
-            state.end = TOPPED_OUT
-            reward += self.death_reward
-        return reward
+        return self.piece_reward + self.line_reward * state.cleared
+
+    def write_outcomes(self, state: Record, probabilities: np.ndarray) -> None:
+        """An outcome is the piece that is dealt. Without a bag, `state.bag` stays full."""
+        for piece in range(NUM_PIECES):
+            probabilities[piece] = (state.bag >> piece & 1) / count_bits(state.bag)
+
+    @inline
+    def apply_outcome(self, state: Record, outcome: int) -> float:
+        arriving = self.take(state, outcome)
+        for place in range(self.preview - 1, -1, -1):
+            arriving, state.preview[place] = state.preview[place], arriving
+        state.piece = arriving
+        if self.can_place(state):
+            return 0.0
+        state.end = TOPPED_OUT
+        return self.death_reward
 
     def can_place(self, state: Record) -> bool:
         for action in range(TURNS * self.width):  # noqa: SIM110 (Numba has no generator expressions)
@@ -152,20 +168,18 @@ class TetrisRules(Rules):
                 return True
         return False
 
-    def next_piece(self, state: Record, rng: Rng) -> None:
-        arriving = self.deal(state, rng)
-        for place in range(self.preview - 1, -1, -1):
-            arriving, state.preview[place] = state.preview[place], arriving
-        state.piece = arriving
-
     @inline
-    def deal(self, state: Record, rng: Rng) -> int:
+    def draw(self, state: Record, rng: Rng) -> int:
         """A bag is drawn from piece by piece, so a position holds no order to be read ahead."""
         if not self.use_bag:
             return random_below(rng, NUM_PIECES)
         rest = state.bag
         for _ in range(random_below(rng, count_bits(rest))):
             rest &= rest - 1
-        drawn = rest & -rest
-        state.bag = state.bag ^ drawn if state.bag != drawn else FULL_BAG
-        return bit_length(drawn) - 1
+        return lowest_bit(rest)
+
+    @inline
+    def take(self, state: Record, piece: int) -> int:
+        if self.use_bag:
+            state.bag = state.bag ^ (1 << piece) or FULL_BAG
+        return piece

@@ -10,6 +10,7 @@ from ...jit.compiled import compiled, inline
 from ...jit.primitives import LOW_BITS, bit_length, stack_array, store_word
 from ...rendering import colours
 from ...rendering.sprites import Sprite
+from .columns import TetrisColumns
 from .features import (
     COLUMN_TRANSITIONS,
     FEATURES,
@@ -157,4 +158,5 @@ VIEWS = {
     "afterstates": TetrisAfterstates(),
     "surfaces": TetrisSurfaces(),
     "afterboards": TetrisAfterboards(),
+    "columns": TetrisColumns(),
 }

@@ -12,6 +12,7 @@ from ....envs.core.rules import RUNNING
 from ....envs.core.state import States, records_of
 from ....envs.games.tetris.features import MOVE_FEATURES
 from ....envs.games.tetris.pieces import NUM_PIECES
+from ...backups import back_up
 from ...policy import STATE, Scoring, Turn, Wrapping, running_games
 
 _DEATH = -1e6  # the score of a piece that has nowhere to go
@@ -27,6 +28,7 @@ class Lookahead(Wrapping, Options):
     scorer: str = option("dt10", "a controller, pretrained, or the run folder of a scorer")
     top: int = option(4, "placements that are looked at", 1, 64)
     margin: float | None = option(None, "skip those that score this far below the best", 0)
+    below: float | None = option(None, "look ahead only where the best score is below this")
 
     def prepare(self, game: Game | None) -> None:
         kind = self.inner.reads
@@ -44,6 +46,7 @@ class Lookahead(Wrapping, Options):
         wanted = own > np.maximum(
             _DEATH, own[:, :1] - (np.inf if self.margin is None else self.margin)
         )
+        wanted &= own[:, :1] < (np.inf if self.below is None else self.below)
         wanted &= wanted[:, 1:2].any(axis=1, keepdims=True)  # a lone candidate needs no thought
         worth = np.full(actions.shape, -np.inf)
         candidates = np.argwhere(wanted)
@@ -56,6 +59,8 @@ class Lookahead(Wrapping, Options):
     def _prospects(self, states: States, actions: np.ndarray, own_rows: np.ndarray) -> np.ndarray:
         """The mean, over the pieces that may come next, of the best score after each action."""
         game: Any = states.game
+        if isinstance(self.inner, Scoring) and self.inner.objective:
+            return back_up(self.inner, states, actions, self.inner.objective, 1.0).values
         records = records_of(states)
         bags = 1 << records["preview"][:, 0].astype(int) if game.preview else records["bag"]
         origins, pieces = (bags[:, None] >> np.arange(NUM_PIECES) & 1).nonzero()

@@ -1,0 +1,52 @@
+"""One exact step of expectimax over a network of action values, for learning and for lookahead.
+
+    return:  Q(s, a) = E[r + gamma * max_a' Q(s', a')]
+    risk:    Q(s, a) = -log E[U],  U = gamma * exp(-max(0, max_a' Q(s', a'))), or 1 after a death
+
+So under `risk`, -Q is the logarithm of the discounted risk of dying. Any termination is a death.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..envs.core.outcomes import Outcomes, outcomes_of
+from ..envs.core.rules import RUNNING
+from ..envs.core.state import States, records_of
+from .policy import Scoring
+
+_VALUES_AT_ONCE = 2**19  # of observations, so that they stay in the cache
+
+
+class Backup(NamedTuple):
+    values: np.ndarray  # [games]
+    outcomes: Outcomes
+    terms: np.ndarray  # [games, outcomes] whose expectation was taken
+
+
+def back_up(
+    scorer: Scoring, states: States, actions: np.ndarray, objective: str, gamma: float
+) -> Backup:
+    outcomes = outcomes_of(states, actions)
+    is_possible, terms = outcomes.probabilities > 0, np.zeros_like(outcomes.probabilities)
+    lives = records_of(outcomes.states)["end"] <= RUNNING
+    best = np.zeros(len(lives))
+    best[lives] = best_scores(scorer, outcomes.states, lives.nonzero()[0])
+    if objective == "risk":
+        terms[is_possible] = np.where(lives, gamma * np.exp(-best.clip(0, 500)), 1)
+        return Backup(-np.log((outcomes.probabilities * terms).sum(axis=1)), outcomes, terms)
+    terms[is_possible] = outcomes.rewards[is_possible] + gamma * best
+    return Backup((outcomes.probabilities * terms).sum(axis=1), outcomes, terms)
+
+
+def best_scores(scorer: Scoring, states: States, games: np.ndarray) -> np.ndarray:
+    """Of a legal action in each of these games."""
+    size = max(1, _VALUES_AT_ONCE // math.prod(states.game.layout(scorer.reads)[1]))
+    best = np.empty(len(games))
+    for first in range(0, len(games), size):
+        own = games[first : first + size]
+        masks = np.empty((len(own), states.game.num_actions), np.int8)
+        scores = scorer.scores(states.observe(scorer.reads, own, masks=masks), masks)
+        best[first : first + size] = np.where(masks, scores, -np.inf).max(axis=1)
+    return best

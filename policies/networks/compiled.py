@@ -1,0 +1,156 @@
+"""A small MLP, with or without summed embeddings, run by a kernel from torch's own weights.
+
+The weights are read anew at every call, so nothing can go stale. A row's outputs do not depend on
+the batch that it is in.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...envs.jit.compiled import inline, kernel
+from ...envs.jit.vectors import LANES, add_rows
+from .layers import EmbeddingLinear, StandardisingLinear
+
+MAX_WEIGHTS = 40_000  # beside the embeddings; with more, torch's matrix products are quicker
+
+_NOTHING = np.zeros(0, np.float32)
+_LAYERS = {nn.Linear, StandardisingLinear, EmbeddingLinear}
+_PACKED = ("weight", "bias", "shift", "scale")
+
+
+class CompiledMlp:
+    """It holds views of the weights, which stay true for as long as `identity` does."""
+
+    def __init__(self, layers: list[dict[str, np.ndarray]], sizes: tuple[int, ...]) -> None:
+        inputs, outputs = layers[0]["weight"].shape[1], [len(each["bias"]) for each in layers]
+        self.inputs, self._outputs = len(sizes) + inputs, outputs[-1]
+        widths = np.array([inputs, *map(_padded, outputs)])
+        starts = np.cumsum([0, *((widths[:-1] + 1) * widths[1:])])
+        arrays = [[each.get(name, _NOTHING) for name in _PACKED] for each in layers]
+        self._layers = list(zip(arrays, starts.tolist(), widths[1:].tolist(), strict=False))
+        self._size, self._longest = int(starts[-1]), int(max(*widths, len(sizes)))
+        counts = np.array(sizes, np.int32)
+        categories = counts.astype(np.float32), counts.cumsum(dtype=np.int32) - counts
+        table, counting = layers[0].get("table", _NOTHING), np.arange(self._longest, dtype=np.int32)
+        self._plan = table.ravel(), starts, widths, *categories, counting
+
+    def __call__(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """`[N, inputs] -> [N, outputs]`, with zeros where `wanted`, an int8 array `[N]`, is 0."""
+        if rows.shape != (len(wanted), self.inputs):
+            raise ValueError(f"rows of shape {rows.shape} do not fit this network")
+        packed = np.zeros(self._size, np.float32)
+        for arrays, start, width in self._layers:
+            _pack(*arrays, width, packed[start:])
+        out = np.zeros((len(rows), self._outputs), np.float32)
+        scratch = np.empty((3, self._longest), np.float32), np.empty(self._longest, np.int32)
+        _run(packed, *self._plan, *scratch, np.ascontiguousarray(rows, np.float32), wanted, out)
+        return out
+
+
+def identity(module: nn.Module) -> list[int]:
+    """Differs once a user has moved the weights, swapped a layer, or hooked into one."""
+    found = []
+    for layer in (module, *module._modules.values()):
+        own: Any = vars(layer)
+        found += id(layer), len(own["_forward_hooks"]) + len(own["_forward_pre_hooks"])
+        found += (each.data_ptr() for each in own["_parameters"].values() if each is not None)
+        found += (each.data_ptr() for each in own["_buffers"].values() if each is not None)
+    return found
+
+
+def compile_mlp(module: nn.Module) -> CompiledMlp | None:
+    """`None` unless it is a plain MLP of ours, on the CPU, and small enough to gain."""
+    if type(module) is not nn.Sequential or len(module) % 2 == 0:
+        return None
+    layers, between = list[Any](module)[::2], list(module)[1::2]
+    is_plain = {*map(type, layers)} <= _LAYERS and {*map(type, between)} <= {nn.ReLU}
+    if not is_plain or any(m._forward_hooks or m._forward_pre_hooks for m in module.modules()):
+        return None
+    states, sizes = [layer.state_dict() for layer in layers], getattr(layers[0], "sizes", ())
+    width = layers[0].in_features
+    for layer, state in zip(layers, states, strict=True):
+        units = layer.out_features
+        shapes = {"weight": (units, width), "bias": (units,), "shift": (width,), "scale": (width,)}
+        if layer is layers[0] and _padded(units) == units:
+            shapes["table"] = sum(sizes), units
+        for name, each in state.items():
+            is_readable = each.is_cpu and each.dtype == torch.float32 and each.is_contiguous()
+            if not is_readable or each.shape != shapes.get(name) or "bias" not in state:
+                return None
+        width = units
+    if sum(state["weight"].numel() for state in states) > MAX_WEIGHTS:
+        return None
+    return CompiledMlp([{k: v.numpy() for k, v in state.items()} for state in states], sizes)
+
+
+def _padded(width: int) -> int:
+    return 1 if width == 1 else -(-width // LANES) * LANES
+
+
+@kernel
+def _pack(
+    weight: np.ndarray,
+    bias: np.ndarray,
+    shift: np.ndarray,
+    scale: np.ndarray,
+    width: int,
+    packed: np.ndarray,
+) -> None:
+    """A row of biases, then a row for each input; any scaling is folded in."""
+    for unit in range(len(bias)):
+        packed[unit] = bias[unit]
+        for place in range(weight.shape[1]):
+            factor = weight[unit, place]
+            if len(scale):
+                factor /= scale[place]
+                packed[unit] -= factor * shift[place]
+            packed[(1 + place) * width + unit] = factor
+
+
+@kernel
+def _run(
+    packed: np.ndarray,
+    table: np.ndarray,
+    starts: np.ndarray,
+    widths: np.ndarray,
+    sizes: np.ndarray,
+    firsts: np.ndarray,
+    counting: np.ndarray,
+    work: np.ndarray,
+    entries: np.ndarray,
+    rows: np.ndarray,
+    wanted: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    ones, entries, zero = work[2], entries[: len(sizes)], np.float32(0)
+    ones[:] = 1
+    for row in range(len(rows)):
+        if not wanted[row]:
+            continue
+        inputs = rows[row][len(sizes) :]
+        for layer in range(len(widths) - 1):
+            weights, sums = packed[starts[layer] :], work[layer & 1][: widths[layer + 1]]
+            for unit in range(len(sums)):
+                sums[unit] = weights[unit]
+            add_rows(sums, weights[len(sums) :], counting[: widths[layer]], inputs)
+            if layer == 0 and len(sizes):
+                _find_entries(rows[row], sizes, firsts, entries)
+                add_rows(sums, table, entries, ones)
+            if layer + 2 < len(widths):
+                for unit in range(len(sums)):
+                    sums[unit] = zero if sums[unit] < zero else sums[unit]
+            inputs = sums
+        for unit in range(out.shape[1]):
+            out[row, unit] = inputs[unit]
+
+
+@inline
+def _find_entries(
+    row: np.ndarray, sizes: np.ndarray, firsts: np.ndarray, entries: np.ndarray
+) -> None:
+    for place in range(len(sizes)):
+        is_known = (row[place] > 0) & (row[place] < sizes[place])
+        entries[place] = firsts[place] + np.int32(row[place] if is_known else np.float32(0))
