@@ -50,6 +50,7 @@ BOARDS = TETRIS | {"env": TETRIS["env"] | {"observation": "afterboards"}}
 SNAKE = {"game": "snake", "env": {"size": 4, "observation": "board"}, "episode_steps": 6}
 LADDER = {"game": "ladder"}
 SEGMENTS = {"segment_steps": 4}
+REPLAY = SEGMENTS | {"learning_starts": 0, "gradient_steps": 2, "minibatch": 8, "buffer_size": 40}
 
 # The learner, the kind of network, and the settings that give it.
 RUNS = {
@@ -62,6 +63,10 @@ RUNS = {
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
+    "dqn-mlp": LADDER | REPLAY | {"network": "mlp"},
+    "dqn-cnn": GOMOKU | REPLAY | {"network": "cnn"},
+    "dqn-board_scorer": BOARDS | REPLAY | {"network": "cnn"},
+    "dqn-custom": LADDER | REPLAY | {"network": Recurrent},
     "cem-mlp": LADDER | {"network": "mlp", "eval_every": 30},
     "cem-scorer": TETRIS,
     "soft_q-mlp": LADDER | SEGMENTS | {"network": "mlp"},
@@ -160,7 +165,7 @@ def test_more_minibatches_bring_no_more_waits(name, pretend, monkeypatch):
 
 
 @pytest.mark.parametrize("devices", [("cuda", "cpu"), ("cpu", "cuda")])
-@pytest.mark.parametrize("name", ["ppo-scorer", "soft_q-mlp"])
+@pytest.mark.parametrize("name", ["ppo-scorer", "dqn-mlp", "soft_q-mlp"])
 def test_a_run_moves_between_devices(name, devices, pretend):
     moved = outputs_of(train_in_two_goes(name, *devices))
     np.testing.assert_allclose(moved, outputs_of(train(name, device="cpu")), atol=1e-3)

@@ -24,6 +24,7 @@ SHORT = {
     "a2c": {"segment_steps": 7},
     "ppo": {"segment_steps": 7, "minibatch": 16},
     "alphazero": {"segment_steps": 7, "simulations": 4},
+    "dqn": {"segment_steps": 7, "learning_starts": 40, "buffer_size": 90, "gradient_steps": 2},
     "cem": {"episode_steps": 12, "elite_share": 0.5},
 }
 CLAIMS = [
@@ -138,7 +139,7 @@ def test_a_critic_of_another_reward_may_not_guide_a_search():
         gridplay.evaluate("wargame", f"{run.path}:simulations=4", 1)
 
 
-@pytest.mark.parametrize("algo", ["a2c", "ppo", "alphazero"])
+@pytest.mark.parametrize("algo", ["a2c", "ppo", "alphazero", "dqn"])
 def test_a_users_own_network_is_trained(algo):
     network = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(12, 3))
     before = network[1].weight.clone()

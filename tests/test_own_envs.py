@@ -200,13 +200,16 @@ def test_a_network_reads_any_space_as_gymnasium_flattens_it(shown):
         ("binary", "method", "cem"),
         ("multi", "dict", "ppo"),
         ("tuple", "method", "reinforce"),
+        ("dict", "info", "dqn"),
         ("dict", "dict", "reinforce"),
     ],
 )
 def test_any_space_and_mask_is_learned_and_played_in_every_way(shown, mask, algo):
     make = partial(users.Echo, shown, mask)  # it fails on an illegal action
     settings = {"steps": 1500, "num_envs": 50} if algo == "cem" else QUICK
-    run = train(make, algo, **settings, **{"segment_steps": 4} if algo in ("a2c", "ppo") else {})
+    run = train(
+        make, algo, **settings, **{"segment_steps": 4} if algo in ("a2c", "ppo", "dqn") else {}
+    )
     assert evaluate(make, run.path, 20).mean == 1
     played = gridplay.rollout(gym.vector.SyncVectorEnv([make] * 3), run.path, episodes=9)
     assert [episode.score for episode in played.episodes] == [1] * 9

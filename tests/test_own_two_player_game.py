@@ -49,7 +49,7 @@ def test_random_play_gives_the_first_player_the_known_edge():
     assert 0.15 < low < 0.585 - 0.288 < high  # its wins less its losses, over all games
 
 
-@pytest.mark.parametrize("algo", ["reinforce", "a2c", "ppo"])
+@pytest.mark.parametrize("algo", ["reinforce", "a2c", "ppo", "dqn"])
 @pytest.mark.parametrize("opponent", ["random", None])
 def test_a_game_that_is_not_zero_sum_is_learned(algo, opponent):
     env = {"opponent": opponent} | ({"seat": "random"} if opponent else {})

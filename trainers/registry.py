@@ -33,6 +33,7 @@ LEARNERS = {
     "ppo": LearnerEntry(settings.PpoSettings, "ppo:Ppo"),
     "alphazero": LearnerEntry(settings.AlphaZeroSettings, "alphazero:AlphaZero"),
     "td": LearnerEntry(settings.TdSettings, "td:Td"),
+    "dqn": LearnerEntry(settings.DqnSettings, "dqn:Dqn"),
     "cem": LearnerEntry(settings.CemSettings, "cem:Cem"),
 }
 

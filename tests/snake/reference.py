@@ -76,3 +76,57 @@ def moves(game, body, food):
                 food in room,
             ]
     return rows
+
+
+def in_lane(game, place, action):
+    """Drawn out: which way each row and each column leads."""
+    rows = ("><" * game.height)[: game.height - 1] + "<"
+    columns = ("^v" * game.width)[: game.width - 1] + "v"
+    return "^>v<"[action] in (rows[place[0]], columns[place[1]])
+
+
+def outlook(game, body, food, hunger):
+    rows, passable, cells = np.zeros((4, 29)), open_places(game, body), game.width * game.height
+    safe = {a: p for a, p in enumerate(neighbours(body[-1])) if mask(body)[a] and p in passable}
+    paths = [distances(goal, passable) for goal in (food, body[0])]
+    links = [in_lane(game, a, neighbours(a).index(b)) for a, b in pairwise(body)]
+    for action, target in safe.items():
+        left, ahead, right = (np.array(STEPS[(action + turn) % 4]) for turn in (-1, 0, 1))
+        around = [tuple(target + way) for way in (left, left + ahead, ahead, ahead + right, right)]
+        rest = passable - {target}
+        rooms = {frozenset(distances(door, rest)) for door in neighbours(target) if door in rest}
+        dead_ends = sum(len(passable & {*neighbours(place)}) < 2 for place in rest)
+        opens = (
+            len(room) >= len(body)
+            or any(room & {place, *neighbours(place)} for place in body[:-1][: len(room)])
+            for room in rooms
+        )
+        near = []
+        for found in paths:
+            steps = found.get(target, np.inf)
+            least = min(found.get(other, np.inf) for other in safe.values())
+            near += [steps == least < np.inf, 3 / (3 + steps)]
+        rows[action] = [
+            1,
+            target == food,
+            *([tuple(body[-1] + way)] == body[-2:-1] for way in (left, right)),
+            in_lane(game, target, action),
+            in_lane(game, target, (action + 1) % 4),
+            np.mean([*links, in_lane(game, target, action)]),
+            *(place not in passable for place in around),
+            *(place not in places(game) for place in around[::2]),
+            len(rooms) > 1,
+            max(map(len, rooms), default=0) / max(len(rest), 1),
+            sum(map(len, rooms)) < len(rest),
+            min(dead_ends / 4, 1),
+            target == body[0] or any(opens),
+            *near,
+            *(np.clip(np.subtract(food, target) @ way / 6 + 0.5, 0, 1) for way in (ahead, right)),
+            min(hunger / (2 * cells), 1),
+            len(body) / cells,
+            any(
+                n % 2 and at >= n - 2
+                for at, n in zip(target, (game.height, game.width), strict=True)
+            ),
+        ]
+    return rows

@@ -47,6 +47,9 @@ def test_play_matches_the_reference(options):
         assert info["action_mask"].tolist() == reference.mask(body)
         moves = reference.moves(game, body, food)
         assert np.allclose(env.snapshot().observe("moves"), moves)
+        if step % 5 == 0:
+            outlook = reference.outlook(game, body, food, hunger)
+            assert np.allclose(env.snapshot().observe("outlook"), outlook)
 
         skilled = int((info["action_mask"] + moves @ [4, 1, 0, 0, 0, 2, 0, 0, 0]).argmax())
         action = skilled if rng.random() < 0.85 else legal_action(info["action_mask"], rng)

@@ -13,11 +13,10 @@ import torch
 from torch import Tensor
 
 from ...common.errors import UsageError
-from ...envs.core.batch import random_actions
 from ...envs.core.rectangles import symmetries_of
 from ...policies.networks.agent import entropies
 from ...policies.networks.policy import NetworkPolicy
-from ...policies.policy import STATE, Extras, Policy, Turn
+from ...policies.policy import STATE, Extras, Policy, Turn, with_random_moves
 from ...policies.search.guided import GuidedSearch
 from ...rollouts.rollout import Rollout, rollout
 from ...rollouts.transitions import Transitions
@@ -37,9 +36,7 @@ class _SelfPlay(Policy):
 
     def act(self, turn: Turn) -> tuple[np.ndarray, Extras]:
         found = self.search.decide(turn.inputs, turn.rngs)
-        strays = turn.seeds / 2.0**64 < self.random_fraction
-        actions = np.where(strays, random_actions(turn.masks, turn.rngs), found.actions)
-        return actions, found._asdict()
+        return with_random_moves(found.actions, turn, self.random_fraction), found._asdict()
 
 
 class AlphaZero(Learner):

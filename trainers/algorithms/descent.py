@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ from ..learner import Learner
 
 Metrics = dict[str, Tensor]
 Loss = Callable[[Tensor], tuple[Tensor, Metrics]]  # from some rows to their mean loss
+Backward = Callable[[Tensor, float], Metrics]  # adds that loss's gradient, times a weight
 
 _MOMENTS = ("exp_avg", "exp_avg_sq")
 _FUSED_ON = ("cpu", "cuda")
@@ -44,10 +46,9 @@ class Adam:
     def step(self, part: str, rate: float) -> Tensor:
         """Apply and clear the gradients of `"actor"` or `"critic"`; returns their norm."""
         moved: Any = {i: p for i, p in enumerate(self._parameters[part]) if p.grad is not None}
-        parameters, foreach = list(moved.values()), self._device.type == "cpu" or None
-        if not parameters:
+        if not (parameters := list(moved.values())):
             return torch.zeros((), device=self._device)
-        norm = nn.utils.clip_grad_norm_(parameters, self._max_norm, foreach=foreach)
+        norm = self._clip(parameters)
         means, squares, counts = (
             [self._state[f"{part}.{index}.{name}"] for index in moved]
             for name in (*_MOMENTS, "step")
@@ -59,6 +60,16 @@ class Adam:
             adam(parameters, gradients, means, squares, [], counts, lr=rate, **usual)
         for each in parameters:
             each.grad = None
+        return norm
+
+    def _clip(self, parameters: list[Any]) -> Tensor:
+        """As `clip_grad_norm_`, whose sorting of the tensors takes longer than a small step."""
+        if not self._is_fused:
+            return nn.utils.clip_grad_norm_(parameters, self._max_norm)
+        gradients = [each.grad for each in parameters]
+        norm = torch.linalg.vector_norm(torch.stack(torch._foreach_norm(gradients)))
+        if not norm.is_cpu or norm.item() > self._max_norm:
+            torch._foreach_mul_(gradients, (self._max_norm / (norm + 1e-6)).clamp(max=1))
         return norm
 
     def state_dict(self) -> dict[str, Tensor]:
@@ -75,20 +86,30 @@ class Adam:
 
 def descend(learner: Any, steps: Inputs, loss: Loss, epochs: int, minibatch: int) -> Metrics:
     """Step a learner's `adam` on shuffled minibatches; returns the metrics' means."""
+    return descend_by(learner, steps, partial(backward_of, loss), epochs, minibatch)
+
+
+def backward_of(loss: Loss, rows: Tensor, weight: float) -> Metrics:
+    mean_loss, metrics = loss(rows)
+    (mean_loss if weight == 1 else mean_loss * weight).backward()
+    return {name: value.detach() for name, value in metrics.items()}
+
+
+def descend_by(
+    learner: Any, steps: Inputs, backward: Backward, epochs: int, minibatch: int
+) -> Metrics:
     settings, optimiser, count = learner.settings, learner.adam, len(steps)
     rate = settings.learning_rate * learner.decay
     totals: Metrics = defaultdict(lambda: torch.zeros((), device=learner.device))
-    minibatches = max(1, round(count / minibatch))
+    minibatches, norms = max(1, round(count / minibatch)), []
     for _ in range(epochs):
         for rows in torch.randperm(count, device=learner.device).tensor_split(minibatches):
             for chunk in rows.split(steps.chunk_size):
-                mean_loss, metrics = loss(chunk)
-                (mean_loss * (len(chunk) / len(rows))).backward()
-                for name, value in metrics.items():
-                    totals[name] += value.detach() * (len(chunk) / (count * epochs))
-            totals["train/gradient_norm"] += optimiser.step("actor", rate) / (minibatches * epochs)
+                for name, value in backward(chunk, len(chunk) / len(rows)).items():
+                    totals[name].add_(value, alpha=len(chunk) / (count * epochs))
+            norms.append(optimiser.step("actor", rate))
             optimiser.step("critic", settings.value_learning_rate * learner.decay)
-    return totals | {"train/learning_rate": rate}
+    return totals | {"train/gradient_norm": torch.stack(norms).mean(), "train/learning_rate": rate}
 
 
 @torch.no_grad()

@@ -46,6 +46,35 @@ def lambda_returns(
     return values + discounted_returns(deltas, ends | strayed, players, gamma * lam)[rollout.valid]
 
 
+def n_step_returns(
+    rollout: Rollout, gamma: float, n: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each valid step: G, a discount and a position, so that its return is G + discount * V.
+
+    G sums `n` rewards, or fewer where the episode or the segment ends, with signs as in
+    `discounted_returns`. The discount carries the sign too, and is 0 after a termination.
+    The positions are numbered through `array[valid]`, and on through the `bootstrap_` arrays.
+    """
+    valid, steps, cuts = rollout.valid, rollout.steps, len(rollout.bootstrap_players)
+    own, lasts = np.zeros(valid.shape, np.int64), steps + np.arange(cuts)
+    own[valid] = np.arange(steps)
+    following = np.where(rollout.terminated, own, np.roll(own, -1, axis=0))
+    following[rollout.cut] = lasts
+    # A bootstrap position leads to itself, for no reward and at no discount.
+    following = np.append(following[valid], lasts)
+    rewards = np.append(rollout.rewards[valid], np.zeros(cuts))
+    players = np.append(rollout.players[valid], rollout.bootstrap_players)
+    factors = np.append(gamma * ~rollout.terminated[valid], np.ones(cuts))
+    factors[players[following] != players] *= -1
+
+    returns, discounts, reached = np.zeros(steps), np.ones(steps), np.arange(steps)
+    for _ in range(min(n, len(valid))):
+        returns += discounts * rewards[reached]
+        discounts *= factors[reached]
+        reached = following[reached]
+    return returns, discounts, reached
+
+
 def episode_numbers(done: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """Which episode each valid step belongs to, from 0, in the order of `array[valid]`."""
     earlier = np.cumsum(done, axis=0) - done

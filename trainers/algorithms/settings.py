@@ -134,6 +134,42 @@ class AlphaZeroSettings(SegmentSettings):
     symmetries: bool = option(True, "turn and mirror the positions of a symmetric game")
 
 
+class DqnSettings(Settings):
+    """Double DQN with n-step returns; it learns from a replay buffer after each segment."""
+
+    objective: ClassVar[str] = "return"
+    value_learning_rate: ClassVar[float] = 0.0  # it has no critic
+
+    steps = 100_000
+    num_envs = 16
+    layers = 2
+    learning_rate = 0.002
+    checkpoint_seconds = 30.0  # each holds the buffer
+    segment_steps: int = option_like(SegmentSettings, "segment_steps", 16)
+    n_step: int = option(
+        5, "rewards before a target bootstraps; a segment's end is sooner", 1, 1000
+    )
+    gradient_steps: int = option(16, "after each segment", 1, 1_000_000)
+    minibatch: int = option(128, "samples in one gradient step", 1, 1_000_000)
+    buffer_size: int = option(100_000, "observations that the replay buffer holds", 2, 2**31 - 1)
+    learning_starts: int = option(1000, "learn once the buffer holds this many", 0)
+    target_rate: float = option(0.5, "how far the target network follows in an update", 0, 1)
+    first_epsilon: float = option(1.0, "the probability of a random move, at first", 0, 1)
+    final_epsilon: float = option(0.02, "the probability of a random move, at last", 0, 1)
+    exploration: float = option(0.2, "the fraction of the run over which epsilon falls", 0, 1)
+    max_gradient_norm: float = option_like(SegmentSettings, "max_gradient_norm", 10.0)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.buffer_size < (
+            least := max(self.learning_starts, 2 * self.num_envs * self.segment_steps)
+        ):
+            raise UsageError(
+                f"buffer_size must be at least {least:,}: "
+                "learning_starts, and twice num_envs x segment_steps"
+            )
+
+
 class CemSettings(Settings):
     """The noisy cross-entropy method; each env tries weights of its own for an episode."""
 

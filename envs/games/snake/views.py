@@ -1,4 +1,4 @@
-"""The two observations of Snake."""
+"""The observations of Snake."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...jit.compiled import compiled, inline, jitable
 from ...jit.primitives import stack_array
 from ...rendering import colours
 from ...rendering.sprites import Sprite
+from .outlook import SnakeOutlook
 from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells
 from .rules import (
     COLUMN_STEPS,
@@ -126,4 +127,4 @@ def _describe_room(
             out[action, HAS_FOOD] = state.food != NOWHERE and holds(rules, room, state.food)
 
 
-VIEWS = {"board": SnakeBoard(), "moves": SnakeMoves()}
+VIEWS = {"board": SnakeBoard(), "moves": SnakeMoves(), "outlook": SnakeOutlook()}
