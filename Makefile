@@ -80,6 +80,7 @@ bench: setup $(PEERS)/.ready
 	touch $@
 
 # The outside trainers that `make test` leaves out.
-examples: .venv-tianshou/.ready .venv-rllib/.ready
+examples: .venv-tianshou/.ready .venv-torchrl/.ready .venv-rllib/.ready
 	.venv-tianshou/bin/python examples/tianshou_dqn.py
+	.venv-torchrl/bin/python examples/torchrl_ppo.py
 	.ci/loopback .venv-rllib/bin/python examples/rllib_ppo.py

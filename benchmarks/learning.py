@@ -25,18 +25,18 @@ def main() -> None:
     parser.add_argument("--preset", default="default")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--episodes", type=int, default=500)
+    parser.add_argument("--deaths", type=int, help="score by deaths, and not by episodes")
     parser.add_argument("--env", nargs="+", default=[], help="env options for the evaluation")
     args = parser.parse_args()
     env, means = ["--env", *args.env] if args.env else [], []
+    length = ["--deaths", args.deaths] if args.deaths else ["--episodes", args.episodes]
     print("| Seed | Whole command, s | Mean score | 95% interval |\n|--:|--:|--:|--:|")
     for seed in args.seeds:
         with tempfile.TemporaryDirectory() as run:
             started = time.perf_counter()
             gridplay("train", args.game, "--preset", args.preset, "--seed", seed, "--out", run)
             seconds = time.perf_counter() - started
-            result = gridplay(
-                "eval", args.game, run, "--episodes", args.episodes, "--seed", seed, *env
-            )
+            result = gridplay("eval", args.game, run, *length, "--seed", seed, *env)
         means.append(result["mean"])
         low, high = result["ci95"]
         print(

@@ -37,6 +37,7 @@ class Driver:
         self.lengths = np.zeros(self.size, np.int64)
         self.over = np.zeros(self.size, bool)  # finished, and to be restarted by the envs
         self.seated: Sequence[object] = ()  # who made the latest moves
+        self.latest_moves = 0  # how many the last rollout had: a guess at the next one's
         # In Gymnasium 1.1 the metadata is shared by all envs of a class, so it comes second.
         stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self._mode = AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", stated))

@@ -124,30 +124,27 @@ class _Lasts:
 
 
 class _Store:
-    """Observations, end to end. Where their number is bounded, each goes straight to its place,
-    and its own memory is reused while it is still in the cache."""
+    """Observations, end to end. Each goes straight to its place, so its own memory is reused while
+    it is still in the cache. The room doubles if they are more than was `expected`."""
 
-    def __init__(self, bound: int | None) -> None:
-        self._bound, self._count = bound, 0
-        self._parts: list[Any] = []
+    def __init__(self, example: Any, expected: int) -> None:
+        self._arrays, self._count = example, 0
+        self._grow(expected)
 
     def add(self, observations: Any, count: int) -> None:
-        if self._bound is None:
-            self._parts.append(observations)
-            return
-        if not self._parts:
-            self._parts.append(map_arrays(self._room_for, observations))
-        rows = row_of(self._parts[0], slice(self._count, self._count + count))
+        if self._count + count > self._room:
+            self._grow(2 * (self._count + count))
+        rows = row_of(self._arrays, slice(self._count, self._count + count))
         map_arrays(np.copyto, rows, observations)
         self._count += count
 
     def joined(self) -> Any:
-        if self._bound is None:
-            return _join(self._parts)
-        return row_of(self._parts[0], slice(self._count))
+        return row_of(self._arrays, slice(self._count))
 
-    def _room_for(self, array: np.ndarray) -> np.ndarray:
-        return np.empty((self._bound or 0, *array.shape[1:]), array.dtype)
+    def _grow(self, room: int) -> None:
+        kept, self._room = self.joined(), room
+        self._arrays = map_arrays(lambda old: np.empty((room, *old.shape[1:]), old.dtype), kept)
+        map_arrays(np.copyto, self.joined(), kept)
 
 
 class Footprint:
@@ -157,7 +154,7 @@ class Footprint:
         sizes = list[int]()
         sample = driver_of(envs).observe(np.zeros(0, np.int64))
         map_arrays(lambda array: sizes.append(_row_bytes(array)), sample)
-        self._envs, self._bytes_a_move = envs.num_envs, 2 * sum(sizes)  # joining them makes a copy
+        self._envs, self._bytes_a_move = envs.num_envs, 2 * sum(sizes)  # more room needs a copy
 
     def require(self, steps: int, remedy: str, moves: int | None = None) -> None:
         """For that many steps of the batch, with `moves` moves in all if some envs were idle."""
@@ -194,10 +191,11 @@ def rollout(
 def _gather(
     driver: Driver, seats: list[Policy], steps: int | None, episodes: int | None
 ) -> Rollout:
-    seen = _Store(None if steps is None else steps * driver.size)
     played, lasts = [], _Lasts(driver)
     footprint, moves = Footprint(driver.envs), 0
     footprint.require(steps or 1, "use fewer envs or steps")
+    expected = driver.latest_moves * 3 // 2 if steps is None else steps * driver.size
+    seen = _Store(lasts.cuts[0][0], expected)
     for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
         moves += len(step.games)
         if steps is None:  # how long episodes last is known only as they are played
@@ -207,6 +205,7 @@ def _gather(
         played.append(step)
         if step.episodes or time + 1 == steps:
             lasts.add(step, time + 1 == steps)
+    driver.latest_moves = moves
     return Rollout(driver.size, played, seen.joined(), lasts, is_segment=steps is not None)
 
 

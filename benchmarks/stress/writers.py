@@ -38,6 +38,7 @@ COMMANDS = {
     "play": f"play gomoku random --seed 0 --hint random --replays games {_GOMOKU}",
     "analyze": f"analyze gomoku greedy --heatmap heat.png {_GOMOKU}",
     "plot": "plot ../plotted --out curves.png",
+    "export": "export tetris pretrained --onnx agent.onnx",
 }
 
 

@@ -56,8 +56,8 @@ def identity(module: nn.Module) -> list[int]:
     for layer in (module, *module._modules.values()):
         own: Any = vars(layer)
         found += id(layer), len(own["_forward_hooks"]) + len(own["_forward_pre_hooks"])
-        found += (each.data_ptr() for each in own["_parameters"].values() if each is not None)
-        found += (each.data_ptr() for each in own["_buffers"].values() if each is not None)
+        for each in (*own["_parameters"].values(), *own["_buffers"].values()):
+            found.append(0 if each is None else each.data_ptr())
     return found
 
 

@@ -99,11 +99,8 @@ class Dqn(Learner):
 
         backward: Backward = partial(backward_of, loss)
         if has_plain_actor(self.agent):
-            backward, backprop, flat = (
-                quicker_backward,
-                Backprop(self.agent.actor),
-                steps.observations.flatten(1),
-            )
+            backprop, flat = Backprop(self.agent.actor), steps.observations.flatten(1)
+            backward = quicker_backward
         metrics = descend_by(self, steps, backward, 1, self.settings.minibatch)
         self._move_target()
         return metrics | {"train/mean_value": targets.mean()}

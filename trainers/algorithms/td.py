@@ -15,11 +15,10 @@ import torch
 from torch import Tensor, nn
 
 from ...common.errors import UsageError
-from ...envs.core.batch import random_actions
 from ...envs.core.state import records_of
 from ...policies.backups import back_up
 from ...policies.networks.policy import NetworkPolicy
-from ...policies.policy import Turn
+from ...policies.policy import Turn, with_random_moves
 from ...rollouts.drivers import NativeDriver, driver_of
 from ...rollouts.loop import Episode, play
 from ...rollouts.transitions import Inputs
@@ -47,8 +46,7 @@ class _Exploring(NetworkPolicy):
     random_fraction = 0.0
 
     def act(self, turn: Turn) -> Any:
-        strays = turn.seeds / 2.0**64 < self.random_fraction
-        actions = np.where(strays, random_actions(turn.masks, turn.rngs), super().act(turn))
+        actions = with_random_moves(super().act(turn), turn, self.random_fraction)
         rows = np.arange(len(actions))
         return actions, {
             "seen": turn.inputs[rows, actions, None] if self.agent.by_rows else turn.inputs
@@ -98,13 +96,11 @@ class Td(Learner):
         return Segment(seen, actions, np.concatenate(self._targets), episodes, len(actions))
 
     def update(self, played: Segment) -> dict[str, Any]:
-        settings, columns = (
-            self.settings,
-            1 if self.agent.by_rows else self.envs.single_action_space.n,
+        settings, agent = self.settings, self.agent
+        masks = np.ones(
+            (played.steps, 1 if agent.by_rows else agent.architecture.num_actions), bool
         )
-        steps = Inputs(
-            None, played.observations, np.ones((played.steps, columns), np.int8), self.agent
-        )
+        steps = Inputs(None, played.observations, masks, agent)
         actions, targets = self.tensor(played.actions, torch.int64), self.tensor(played.targets)
         # Huber's loss would find the median of the returns, and not their mean.
         distance = (
@@ -112,7 +108,7 @@ class Td(Learner):
         )
 
         def loss(rows: Tensor) -> tuple[Tensor, Metrics]:
-            values = self.agent.logits(*steps.inputs(rows)).gather(1, actions[rows, None])[:, 0]
+            values = agent.logits(*steps.inputs(rows)).gather(1, actions[rows, None])[:, 0]
             mean = distance(values, targets[rows])
             return mean, {"loss/value": mean}
 
