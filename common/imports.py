@@ -30,6 +30,12 @@ def has_scheme(spec: object, *schemes: str) -> bool:
     return bool(colon) and scheme.strip().lower() in schemes
 
 
+def runs_code(spec: object) -> bool:
+    """Whether a spec names a user's code or program, itself or in one of its options."""
+    parts = spec.split("=") if isinstance(spec, str) else []
+    return any(has_scheme(part, "py", "engine", "agent") for part in parts)
+
+
 def imported(spec: Any) -> Any:
     """What a `py:` spec names. Anything but text stands for itself."""
     if not isinstance(spec, str):
@@ -74,5 +80,5 @@ def require_trust(spec: object, trust: bool, argument: str) -> None:
     if is_out_of_reach(spec):
         name = str(spec).partition(":")[2]
         raise UsageError(f"the run used {name}, which cannot be imported: pass it as {argument}")
-    if has_scheme(spec, "py", "engine") and not trust:
+    if runs_code(spec) and not trust:
         raise UsageError(f"the file names {spec!r:.80}, which runs code; pass --trust to allow it")

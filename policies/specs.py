@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..common.errors import UsageError
-from ..common.imports import has_scheme, import_path, imported
+from ..common.imports import has_scheme, import_path, imported, runs_code
 from ..envs.core.game import Game
 from . import registry, runs
 from .policy import FunctionPolicy, Policy, Wrapping, require_bare
@@ -101,7 +101,7 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
         return runs.load_pretrained(game.name, policy)
     if isinstance(policy, Wrapping):
         inner = getattr(policy, policy.wraps)
-        if has_scheme(inner, "py", "engine"):  # a file could hide it here
+        if runs_code(inner):  # a file could hide it here
             raise UsageError(f"{policy.wraps} must be a policy's name or a run folder")
         policy.wrap(require_bare(_from_spec(inner, game, trust)))
     return policy

@@ -18,6 +18,8 @@ from ...envs.core.state import State
 from ...envs.jit.compiled import is_compiled
 from ...envs.jit.threads import MAX_THREADS, map_on_threads, stop_if_abandoned, thread_count
 from ..policy import STATE, Policy, Turn, running_games
+from .evaluations import Evaluation
+from .own_evaluations import find_evaluation
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
@@ -173,6 +175,16 @@ class GenericSearch(Search):
         if (game, make) not in own:
             own[game, make] = make(game)
         return own[game, make]
+
+    def evaluation_named(self, game: Game, name: str | None) -> Evaluation:
+        """Found once. A user's function then travels to the workers with the policy."""
+        if (game, name) not in self._evaluations:
+            self._evaluations[game, name] = find_evaluation(game, name)
+        return self._evaluations[game, name]
+
+    @cached_property
+    def _evaluations(self) -> dict[tuple[Game, str | None], Evaluation]:
+        return {}
 
     @cached_property
     def _memories(self) -> threading.local:

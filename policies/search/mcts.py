@@ -26,6 +26,7 @@ class Mcts(ThreadedSearch):
     rollout: str = option(
         "random", "what scores a leaf: random, tactical or the game's evaluations"
     )
+    evaluation: str | None = option(None, "scores a leaf in place of the rollout, as in minimax")
     exploration: float = option(1.0, "weight of the confidence term, for results in -1..1", 0, 1000)
     selection: Literal["uct", "random"] = option("uct", "how a child is chosen on the way down")
     moves: Literal["auto", "all", "candidates"] = option(
@@ -34,8 +35,8 @@ class Mcts(ThreadedSearch):
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         game, heuristics = state.game, heuristics_for(state.game)
-        evaluation = heuristics.evaluation(self.rollout)
-        plain = self.moves == "auto" and evaluation is heuristics.evaluation("random")
+        evaluation = self.evaluation_named(game, self.evaluation or self.rollout)
+        plain = self.moves == "auto" and type(evaluation) is type(heuristics.evaluation("random"))
         selection = Selection(
             self.exploration, self.selection == "random", plain or self.moves == "all"
         )

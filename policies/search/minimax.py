@@ -26,7 +26,9 @@ class DepthLimited(ThreadedSearch):
 
     prune: ClassVar[bool] = False
 
-    evaluation: str | None = option(None, "what scores a leaf; by default the game's own")
+    evaluation: str | None = option(
+        None, "what scores a leaf: by default the game's own; py:module.name is yours"
+    )
     playouts: int = option(1, "draws of the evaluation to average at a leaf", 1, 10_000)
 
     def limits(self) -> tuple[int, Method]:
@@ -34,7 +36,7 @@ class DepthLimited(ThreadedSearch):
         raise NotImplementedError
 
     def leaf_evaluation(self, game: Game) -> Evaluation:
-        return heuristics_for(game).evaluation(self.evaluation)
+        return self.evaluation_named(game, self.evaluation)
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         game, (deepest, method) = state.game, self.limits()
@@ -68,7 +70,7 @@ class DepthLimited(ThreadedSearch):
 
     def explain(self, state: State, rngs: np.ndarray) -> Analysis:
         analysis = self.analyze(state, rngs)
-        evaluation = heuristics_for(state.game).evaluation(self.evaluation)
+        evaluation = self.evaluation_named(state.game, self.evaluation)
         for candidate in analysis.candidates:
             candidate.notes |= evaluation.terms(state, candidate.action)
         return analysis
