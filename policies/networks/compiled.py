@@ -27,6 +27,7 @@ class CompiledMlp:
     def __init__(self, layers: list[dict[str, np.ndarray]], sizes: tuple[int, ...]) -> None:
         inputs, outputs = layers[0]["weight"].shape[1], [len(each["bias"]) for each in layers]
         self.inputs, self._outputs = len(sizes) + inputs, outputs[-1]
+        self._is_one_sum = outputs == [1] and not sizes
         widths = np.array([inputs, *map(_padded, outputs)])
         starts = np.cumsum([0, *((widths[:-1] + 1) * widths[1:])])
         arrays = [[each.get(name, _NOTHING) for name in _PACKED] for each in layers]
@@ -45,8 +46,12 @@ class CompiledMlp:
         for arrays, start, width in self._layers:
             _pack(*arrays, width, packed[start:])
         out = np.zeros((len(rows), self._outputs), np.float32)
-        scratch = np.empty((3, self._longest), np.float32), np.empty(self._longest, np.int32)
-        _run(packed, *self._plan, *scratch, np.ascontiguousarray(rows, np.float32), wanted, out)
+        rows = np.ascontiguousarray(rows, np.float32)
+        if self._is_one_sum:
+            _run_one_sum(packed, rows, wanted, out)
+        else:
+            scratch = np.empty((3, self._longest), np.float32), np.empty(self._longest, np.int32)
+            _run(packed, *self._plan, *scratch, rows, wanted, out)
         return out
 
 
@@ -108,6 +113,16 @@ def _pack(
                 factor /= scale[place]
                 packed[unit] -= factor * shift[place]
             packed[(1 + place) * width + unit] = factor
+
+
+@kernel
+def _run_one_sum(packed: np.ndarray, rows: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
+    """A linear scorer, whose arithmetic takes far less than `_run`'s way through the layers."""
+    for row in range(len(rows)):
+        total = packed[0]
+        for place in range(rows.shape[1]):
+            total += packed[1 + place] * rows[row, place]
+        out[row, 0] = total if wanted[row] else 0
 
 
 @kernel
