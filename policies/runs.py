@@ -146,7 +146,10 @@ def policy_of(agent: "Agent", task: Task, origin: "Origin", options: RunOptions)
             "and of the game's result, not another reward"
         )
     search = GuidedSearch(
-        simulations=simulations, considered=options.considered, noise=options.sample
+        simulations=simulations,
+        considered=options.considered,
+        noise=options.sample,
+        fills_budget=options.simulations is None,
     )
     return search.guided_by(policy)
 

@@ -52,6 +52,11 @@ class ReplayBuffer:
         candidates = self._arrays[_DRAWABLE].nonzero()[0]
         return candidates[torch.randint(len(candidates), (count,)).numpy()]
 
+    def draw_recent(self, count: int, fraction: float, least: int) -> np.ndarray:
+        """From the latest `fraction` of all that was ever added: a window that grows."""
+        window = min(len(self), max(least, int(fraction * self._added)))
+        return (self._added - 1 - torch.randint(window, (count,)).numpy()) % self.capacity
+
     def take(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Numbers beyond the last row go on round the ring."""
         array = self._arrays[name].take(rows % self.capacity, axis=0)

@@ -10,15 +10,57 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...envs.jit.compiled import inline, kernel
+from ...envs.jit.compiled import Hooks, compiled, inline, kernel
+from ...envs.jit.primitives import lowest_bit
 from ...envs.jit.vectors import LANES, add_rows
 from .layers import EmbeddingLinear, StandardisingLinear
 
 MAX_WEIGHTS = 40_000  # beside the embeddings; with more, torch's matrix products are quicker
 
+_SPARSE_FROM = 64  # inputs and units, from which it pays to skip a layer's zero inputs
 _NOTHING = np.zeros(0, np.float32)
 _LAYERS = {nn.Linear, StandardisingLinear, EmbeddingLinear}
 _PACKED = ("weight", "bias", "shift", "scale")
+
+
+@compiled
+class Mlp(Hooks):
+    """The weights as kernels read them, with working memory for one thread."""
+
+    packed: np.ndarray  # for each layer, a row of biases and then a row for each input
+    table: np.ndarray  # the embeddings
+    starts: np.ndarray  # of the layers in `packed`
+    widths: np.ndarray  # of the plain inputs, and then of each layer, padded
+    sizes: np.ndarray  # of the categories
+    firsts: np.ndarray  # their first rows in `table`
+    counting: np.ndarray  # 0, 1, 2...
+    work: np.ndarray  # [2, longest] a layer's inputs, and its sums
+    entries: np.ndarray
+
+    @inline
+    def forward(self, row: np.ndarray, out: np.ndarray) -> None:
+        categories, entries, zero = len(self.sizes), self.entries, np.float32(0)
+        numbers, factors = row[categories:], self.work[0]
+        for place in range(len(numbers)):
+            factors[place] = numbers[place]
+        for layer in range(len(self.starts) - 1):
+            weights, count = self.packed[self.starts[layer] :], self.widths[layer]
+            sums, rows = self.work[1][: self.widths[layer + 1]], self.counting
+            for unit in range(len(sums)):
+                sums[unit] = weights[unit]
+            if min(count, len(sums)) >= _SPARSE_FROM:
+                count, rows = _drop_zeros(factors[:count], entries), entries
+            add_rows(sums, weights[len(sums) :], rows[:count], factors)
+            if layer == 0 and categories:
+                for place in range(categories):
+                    is_known = (row[place] > 0) & (row[place] < self.sizes[place])
+                    category = np.int32(row[place] if is_known else zero)
+                    entries[place], factors[place] = self.firsts[place] + category, 1
+                add_rows(sums, self.table, entries[:categories], factors)
+            for unit in range(len(sums)):
+                factors[unit] = zero if sums[unit] < zero else sums[unit]
+        for unit in range(len(out)):
+            out[unit] = self.work[1, unit]
 
 
 class CompiledMlp:
@@ -42,17 +84,20 @@ class CompiledMlp:
         """`[N, inputs] -> [N, outputs]`, with zeros where `wanted`, an int8 array `[N]`, is 0."""
         if rows.shape != (len(wanted), self.inputs):
             raise ValueError(f"rows of shape {rows.shape} do not fit this network")
+        out, mlp = np.zeros((len(rows), self._outputs), np.float32), self.as_it_is_now()
+        rows = np.ascontiguousarray(rows, np.float32)
+        if self._is_one_sum:
+            _run_one_sum(mlp.packed, rows, wanted, out)
+        else:
+            _run(mlp, rows, wanted, out)
+        return out
+
+    def as_it_is_now(self) -> Mlp:
         packed = np.zeros(self._size, np.float32)
         for arrays, start, width in self._layers:
             _pack(*arrays, width, packed[start:])
-        out = np.zeros((len(rows), self._outputs), np.float32)
-        rows = np.ascontiguousarray(rows, np.float32)
-        if self._is_one_sum:
-            _run_one_sum(packed, rows, wanted, out)
-        else:
-            scratch = np.empty((3, self._longest), np.float32), np.empty(self._longest, np.int32)
-            _run(packed, *self._plan, *scratch, rows, wanted, out)
-        return out
+        work = np.empty((2, self._longest), np.float32), np.empty(self._longest, np.int32)
+        return Mlp(packed, *self._plan, *work)
 
 
 def identity(module: nn.Module) -> list[int]:
@@ -104,7 +149,7 @@ def _pack(
     width: int,
     packed: np.ndarray,
 ) -> None:
-    """A row of biases, then a row for each input; any scaling is folded in."""
+    """Any scaling is folded in."""
     for unit in range(len(bias)):
         packed[unit] = bias[unit]
         for place in range(weight.shape[1]):
@@ -126,46 +171,22 @@ def _run_one_sum(packed: np.ndarray, rows: np.ndarray, wanted: np.ndarray, out: 
 
 
 @kernel
-def _run(
-    packed: np.ndarray,
-    table: np.ndarray,
-    starts: np.ndarray,
-    widths: np.ndarray,
-    sizes: np.ndarray,
-    firsts: np.ndarray,
-    counting: np.ndarray,
-    work: np.ndarray,
-    entries: np.ndarray,
-    rows: np.ndarray,
-    wanted: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    ones, entries, zero = work[2], entries[: len(sizes)], np.float32(0)
-    ones[:] = 1
+def _run(mlp: Mlp, rows: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(rows)):
-        if not wanted[row]:
-            continue
-        inputs = rows[row][len(sizes) :]
-        for layer in range(len(widths) - 1):
-            weights, sums = packed[starts[layer] :], work[layer & 1][: widths[layer + 1]]
-            for unit in range(len(sums)):
-                sums[unit] = weights[unit]
-            add_rows(sums, weights[len(sums) :], counting[: widths[layer]], inputs)
-            if layer == 0 and len(sizes):
-                _find_entries(rows[row], sizes, firsts, entries)
-                add_rows(sums, table, entries, ones)
-            if layer + 2 < len(widths):
-                for unit in range(len(sums)):
-                    sums[unit] = zero if sums[unit] < zero else sums[unit]
-            inputs = sums
-        for unit in range(out.shape[1]):
-            out[row, unit] = inputs[unit]
+        if wanted[row]:
+            mlp.forward(rows[row], out[row])
 
 
 @inline
-def _find_entries(
-    row: np.ndarray, sizes: np.ndarray, firsts: np.ndarray, entries: np.ndarray
-) -> None:
-    for place in range(len(sizes)):
-        is_known = (row[place] > 0) & (row[place] < sizes[place])
-        entries[place] = firsts[place] + np.int32(row[place] if is_known else np.float32(0))
+def _drop_zeros(factors: np.ndarray, entries: np.ndarray) -> int:
+    """Move the other factors to the front, and list where they were. Returns how many."""
+    count = np.uint64(0)
+    for first in range(0, len(factors), 64):
+        block, found = factors[first : first + 64], 0
+        for place in range(len(block)):
+            found |= int(block[place] != 0) << place
+        while found:
+            offset = np.uint64(lowest_bit(found))
+            entries[count], factors[count] = np.uint64(first) + offset, block[offset]
+            count, found = count + np.uint64(1), found & found - 1
+    return np.int64(count)  # type: ignore[return-value]

@@ -13,11 +13,14 @@ from torch import Tensor
 from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.game import Game
+from ...envs.core.pixels import Pixels
+from ...envs.jit.compiled import is_compiled
 from ...envs.registry import game_class
 from ..choice import best_actions, sample_actions
 from ..policy import OBSERVATION, Scoring, Turn
 from .agent import Agent, log_policy
 from .compiled import CompiledMlp, compile_mlp, identity
+from .in_search import LeafNetwork
 from .inputs import as_inputs
 from .module import PolicyModule
 
@@ -83,6 +86,23 @@ class NetworkPolicy(Scoring):
         if self.greedy:
             return best_actions(scores, turn.masks)
         return sample_actions(scores, turn.masks, turn.rngs)
+
+    def in_search(self, game: Game) -> LeafNetwork | None:
+        """The weights as they are now, for one thread's kernels; `None` if torch must run them."""
+        agent, actor, critic = self.agent, self._compiled("actor"), self._compiled("critic")
+        if actor is None or critic is None or not is_compiled(game.rules):
+            return None
+        view, shape, dtype = game.layout(self.reads)
+        if not is_compiled(view) or isinstance(view, Pixels):
+            return None
+        if agent.by_rows and not agent.architecture.follows_policy:
+            return None
+        agent.require_fit(shape, game.num_actions)
+        observation = np.zeros(shape, dtype)
+        rows = observation.reshape(-1, actor.inputs)
+        outputs = (np.zeros(size, np.float32) for size in (game.num_actions, critic.inputs, 1))
+        weights = actor.as_it_is_now(), critic.as_it_is_now()
+        return LeafNetwork(view, *weights, agent.by_rows, observation, rows, *outputs)
 
     def _compiled(self, part: str) -> CompiledMlp | None:
         """The actor or the critic as a kernel, where that can be and is quicker."""

@@ -85,6 +85,10 @@ class Budget:
     def seconds_left(self) -> float:
         return self._deadline - time.perf_counter()
 
+    def hold_back(self, seconds: float) -> None:
+        """For what must follow the search."""
+        self._deadline -= seconds
+
     def spend(self, advance: Callable[[int], bool], nodes_used: Callable[[], int]) -> bool:
         """Call `advance(nodes)` until it says that it has finished, or the budget is gone.
 

@@ -3,19 +3,20 @@
 import time
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from ...common.errors import UsageError
 from ...common.options import option
 from ...envs.core.game import Game
-from ...envs.core.state import State, States
+from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, GenericSearch
 from .evaluations import Scratch
-from .gumbel import NONE, Trees
+from .gumbel import NONE, Plan, Trees
+from .heuristics import heuristics_for
 
 if TYPE_CHECKING:
     from ..networks.module import PolicyModule
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_SIMULATIONS = 50_000
 _TIE_BREAK = 1e-6  # of the noise, or equal priors would favour the first actions
+_SECONDS_TO_CONCLUDE = 0.0005
 _TREES_BYTES = 2**28  # more games than fit are searched in several goes
 
 
@@ -39,6 +41,7 @@ class GuidedSearch(GenericSearch):
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
     temperature: float = option(1.0, "flattens the prior at the root", 1, 1000)
     noise: bool = option(False, "draw the action, as training does, instead of taking the best")
+    fills_budget: bool = option(False, "given nodes or seconds, use them all, whatever simulations is")
 
     def guided_by(self, network: "NetworkPolicy") -> Self:
         vars(self).update(training_of(network), _network=network)
@@ -65,19 +68,22 @@ class GuidedSearch(GenericSearch):
 
     def decide(self, states: States, rngs: np.ndarray) -> SearchResults:
         """Search all the positions together."""
-        started, parts = time.perf_counter(), []
-        size = max(1, _TREES_BYTES // (Trees.bytes_a_node(states.game) * self.simulations))
+        started, game, parts = time.perf_counter(), states.game, []
+        most = min(self._most_simulations(game), self.nodes or MAX_SIMULATIONS)
+        size = max(1, _TREES_BYTES // (Trees.bytes_a_node(game) * most))
         for first in range(0, len(states), size):
-            records, own_rngs = states.records[first : first + size], rngs[first : first + size]
-            budget = Budget(self.nodes, self.seconds and self.seconds * len(records))
-            trees = self._grow(states.game, records, own_rngs, budget)
+            own = states.take(np.arange(first, min(first + size, len(states))))
+            budget = Budget(self.nodes, self.seconds and self.seconds * len(own))
+            is_alone = len(own) == 1
+            trees = self.memory(game, self._one_tree) if is_alone else Trees.of(game, len(own), most)
+            self._grow(own, trees, rngs[first : first + size], budget)
             parts.append(_results(trees))
             self.effort.add(_effort(trees))
         self.effort.seconds += time.perf_counter() - started
         return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        trees = self._grow(state.game, state.batch.records, rngs, budget)
+        self._grow(state.batch, trees := self.memory(state.game, self._one_tree), rngs, budget)
         (action,), (policy,), (value,) = _results(trees)
         nodes = trees.nodes[0, : trees.roots[0].used]
         candidates = [
@@ -91,34 +97,55 @@ class GuidedSearch(GenericSearch):
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
         return Analysis(int(action), _unproven(value), _effort(trees), candidates, [int(action)])
 
-    def _grow(self, game: Game, records: np.ndarray, rngs: np.ndarray, budget: Budget) -> Trees:
-        simulations = min(self.simulations, budget.nodes)
-        trees = Trees.of(game, records, simulations)
-        gumbel.draw_noise(trees, rngs, 1.0 if self.noise else _TIE_BREAK)
-        self._simulate(game, trees, rngs)
-        trees.priors[:, 0] **= 1 / self.temperature
-        for _ in range(simulations):
-            self._simulate(game, trees, rngs)
-            if budget.seconds_left <= 0:
-                break
-        return trees
+    def _one_tree(self, game: Game) -> Trees:
+        return Trees.of(game, 1, self._most_simulations(game))
 
-    def _simulate(self, game: Game, trees: Trees, rngs: np.ndarray) -> None:
-        considered = min(self.considered, trees.nodes.shape[1] - 1)
-        gumbel.descend(game.rules, trees, considered, self.memory(game, Scratch.of), rngs)
-        leaves = trees.roots["leaf"]
-        waiting = (leaves != NONE).nonzero()[0]
+    def _most_simulations(self, game: Game) -> int:
+        if self.fills_budget and (self.nodes or self.seconds):
+            return min(MAX_SIMULATIONS, max(1, _TREES_BYTES // Trees.bytes_a_node(game)))
+        return self.simulations
+
+    def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
+        game, most, done = states.game, min(trees.nodes.shape[1] - 1, budget.nodes), 0
+        network, plan = self.network.in_search(game), Plan(min(self.considered, most), most)
+        scratch, guide = self.memory(game, Scratch.of), heuristics_for(game).guide
+
+        def simulate(count: int) -> None:
+            arguments = game.rules, guide, trees, plan, scratch, rngs
+            if network is None:
+                is_finite = all(self._simulate_by_torch(game, arguments) for _ in range(count))
+            else:
+                is_finite = gumbel.simulate(*arguments, network, count)
+            if not is_finite:
+                raise UsageError("the network that guides the search gives NaN: it has diverged")
+
+        def advance(allowance: int) -> bool:
+            nonlocal done, plan
+            simulate(count := min(allowance, most - done))
+            done += count
+            pace = (time.perf_counter() - started) / done
+            left = budget.seconds_left
+            if self.fills_budget:
+                plan = Plan(plan.considered, int(min(most, done + max(left, 0) / pace)))
+            return done == most or left < pace
+
+        gumbel.plant(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
+        simulate(1)
+        trees.priors[:, 0] **= 1 / self.temperature
+        started = time.perf_counter()
+        budget.hold_back(_SECONDS_TO_CONCLUDE)
+        budget.spend(advance, lambda: done)
+
+    def _simulate_by_torch(self, game: Game, arguments: tuple[Any, ...]) -> bool:
+        gumbel.descend(*arguments)
+        trees = arguments[2]
+        waiting = (trees.roots["leaf"] != NONE).nonzero()[0]
         if len(waiting) == 0:
-            return
-        places = waiting * trees.states.shape[1] + leaves[waiting]
+            return True
+        places = waiting * trees.states.shape[1] + trees.roots["leaf"][waiting]
         masks = np.empty((len(waiting), game.num_actions), np.int8)
-        states = States(game, trees.states.reshape(-1))
-        priors, values = self.network.evaluate(
-            states.observe(self.network.reads, places, masks=masks), masks
-        )
-        if not np.isfinite(priors.sum() + values.sum()):
-            raise UsageError("the network that guides the search gives NaN: it has diverged")
-        gumbel.expand(trees, waiting, priors, values)
+        seen = States(game, trees.states.reshape(-1)).observe(self.network.reads, places, masks=masks)
+        return gumbel.expand(trees, waiting, *self.network.evaluate(seen, masks))
 
 
 def _results(trees: Trees) -> SearchResults:

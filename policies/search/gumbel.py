@@ -1,7 +1,7 @@
 """Gumbel tree search (Danihelka et al., 2022), compiled, over many trees at once.
 
-A network scores one new leaf of every tree in a single pass, so a simulation has two halves:
-`descend` finds the leaves, and `expand` takes the network's answers and backs them up.
+A small network runs inside `simulate`. Torch scores one new leaf of every tree in a single pass,
+so then a simulation has two halves: `descend` finds the leaves, and `expand` backs up the answers.
 
 The root divides its simulations by sequential halving among the actions with the greatest
 gumbel + log prior. Other nodes steer their visits toward the improved policy
@@ -23,6 +23,7 @@ from ...envs.core.rules import RUNNING, Record, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import bit_length, copy_record, record_dtype
 from .evaluations import Scratch, count_wins, for_player, list_marked, wins_at_once
+from .heuristics import Guide
 
 NONE = -1
 # sigma(q) = (_VISIT_OFFSET + the most visits) * _VALUE_SCALE * q, with q stretched to fill 0..1.
@@ -37,7 +38,12 @@ _NODE = record_dtype(
     | dict.fromkeys(("player", "visits", "action", "parent", "child", "sibling"), np.int32)
     | {"settled": np.bool_}  # the game is over, or screening found its result
 )
-_ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn", "quota"), int))
+_ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn"), int))
+
+
+class Plan(NamedTuple):
+    considered: int
+    simulations: int  # that are expected in all; under a clock, the estimate changes
 
 
 class Trees(NamedTuple):
@@ -52,21 +58,17 @@ class Trees(NamedTuple):
     improved: np.ndarray  # [A] working memory
 
     @classmethod
-    def of(cls, game: Game, records: np.ndarray, simulations: int) -> "Trees":
-        count, size, actions = len(records), simulations + 1, game.num_actions
-        trees = cls(
+    def of(cls, game: Game, count: int, simulations: int) -> "Trees":
+        size, actions = simulations + 1, game.num_actions
+        return cls(
             np.empty((count, size), game.dtype),
-            np.zeros((count, size), _NODE),
+            np.empty((count, size), _NODE),
             np.empty((count, size, actions), np.float32),
-            np.zeros(count, _ROOT),
-            np.zeros((count, actions)),
-            np.tile(np.arange(actions), (count, 1)),
+            np.empty(count, _ROOT),
+            np.empty((count, actions)),
+            np.empty((count, actions), np.int64),
             np.empty(actions),
         )
-        trees.states[:, 0], trees.nodes["player"][:, 0] = records, records["player"]
-        trees.nodes["parent"][:, 0] = trees.nodes["child"][:, 0] = NONE
-        trees.roots["used"] = 1
-        return trees
 
     @staticmethod
     def bytes_a_node(game: Game) -> int:
@@ -74,48 +76,94 @@ class Trees(NamedTuple):
 
 
 @kernel
-def draw_noise(trees: Trees, rngs: np.ndarray, scale: float) -> None:
+def plant(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -> None:
     for tree in range(len(rngs)):
+        root = trees.roots[tree]
+        root.used = root.contenders = root.turn = 0
+        copy_record(trees.states[tree, 0], states[tree])
+        _add_node(trees, tree, NONE, NONE)
         for action in range(trees.noise.shape[1]):
             uniform = random_fraction(rngs[tree]) + 1e-300
-            trees.noise[tree, action] = -scale * math.log(-math.log(uniform))
+            trees.noise[tree, action] = -noise * math.log(-math.log(uniform))
+            trees.ranking[tree, action] = action
 
 
 @kernel
-def descend(rules: Any, trees: Trees, considered: int, scratch: Scratch, rngs: np.ndarray) -> None:
-    """Set each root's `leaf` to a new node that needs the network, or to NONE if it needs none.
-
-    The first call gives the roots themselves. A leaf's priors mark its actions until `expand`.
-    """
+def simulate(
+    rules: Any,
+    guide: Guide,
+    trees: Trees,
+    plan: Plan,
+    scratch: Scratch,
+    rngs: np.ndarray,
+    network: Any,
+    count: int,
+) -> bool:
+    """That many simulations in each tree, by a `LeafNetwork`. Returns false if it gave NaN."""
     for tree in range(len(rngs)):
-        nodes, rng, index = trees.nodes[tree], rngs[tree], 0
-        while nodes[index].visits and not nodes[index].settled:
-            if index == 0:
-                action = _root_action(trees, tree, considered)
-            else:
-                action = _inner_action(trees, tree, index)
-            index = _step(rules, trees, tree, index, action, rng)
-        state, leaf = trees.states[tree, index], nodes[index]
-        if state.end != RUNNING:
-            leaf.settled, leaf.guess = True, utility(state, state.player)
-        elif not leaf.settled:
+        for _ in range(count):
+            leaf = _descend(rules, guide, trees, tree, plan, scratch, rngs[tree])
+            if leaf != NONE:
+                value = network.evaluate(rules, trees.states[tree, leaf], scratch.mask, True)
+                if not _expand(trees, tree, leaf, network.priors, value):
+                    return False
+    return True
+
+
+@kernel
+def descend(
+    rules: Any, guide: Guide, trees: Trees, plan: Plan, scratch: Scratch, rngs: np.ndarray
+) -> None:
+    for tree in range(len(rngs)):
+        trees.roots[tree].leaf = _descend(rules, guide, trees, tree, plan, scratch, rngs[tree])
+
+
+@kernel
+def expand(trees: Trees, waiting: np.ndarray, priors: np.ndarray, values: np.ndarray) -> bool:
+    for row, tree in enumerate(waiting):
+        if not _expand(trees, tree, trees.roots[tree].leaf, priors[row], float(values[row])):
+            return False
+    return True
+
+
+@jitable
+def _descend(
+    rules: Any, guide: Guide, trees: Trees, tree: int, plan: Plan, scratch: Scratch, rng: Rng
+) -> int:
+    """A new node that needs the network, or NONE if the simulation needs none.
+
+    The first is the root itself. A leaf's priors mark its actions until it is expanded.
+    """
+    nodes, index = trees.nodes[tree], 0
+    while nodes[index].visits and not nodes[index].settled:
+        action = _inner_action(trees, tree, index) if index else _root_action(trees, tree, plan)
+        index = _step(rules, trees, tree, index, action, rng)
+    state, leaf = trees.states[tree, index], nodes[index]
+    if state.end != RUNNING:
+        leaf.settled, leaf.guess = True, utility(state, state.player)
+    elif not leaf.settled:
+        if guide.may_end_soon(rules, state):
             leaf.guess = _screen(rules, state, rng, scratch)
             leaf.settled = leaf.guess != 0 and index != 0
-            for action in range(len(scratch.mask)):
-                trees.priors[tree, index, action] = scratch.mask[action]
-        trees.roots[tree].leaf = NONE if leaf.settled else index
-        if leaf.settled:
-            _back_up(nodes, index, leaf.guess)
+        else:
+            scratch.mask[:] = 0
+            rules.write_mask(state, scratch.mask)
+        for action in range(len(scratch.mask)):
+            trees.priors[tree, index, action] = scratch.mask[action]
+    if leaf.settled:
+        _back_up(nodes, index, leaf.guess)
+    return NONE if leaf.settled else index
 
 
-@kernel
-def expand(trees: Trees, waiting: np.ndarray, priors: np.ndarray, values: np.ndarray) -> None:
-    for row, tree in enumerate(waiting):
-        leaf = trees.roots[tree].leaf
-        for action in range(priors.shape[1]):
-            trees.priors[tree, leaf, action] *= max(priors[row, action], _LEAST_PRIOR)
-        known = trees.nodes[tree, leaf].guess
-        _back_up(trees.nodes[tree], leaf, known or min(max(float(values[row]), -1.0), 1.0))
+@jitable
+def _expand(trees: Trees, tree: int, leaf: int, priors: np.ndarray, value: float) -> bool:
+    own, is_finite = trees.priors[tree, leaf], math.isfinite(value)
+    for action in range(len(priors)):
+        own[action] *= max(priors[action], _LEAST_PRIOR)
+        is_finite &= math.isfinite(priors[action])
+    known = trees.nodes[tree, leaf].guess
+    _back_up(trees.nodes[tree], leaf, known or min(max(value, -1.0), 1.0))
+    return is_finite
 
 
 @kernel
@@ -129,20 +177,25 @@ def conclude(trees: Trees, actions: np.ndarray, policies: np.ndarray, values: np
 
 
 @jitable
-def _root_action(trees: Trees, tree: int, considered: int) -> int:
+def _root_action(trees: Trees, tree: int, plan: Plan) -> int:
     """The contenders take turns. After each round, the better half goes on."""
     root = trees.roots[tree]
-    if root.turn == root.quota:
+    if root.contenders == 0 or _is_round_over(root, plan.simulations):
         among, keep = root.contenders, min(root.contenders, max(2, root.contenders // 2))
         if among == 0:
             for prior in trees.priors[tree, 0]:
-                among, keep = among + 1, min(considered, keep + int(prior > 0))
+                among, keep = among + 1, min(plan.considered, keep + int(prior > 0))
             root.rounds = max(1, bit_length(keep - 1))
         _rank(trees, tree, among, keep)
-        each = max(1, (trees.nodes.shape[1] - 1) // (root.rounds * keep))
-        root.contenders, root.turn, root.quota = keep, 0, each * keep
+        root.contenders, root.turn = keep, 0
     root.turn += 1
     return trees.ranking[tree, (root.turn - 1) % root.contenders]
+
+
+@inline
+def _is_round_over(root: Record, simulations: int) -> bool:
+    each = max(1, simulations // (root.rounds * root.contenders))
+    return root.turn >= each * root.contenders and root.turn % root.contenders == 0
 
 
 @jitable
@@ -218,13 +271,24 @@ def _step(rules: Any, trees: Trees, tree: int, index: int, action: int, rng: Rng
         found = nodes[found].sibling
     if found != NONE:
         return found
-    found, root.used = root.used, root.used + 1
-    state, child = trees.states[tree, found], nodes[found]
+    state = trees.states[tree, root.used]
     copy_record(state, trees.states[tree, index])
     rules.play(state, int(action), rng)
-    child.player, child.action, child.parent, child.child = state.player, action, index, NONE
-    child.sibling, nodes[index].child = nodes[index].child, found
+    found = _add_node(trees, tree, index, action)
+    nodes[found].sibling, nodes[index].child = nodes[index].child, found
     return found
+
+
+@inline
+def _add_node(trees: Trees, tree: int, parent: int, action: int) -> int:
+    """For the state that lies in the first unused place."""
+    root = trees.roots[tree]
+    node = trees.nodes[tree, root.used]
+    node.player, node.action, node.parent = trees.states[tree, root.used].player, action, parent
+    node.child = node.sibling = NONE
+    node.guess = node.total = node.visits = node.settled = False
+    root.used += 1
+    return root.used - 1
 
 
 @inline

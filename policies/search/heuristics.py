@@ -36,6 +36,10 @@ class Guide(Hooks):
         """Whether playing `action` uses up a unit of depth."""
         return True
 
+    def may_end_soon(self, rules: Any, state: Record) -> bool:
+        """False if no move wins at once, or lets the opponent: it spares a search the trials."""
+        return True
+
 
 @compiled
 class EveryMove(Guide):

@@ -10,16 +10,20 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor
 
 from ...common.errors import UsageError
 from ...envs.core.rectangles import symmetries_of
 from ...policies.networks.agent import entropies
+from ...policies.networks.inputs import as_inputs
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import STATE, Extras, Policy, Turn, with_random_moves
 from ...policies.search.guided import GuidedSearch
+from ...rollouts.drivers import driver_of
+from ...rollouts.replay_buffer import Arrays, ReplayBuffer
 from ...rollouts.rollout import Rollout, rollout
-from ...rollouts.transitions import Transitions
+from ...rollouts.transitions import Inputs, Transitions
 from ..learner import Learner
 from .descent import Adam, Metrics, descend, predict, require_memory_to_learn
 from .returns import lambda_returns
@@ -65,25 +69,53 @@ class AlphaZero(Learner):
         is_turned = settings.symmetries and game.symmetric and self.observation == "board"
         orders = symmetries_of(game) if is_turned else ()
         self._symmetries = [self.tensor(order, torch.int64) for order in orders]
+        self.buffer = None
+        if settings.buffer_size is not None:
+            seen, masks = driver_of(self.envs).observe(np.zeros(1, np.int64))
+            example = {"observations": seen, "masks": masks, "policies": masks, "returns": masks[0, :1]}
+            self.buffer = ReplayBuffer(settings.buffer_size, self._rows(example), "lower buffer_size")
 
     def collect(self, seeds: list[int] | None) -> Rollout:
         return rollout(self.envs, self._player, steps=self.settings.segment_steps, seed=seeds)
 
     def update(self, played: Rollout) -> dict[str, Any]:
         settings, steps = self.settings, self.transitions(played)
-        policies = steps.flat(played.extras["policies"])
-        returns = self.tensor(self._returns(played, steps))
+        fresh = {"observations": played.flat_observations, "masks": played.flat_masks}
+        fresh |= {"policies": played.extras["policies"][played.valid]}
+        fresh |= {"returns": self._returns(played, steps)}
+        if self.buffer is None:
+            return self._learn(steps, fresh, settings.epochs)
+        self.buffer.add(self._rows(fresh))
+        rows = self.buffer.draw_recent(settings.epochs * len(steps), settings.window, len(steps))
+        drawn = {name: self.buffer.take(name, rows) for name in fresh}
+        steps = Inputs(None, drawn["observations"], drawn["masks"], self.agent)
+        return self._learn(steps, drawn, 1) | {"train/buffer_rows": len(self.buffer)}
+
+    def _learn(self, steps: Inputs, targets: Arrays, epochs: int) -> dict[str, Any]:
+        settings = self.settings
+        policies, returns = self.tensor(targets["policies"]), self.tensor(targets["returns"])
 
         def loss(rows: Tensor) -> tuple[Tensor, Metrics]:
-            observations, masks, targets = self._turned(*steps.inputs(rows), policies[rows])
+            observations, masks, wanted = self._turned(*steps.inputs(rows), policies[rows])
             log_policy, values = self.agent(observations, masks)
-            policy_loss = -(targets * log_policy).sum(-1).mean()
+            policy_loss = -(wanted * log_policy).sum(-1).mean()
             value_loss = (values - returns[rows]).square().mean()
             metrics = {"loss/policy": policy_loss, "loss/value": value_loss}
             metrics["train/entropy"] = entropies(log_policy.detach()).mean()
             return policy_loss + settings.value_weight * value_loss, metrics
 
-        return descend(self, steps, loss, settings.epochs, settings.minibatch)
+        return descend(self, steps, loss, epochs, settings.minibatch)
+
+    def _rows(self, arrays: Arrays) -> Arrays:
+        """In the types that the buffer stores."""
+        space = self.envs.single_observation_space
+        seen = as_inputs(space, arrays["observations"], self.agent.architecture.shape)
+        return {
+            "observations": seen.astype(bool) if isinstance(space, spaces.MultiBinary) else seen,
+            "masks": arrays["masks"].view(bool),
+            "policies": arrays["policies"].astype(np.float16),
+            "returns": arrays["returns"].astype(np.float32),
+        }
 
     def _returns(self, played: Rollout, steps: Transitions) -> np.ndarray:
         results, done = np.zeros(played.valid.shape), played.terminated | played.truncated

@@ -48,7 +48,8 @@ class Reinforce(Learner):
         steps, done = self.transitions(played), played.terminated | played.truncated
         returns = discounted_returns(played.rewards, done, played.players, self.settings.gamma)
         if self.settings.baseline == "value":
-            baselines, metrics = self._predict_then_fit(steps, steps.flat(returns))
+            horizons = steps.flat(self._horizons(played))
+            baselines, metrics = self._predict_then_fit(steps, steps.flat(returns), horizons)
         else:
             baselines, metrics = self.tensor(self._mean_returns(played, returns, done)), {}
         advantages = steps.flat(returns) - baselines
@@ -103,19 +104,31 @@ class Reinforce(Learner):
         self.recent = np.concatenate([recent, np.stack([sums, counts], 1)])[-RECENT_EPISODES:]
         return recent[:, 0].sum() / max(recent[:, 1].sum(), 1)
 
-    def _predict_then_fit(self, steps: Transitions, returns: Tensor) -> tuple[Tensor, Metrics]:
+    def _horizons(self, played: Rollout) -> np.ndarray:
+        """What part of a steady stream of rewards can still come, at each step, before the cap."""
+        settings, times = self.settings, len(played.valid)
+        if not settings.time_aware or settings.episode_steps is None:
+            return np.ones(played.valid.shape)
+        left = max(settings.episode_steps, times) - np.indices(played.valid.shape, float)[0]
+        worths = left if settings.gamma == 1 else 1 - settings.gamma**left
+        return worths / worths[0]
+
+    def _predict_then_fit(
+        self, steps: Transitions, returns: Tensor, horizons: Tensor
+    ) -> tuple[Tensor, Metrics]:
         agent = self.agent
         with torch.no_grad():
             summaries = torch.cat([agent.summary(*chunk) for _, *chunk in steps.chunks()])
-            values = agent.values(summaries)
+            values = horizons * agent.values(summaries)
         if agent.architecture.own_critic:  # it may share the actor's weights, so it shares its step
             weight = 1 / (len(steps) * returns.square().mean().sqrt().clamp(min=1))
             for rows, *chunk in steps.chunks():
-                (weight * (agent(*chunk)[1] - returns[rows]).square().sum()).backward()
+                (weight * (horizons[rows] * agent(*chunk)[1] - returns[rows]).square().sum()).backward()
         else:
             # Steps are in time order, so a stride gives each minibatch some of every episode.
             for first in range(min(_VALUE_STEPS, len(returns))):
                 rows = slice(first, None, _VALUE_STEPS)
-                (agent.values(summaries[rows]) - returns[rows]).square().mean().backward()
+                errors = horizons[rows] * agent.values(summaries[rows]) - returns[rows]
+                errors.square().mean().backward()
                 self.adam.step("critic", self.settings.value_learning_rate)
         return values, {"loss/value": (values - returns).square().mean()}

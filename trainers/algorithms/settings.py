@@ -66,6 +66,7 @@ class ReinforceSettings(Settings):
     baseline: Literal["none", "episode", "recent", "value"] = option(
         "value", "what is subtracted from the returns"
     )
+    time_aware: bool = option(False, "the value baseline allows for the steps left before the cap")
     value_learning_rate: float = option(0.003, "Adam's rate for the critic", 0, 1e6)
     entropy_bonus: float = option(0.0, "weight of the policy's entropy in the objective", 0)
     gradient_variance: bool = option(False, "log the variance of the gradient's estimate")
@@ -132,6 +133,10 @@ class AlphaZeroSettings(SegmentSettings):
         1.3, "flattens the root's prior, so that no move is given up", 1, 1000
     )
     symmetries: bool = option(True, "turn and mirror the positions of a symmetric game")
+    buffer_size: int | None = option(
+        None, "positions kept to be learned again; none learns each segment alone", 1, 2**31 - 1
+    )
+    window: float = option(0.2, "the latest fraction of the run that is drawn from", 0, 1)
 
 
 class DqnSettings(Settings):

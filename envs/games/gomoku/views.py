@@ -1,4 +1,4 @@
-"""The observation of Gomoku."""
+"""The observations of Gomoku."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from ...jit.compiled import compiled
 from ...rendering import colours
 from ...rendering.sprites import LAMP, ROUND_STONE, SQUARE_STONE, Sprite
 from .rules import NO_CELL, GomokuRules
+from .threats import GomokuThreats
 
 # Each is a pair of planes: the observer's, then the opponent's.
 _STONES, _BLOCKS, _SKILLS = 0, 2, 4
@@ -48,4 +49,4 @@ class GomokuBoard(View):
                 planes[_SKILLS + side][:] = 1
 
 
-VIEWS = {"board": GomokuBoard()}
+VIEWS = {"board": GomokuBoard(), "threats": GomokuThreats()}

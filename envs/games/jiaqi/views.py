@@ -1,4 +1,4 @@
-"""The observation of jiaqi."""
+"""The observations of jiaqi."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from ...jit.primitives import BITS_AS_BYTES, store_word
 from ...rendering import colours
 from ...rendering.sprites import LAMP, ROUND_STONE, SQUARE_STONE, Sprite
 from .board import NUM_POINTS, SIDE
+from .points import JiaqiPoints
 from .rules import JiaqiRules, empty_points
 
 _OWN, _ENEMY, _EMPTY, _GIVING_WAY = _PLANES = range(4)
@@ -49,4 +50,4 @@ class JiaqiBoard(View):
             out[_GIVING_WAY] = 1
 
 
-VIEWS = {"board": JiaqiBoard()}
+VIEWS = {"board": JiaqiBoard(), "points": JiaqiPoints()}

@@ -91,6 +91,17 @@ class NearStones(Guide):
                 if rules.can_block(state) and _worth_blocking(rules, state, row, column):
                     mask[rules.width * rules.height + cell] = mask[cell]
 
+    def may_end_soon(self, rules: Any, state: Record) -> bool:
+        window = (1 << rules.connect) - 1
+        for player in range(2):
+            for line in range(NUM_LINES):
+                own, other = int(state.lines[player, line]), int(state.lines[1 - player, line])
+                while count_bits(own) >= rules.connect - 1:
+                    if count_bits(own & window) >= rules.connect - 1 and not other & window:
+                        return True
+                    own, other = own >> 1, other >> 1
+        return False
+
     def priority(self, rules: Any, state: Record, action: int) -> float:
         """Wins, then blocks, then cells that touch long runs, then those near the centre."""
         if action >= rules.width * rules.height:

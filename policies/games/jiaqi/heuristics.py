@@ -45,6 +45,9 @@ class CapturesFirst(Guide):
     def priority(self, rules: Any, state: Record, action: int) -> float:
         return float(count_bits(preview(state, action)[1]))
 
+    def may_end_soon(self, rules: Any, state: Record) -> bool:
+        return count_bits(empty_points(state)) <= 3
+
 
 @compiled
 class AttackAndThreat(Evaluation):

@@ -104,6 +104,9 @@ class Drill(Guide):
     def priority(self, rules: Any, state: Record, action: int) -> float:
         return promise(state, action // rules.width, action % rules.width)
 
+    def may_end_soon(self, rules: Any, state: Record) -> bool:
+        return state.attacking != 0 or state.turn == rules.turns  # a turn opens with no attack
+
     def completes_depth(self, rules: Any, root: Record, state: Record, action: int) -> bool:
         if next_living(state, state.player, state.actor + 1) >= 0:
             return False
