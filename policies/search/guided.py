@@ -41,7 +41,9 @@ class GuidedSearch(GenericSearch):
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
     temperature: float = option(1.0, "flattens the prior at the root", 1, 1000)
     noise: bool = option(False, "draw the action, as training does, instead of taking the best")
-    fills_budget: bool = option(False, "given nodes or seconds, use them all, whatever simulations is")
+    fills_budget: bool = option(
+        False, "given nodes or seconds, use them all, whatever simulations is"
+    )
 
     def guided_by(self, network: "NetworkPolicy") -> Self:
         vars(self).update(training_of(network), _network=network)
@@ -75,7 +77,9 @@ class GuidedSearch(GenericSearch):
             own = states.take(np.arange(first, min(first + size, len(states))))
             budget = Budget(self.nodes, self.seconds and self.seconds * len(own))
             is_alone = len(own) == 1
-            trees = self.memory(game, self._one_tree) if is_alone else Trees.of(game, len(own), most)
+            trees = (
+                self.memory(game, self._one_tree) if is_alone else Trees.of(game, len(own), most)
+            )
             self._grow(own, trees, rngs[first : first + size], budget)
             parts.append(_results(trees))
             self.effort.add(_effort(trees))
@@ -144,7 +148,9 @@ class GuidedSearch(GenericSearch):
             return True
         places = waiting * trees.states.shape[1] + trees.roots["leaf"][waiting]
         masks = np.empty((len(waiting), game.num_actions), np.int8)
-        seen = States(game, trees.states.reshape(-1)).observe(self.network.reads, places, masks=masks)
+        seen = States(game, trees.states.reshape(-1)).observe(
+            self.network.reads, places, masks=masks
+        )
         return gumbel.expand(trees, waiting, *self.network.evaluate(seen, masks))
 
 

@@ -72,8 +72,15 @@ class AlphaZero(Learner):
         self.buffer = None
         if settings.buffer_size is not None:
             seen, masks = driver_of(self.envs).observe(np.zeros(1, np.int64))
-            example = {"observations": seen, "masks": masks, "policies": masks, "returns": masks[0, :1]}
-            self.buffer = ReplayBuffer(settings.buffer_size, self._rows(example), "lower buffer_size")
+            example = {
+                "observations": seen,
+                "masks": masks,
+                "policies": masks,
+                "returns": masks[0, :1],
+            }
+            self.buffer = ReplayBuffer(
+                settings.buffer_size, self._rows(example), "lower buffer_size"
+            )
 
     def collect(self, seeds: list[int] | None) -> Rollout:
         return rollout(self.envs, self._player, steps=self.settings.segment_steps, seed=seeds)

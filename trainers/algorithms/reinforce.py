@@ -123,7 +123,9 @@ class Reinforce(Learner):
         if agent.architecture.own_critic:  # it may share the actor's weights, so it shares its step
             weight = 1 / (len(steps) * returns.square().mean().sqrt().clamp(min=1))
             for rows, *chunk in steps.chunks():
-                (weight * (horizons[rows] * agent(*chunk)[1] - returns[rows]).square().sum()).backward()
+                (
+                    weight * (horizons[rows] * agent(*chunk)[1] - returns[rows]).square().sum()
+                ).backward()
         else:
             # Steps are in time order, so a stride gives each minibatch some of every episode.
             for first in range(min(_VALUE_STEPS, len(returns))):

@@ -55,7 +55,9 @@ class GomokuThreats(RowPerAction):
                 for place in range(MARGIN):
                     row[place] = out[action - area, place]
             down, across = rules.locate(action - area * (action >= area))
-            row[MARGIN] = 1 + min(down, across, rules.height - 1 - down, rules.width - 1 - across, 5)
+            row[MARGIN] = 1 + min(
+                down, across, rules.height - 1 - down, rules.width - 1 - across, 5
+            )
             row[BLOCKS] = action >= area
             for place in range(2 * _KINDS):
                 row[TOTALS + place] = totals[place]
