@@ -1,4 +1,4 @@
-"""A classroom experiment: five textbook players on 7x7, and what MCTS costs as the board grows."""
+"""A classroom experiment: six textbook players on 7x7, and what MCTS costs as the board grows."""
 
 import argparse
 from statistics import median
@@ -11,11 +11,13 @@ from gridplay.policies.specs import prepared_policy
 from gridplay.scripts import arena
 
 PLAYERS = ("random", "greedy", "minimax", "alphabeta", "mcts")
+TACTICAL = "mcts:simulations=80,rollout=tactical"
 
 
-def mcts_milliseconds(size: int) -> float:
+def mcts_milliseconds(size: int, rollout: str) -> float:
     game = gridplay.make_game("gomoku", size=size)
-    policy, state = prepared_policy("mcts:simulations=200", game), game.new_state()
+    policy = prepared_policy(f"mcts:simulations=200,rollout={rollout}", game)
+    state = game.new_state()
     return 1000 * median(
         policy.analyze(state, make_rngs([seed])).effort.seconds for seed in range(101)
     )
@@ -25,7 +27,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", type=int, default=50, help="games a pair")
     games = parser.parse_args().games
-    result = gridplay.arena("gomoku", PLAYERS, games, env={"size": 7}, seconds=0.03)
+    result = gridplay.arena("gomoku", [*PLAYERS, TACTICAL], games, env={"size": 7}, seconds=0.03)
     arena.show(as_json(result))
     for each in result.policies:
         played = each.wins + each.draws + each.losses
@@ -39,7 +41,8 @@ def main() -> None:
 
     print("\n200 simulations from the empty board")
     for size in range(5, 16, 2):
-        print(f"{size}x{size}: {mcts_milliseconds(size):.2f} ms")
+        plain, tactical = (mcts_milliseconds(size, each) for each in ("random", "tactical"))
+        print(f"{size}x{size}: {plain:.2f} ms with random rollouts, {tactical:.2f} with tactical")
 
 
 if __name__ == "__main__":

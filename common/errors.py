@@ -20,6 +20,10 @@ class UsageError(ValueError):
         super().__init__("".join(map(_visible, " ".join(message.splitlines()))))
 
 
+class RulesError(UsageError):
+    """A fault in a game's own rules, for which no player is to blame."""
+
+
 def _visible(letter: str) -> str:
     return letter if letter.isprintable() or category(letter) == "Zs" else ascii(letter)[1:-1]
 
@@ -48,15 +52,20 @@ def is_users_code(module: str, file: str) -> bool:
     return not is_installed and module.partition(".")[0] != __name__.partition(".")[0]
 
 
+def users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The calls in a traceback that are in users' own files, the innermost last."""
+    return [
+        traceback.FrameSummary(frame.f_code.co_filename, line, frame.f_code.co_name)
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if is_users_code(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
+    ]
+
+
 def as_usage_error(error: Exception) -> UsageError | None:
     """One line for an error that a user can mend, such as their policy's; else `None`."""
     if isinstance(error, UsageError):
         return error
-    places = [
-        f"{frame.f_code.co_filename}, line {line}:"
-        for frame, line in traceback.walk_tb(error.__traceback__)
-        if is_users_code(frame.f_globals.get("__name__", ""), frame.f_code.co_filename)
-    ]
+    places = [f"{frame.filename}, line {frame.lineno}:" for frame in users_frames(error)]
     if not places and not isinstance(error, OSError | MemoryError):
         return None
     cause = " ".join([*places[-1:], *traceback.format_exception_only(error)])

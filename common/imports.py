@@ -2,16 +2,29 @@
 
 import re
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from .errors import UsageError
+from .errors import UsageError, users_frames
 from .options import parse_list, plain_values
 
 UNNAMED = "unnamed:"  # what a config holds in place of code that has no import path
+
+
+class BrokenCode(UsageError):
+    """A user's code was found, but it cannot be imported."""
+
+
+@contextmanager
+def importing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise BrokenCode(f"cannot import {name}: {type(error).__name__}: {error}") from error
 
 
 def import_users(name: str) -> Any:
@@ -20,9 +33,13 @@ def import_users(name: str) -> Any:
     if "" not in sys.path and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        return resolve_name(name)
-    except Exception as error:
-        raise UsageError(f"cannot import py:{name}: {type(error).__name__}: {error}") from error
+        with importing(f"py:{name}"):
+            return resolve_name(name)
+    except BrokenCode as broken:
+        cause = broken.__cause__
+        if isinstance(cause, ImportError | AttributeError | ValueError) and not users_frames(cause):
+            raise UsageError(str(broken)) from cause  # the name is at fault, and not the code
+        raise
 
 
 def has_scheme(spec: object, *schemes: str) -> bool:

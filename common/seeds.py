@@ -1,5 +1,8 @@
 """Game seeds from a user's seed: each purpose has its own stream, so none replays another's."""
 
+import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 import numpy as np
@@ -21,3 +24,16 @@ def game_seeds(seed: int, stream: Stream, count: int, *key: int) -> list[int]:
     """`count` seeds; asking for more gives the same ones first. `key` picks a substream."""
     sequence = np.random.SeedSequence(whole_number("seed", seed, 0), spawn_key=(stream, *key))
     return (sequence.generate_state(count, np.uint64) >> np.uint64(1)).tolist()
+
+
+@contextmanager
+def global_generators(seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for a user's policy, and put them back afterwards."""
+    pythons, numpys = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(random.getrandbits(32))  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(pythons)
+        np.random.set_state(numpys)  # noqa: NPY002

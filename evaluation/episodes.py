@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.intervals import Bounds
+from ..common.seeds import global_generators
 from ..common.workers.pool import Pool
 from ..common.workers.processes import Watch
 from ..envs.core.state import records_of
@@ -96,7 +97,7 @@ def _chunk_player(
 
     def play_chunk(seeds: list[int]) -> tuple[Played, dict[int, Replay]]:
         played, replays, reported_at = list[Episode](), dict[int, Replay](), time.monotonic()
-        with closing(make_envs(task, len(seeds))) as envs:
+        with closing(make_envs(task, len(seeds))) as envs, global_generators(seeds[0]):
             driver = driver_of(envs)
             game, writer = driver.game, ReplayWriter(driver) if names else None
             is_dealt = game is not None and game.chance

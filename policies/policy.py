@@ -10,12 +10,13 @@ import numpy as np
 from gymnasium import spaces
 
 from ..common.arrays import row_of
-from ..common.errors import UsageError
+from ..common.errors import RulesError, UsageError
 from ..common.options import Options
 from ..envs.core.batch import Batch, random_actions
 from ..envs.core.game import Game
 from ..envs.core.kernels import MOVER
 from ..envs.core.rng import checked_rngs
+from ..envs.core.rules import STUCK
 from ..envs.core.state import State, States, as_actions, records_of
 from ..envs.task import Task
 from .choice import best_actions, checked_masks
@@ -131,7 +132,12 @@ def ask(
             turn.inputs = states().take(rows)
         elif policy.reads != NOTHING:
             turn.inputs = states().observe(policy.reads, rows)
-    answer: Any = policy.act(turn)
+    try:
+        answer: Any = policy.act(turn)
+    except Exception as error:
+        if states is not None and not states().masks(rows).any(axis=1).all():
+            raise RulesError(STUCK) from error
+        raise
     has_extras = isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)
     actions, extras = answer if has_extras else (answer, {})
     return as_actions(actions, count), extras

@@ -1,4 +1,4 @@
-"""Policy specs: a name with options, a run folder, `py:module.name` or `engine:PATH`."""
+"""Policy specs: a name with options, a run folder, `py:module.name`, `agent:` or `engine:`."""
 
 import inspect
 import logging
@@ -14,6 +14,7 @@ from ..common.errors import UsageError
 from ..common.imports import has_scheme, import_path, imported, runs_code
 from ..envs.core.game import Game
 from . import registry, runs
+from .agent_files import AgentFile
 from .policy import FunctionPolicy, Policy, Wrapping, require_bare
 from .run_files import CHECKPOINT
 
@@ -92,6 +93,8 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
         if not isinstance(found := imported(spec), Policy) and not callable(found):
             raise UsageError(f"{spec} is neither a Policy nor a function")
         return resolve_policy(found, game)
+    if has_scheme(spec, "agent"):
+        return AgentFile(rest)
     if name == "engine":
         return registry.outside_engine(rest, game)
     if spec and name not in registry.policy_sources(game) and is_path(spec):
@@ -99,6 +102,8 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
     policy = registry.policy_class(name, game).build(registry.spec_options(rest), name)
     if game is not None and name == registry.PRETRAINED:
         return runs.load_pretrained(game.name, policy)
+    if has_scheme(evaluation := getattr(policy, "evaluation", None), "py"):
+        imported(evaluation)  # a fault shows now, and not at the first leaf
     if isinstance(policy, Wrapping):
         inner = getattr(policy, policy.wraps)
         if runs_code(inner):  # a file could hide it here

@@ -1,7 +1,6 @@
 """`gridplay arena`."""
 
 import argparse
-from collections import Counter
 from typing import Any
 
 from ..common.options import Typed, describe_options, parse_pairs
@@ -10,16 +9,18 @@ from ..evaluation.arena.tournament import ArenaInterrupted, ArenaSettings, arena
 from . import flags
 from .ui.console import print_saved, print_table, progress_display
 
+_SHOWN_PAIRS = 66  # those of twelve policies; the JSON and the page have all
 _PASSED_ON = ("openings", "seed", "workers", "ray", "trust", "out", "replays")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_game_argument(parser, "a two-player game")
-    parser.add_argument("policies", nargs="+", metavar="POLICY", help="two or more policy specs")
+    text = "two or more policy specs; a folder that is no run enters each of its .py files"
+    parser.add_argument("policies", nargs="+", metavar="POLICY", help=text)
     flags.add_flags(parser, ArenaSettings)
     text = "how many random moves begin a game, or `suite` for the shipped openings"
     parser.add_argument("--openings", type=Typed, metavar="N", help=text)
-    parser.add_argument("--out", metavar="DIR", help="a folder for the games, CSV, JSON and plot")
+    parser.add_argument("--out", metavar="DIR", help="a folder for the games, reports and logs")
     flags.add_replays_argument(parser)
     flags.add_env_argument(parser)
     flags.add_pool_arguments(parser)
@@ -46,15 +47,11 @@ def show(result: dict[str, Any]) -> None:
     columns = ("policy", ">W-D-L", ">Elo", ">nodes", ">cutoffs", ">sims", ">depth", ">ms")
     print_table(f"{title}; work is per move", columns, list(map(_standing_row, ranked)))
     heads = ("policy", "against", ">W-D-L", ">distinct", ">score", ">95% interval")
-    print_table("Pairs", heads, list(map(_pair_row, result["pairs"])))
-    names = [standing["name"] for standing in result["policies"]]
-    faults = Counter(
-        (names[game["seats"][game["result"] > 0]], game["reason"])
-        for game in result["games"]
-        if game["reason"]
-    )
-    for (name, reason), count in faults.most_common(10):
-        print(f"{name} forfeited {count:,}: {reason}")
+    if len(result["pairs"]) <= _SHOWN_PAIRS:
+        print_table("Pairs", heads, list(map(_pair_row, result["pairs"])))
+    for row in ranked:
+        if row["forfeits"]:
+            print(f"{row['name']} forfeited {row['forfeits']:,}: {row['fault']}")
     if paths := [game["replay"] for game in result["games"] if game["replay"]]:
         print_saved(paths)
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "plot": ("plot", "compare learning curves, with seeds as a mean and a band"),
     "watch": ("watch", "watch policies play, or a replay: in the terminal, a window or a GIF"),
     "play": ("play", "play a game yourself, in the terminal or a window"),
+    "check": ("check", "test a game's rules against the contract"),
     "suite": ("suite", "score policies on a game's proven positions"),
     "export": ("export", "write a run's network as ONNX, or a policy's play as a Minari data set"),
 }
@@ -94,5 +95,7 @@ def _run(argv: list[str]) -> None:
         print(json.dumps(result, default=str))
     else:
         command.show(result)
+    if result.get("fault"):
+        raise UsageError(result["fault"])
     if result.get("interrupted"):
         raise KeyboardInterrupt("These results are of the games that had finished.")

@@ -9,6 +9,7 @@ from ..common.errors import UsageError, unknown
 from ..common.files import user_path
 from ..common.options import parse_pairs, whole_number
 from ..common.reading import read_text_file
+from ..common.seeds import global_generators
 from ..envs.registry import GAMES, find_name, game_class
 from ..envs.rendering.drawing import PLAYER_NAMES
 from ..envs.task import Task
@@ -63,6 +64,7 @@ class Source(ExitStack):
     def start(self, seed: int, at: int = 0) -> LiveGame:
         """`seed` is for a new game, and `at` for a replay if the user has named no place."""
         args, replay = self._args, self.replay
+        self.enter_context(global_generators(seed))
         env = replay.game.as_dict() if replay else parse_pairs(args.env)
         task = shared_task(Task.of(self.name, env), self._policies)
         if replay is None:

@@ -28,9 +28,9 @@ NOUGHTS = "--env size=3 connect=3"
 
 
 @pytest.fixture(autouse=True)
-def student(monkeypatch):
+def student(monkeypatch, tmp_path):
     Path("judge.py").write_text(SOURCE)
-    monkeypatch.syspath_prepend(".")
+    monkeypatch.syspath_prepend(tmp_path)
     yield
     sys.modules.pop("judge", None)
 

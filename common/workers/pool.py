@@ -13,7 +13,7 @@ from ..limits import available_cores
 from ..options import Options, option
 from .processes import NOBODY, Done, LocalWorker, Lost, Progress, Setup, Watch, one_torch_thread
 
-_ATTEMPTS = 3
+ATTEMPTS = 3
 _WORKERS_A_GPU = 4  # by default, since each takes some hundred MB there before it holds a tensor
 
 OnProgress = Callable[[int, Any], None]
@@ -123,10 +123,10 @@ def _supervise(
                     yield index, message.result
                 elif isinstance(message, Lost):
                     deaths[index] += 1
-                    if not message.hung and deaths[index] < _ATTEMPTS:
+                    if not message.hung and deaths[index] < ATTEMPTS:
                         waiting.appendleft(index)
                     elif message.owner == NOBODY:
-                        raise UsageError(f"a worker {message.reason}, {_ATTEMPTS} times on one job")
+                        raise UsageError(f"a worker {message.reason}, {ATTEMPTS} times on one job")
                     else:
                         yield index, message
     finally:

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 
-from ...common.errors import UsageError
+from ...common.errors import RulesError, UsageError
 from ...common.limits import require_memory
 from ...common.options import Options, option, whole_number
 from ..jit.compiled import is_compiled
@@ -17,7 +17,7 @@ from . import kernels
 from .game import Game
 from .observations import NO_INFO, Info, masks_of, observations_of
 from .rng import make_rngs, split_rngs
-from .rules import FORFEIT, RUNNING
+from .rules import FORFEIT, RUNNING, STUCK
 from .state import States, as_actions, outside_action_space
 
 MAX_BYTES = 4 * 2**30
@@ -246,10 +246,13 @@ class Batch:
             if self.on_moves is not None:
                 self.on_moves(games, actions)
             return rewards
+        illegal = np.isnan(rewards)
+        running = games[illegal & (self.records["end"][games] == RUNNING)]
+        if not self.masks(running).any(axis=1).all():
+            raise RulesError(STUCK)
         for extreme in (actions.min(), actions.max()):
             if not 0 <= extreme < game.num_actions:
                 raise outside_action_space(int(extreme), game.num_actions)
-        illegal = np.isnan(rewards)
         if self.options.illegal == "raise":
             where = f" in env {games[illegal][0]}" if len(self.records) > 1 else ""
             raise UsageError(f"action {actions[illegal][0]} is illegal{where}; see action_mask")

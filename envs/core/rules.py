@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ...common.errors import RulesError
 from ..jit.compiled import Hooks, inline
 from ..rendering.sprites import Sprite
 from .rng import Rng, random_choice
@@ -24,6 +25,10 @@ Record = Any  # one element of an array of `Game.dtype`; its fields are attribut
 
 RUNNING = 0
 FORFEIT = 100
+STUCK = (
+    "the game's rules leave a position with no legal move and no ending: "
+    "`play` must set `end` there; `gridplay check` finds such a position"
+)
 
 
 @inline
@@ -71,7 +76,10 @@ class Rules(Hooks):
         """A uniform legal action in a running game. `scratch` is int8, an entry an action."""
         scratch[:] = 0
         self.write_mask(state, scratch)
-        return random_choice(rng, scratch)
+        action = random_choice(rng, scratch)
+        if not scratch[action]:
+            raise RulesError(STUCK)
+        return action
 
     def estimate(self, state: Record) -> float:
         """For the searches: how good a running game looks to the player to move, from -1 to 1."""

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ...common.errors import UsageError
+from ...common.errors import RulesError, UsageError
 from ..jit.threads import thread_pool
 from . import kernels
 from .observations import NO_MASKS, masks_of, observations_of
 from .positions import write_text
 from .rng import checked_rngs, make_rngs
-from .rules import RUNNING, Record, utility
+from .rules import RUNNING, STUCK, Record, utility
 
 if TYPE_CHECKING:
     from .game import Game
@@ -139,7 +139,11 @@ class State:
         return int(utility(self._record, _checked_player(self.game, player)))
 
     def legal_actions(self) -> list[int]:
-        return [] if self.terminal else self._batch.masks()[0].nonzero()[0].tolist()
+        if self.terminal:
+            return []
+        if not (actions := self._batch.masks()[0].nonzero()[0].tolist()):
+            raise RulesError(STUCK)
+        return actions
 
     def observe(self, kind: str = "board", player: int | None = None) -> np.ndarray:
         observers = None if player is None else np.array([_checked_player(self.game, player)])

@@ -1,28 +1,35 @@
 """One refereed game between two policies, and the openings that such games start from."""
 
-import time
 from collections.abc import Iterator, Sequence
-from copy import copy
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from ...common.errors import UsageError
-from ...common.workers.processes import Lost, Watch
+from ...common.errors import RulesError, UsageError
+from ...common.limits import available_cores, machine_bytes
+from ...common.workers.pool import ATTEMPTS
+from ...common.workers.processes import Watch
 from ...envs.core.batch import random_actions
 from ...envs.core.game import Game
 from ...envs.core.rng import make_rngs
+from ...envs.core.rules import STUCK
 from ...envs.core.state import State
 from ...envs.task import Task
-from ...policies.policy import Policy, Turn, ask
-from ...policies.search.base import Effort, Search
+from ...policies.policy import Policy, Turn
+from ...policies.search.base import Effort
 from ...policies.search.heuristics import candidate_mask, heuristics_for
 from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
+from .entrants import Entrant
+from .forfeits import Forfeit
+from .players import Guest, Player
 
+NEITHER_BEGAN = "neither could begin the game"
 _OPENING_TRIES = 20
+_MAX_GUESTS, _GUEST_BYTES = 50, 350e6  # that one worker keeps running; one may import torch
 
 
 @dataclass
@@ -39,76 +46,117 @@ class Match:
     replay: str | None = None  # its file, if one was asked for
     efforts: tuple[Effort, Effort] = field(default_factory=lambda: (Effort(), Effort()))
     seconds: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))  # a move
+    traceback: str = ""  # of the forfeit
+    position: str = ""  # in which it happened
+    logs: tuple[str, str] = ("", "")  # what each printed; emptied once an arena has written it
 
-    def forfeited(self, fault: Lost) -> "Match":
-        self.result, self.reason = 2 * fault.owner - 1, fault.reason
+    @property
+    def forfeiters(self) -> tuple[int, ...]:
+        """The players who forfeited. If neither could begin, both lose, and the result is 0."""
+        return () if not self.reason else (int(self.result > 0),) if self.result else (0, 1)
+
+    def forfeited(self, player: int, reason: str, traceback: str = "") -> "Match":
+        self.result, self.reason, self.traceback = 2 * player - 1, reason, traceback
         return self
 
 
 class Referee:
-    """Plays games one at a time, through the shared loop."""
+    """Plays games one at a time, through the shared loop.
 
-    def __init__(self, task: Task, policies: Sequence[Policy], watch: Watch) -> None:
+    With a `timeout`, each user's policy has a process of its own.
+    """
+
+    def __init__(
+        self, task: Task, entrants: Sequence[Entrant], timeout: float | None, watch: Watch
+    ) -> None:
         self._driver = driver_of(make_envs(task, 1))
-        self._policies, self._watch = policies, watch
-        for policy in policies:
-            policy.prepare(self._driver.game)
-
-    def __call__(self, match: Match) -> Match:
-        driver, opening = self._driver, iter(match.actions.copy())
-        seats = [
-            _Seat(self._policies[entrant], seat, match, opening, self._watch)
-            for seat, entrant in enumerate(match.seats)
+        self._entrants, self._watch, game = entrants, watch, self._driver.batches[0].game
+        self._players = [
+            Guest(each.policy, game, timeout)
+            if each.is_guest and timeout
+            else Player(each.policy, game)
+            for each in entrants
         ]
-        driver.reset([match.seed])
-        try:
-            *_, last = play(driver, seats, episodes=1)
-        except _Fault as fault:
-            return match.forfeited(Lost(*fault.args))
-        match.result, match.end = int(last.episodes[0].score), last.episodes[0].end
+        self._recent: list[Guest] = []
+        for entrant, player in zip(entrants, self._players, strict=True):
+            if not entrant.is_guest:
+                player.prepare()
+
+    def __call__(self, given: Match) -> Match:
+        self._make_room(given)
+        for _ in range(ATTEMPTS):  # the system may have killed a guest's process
+            match = deepcopy(given)
+            forfeits = self._play(match)
+            first, second = (self._players[entrant].output() for entrant in match.seats)
+            if not any(forfeit.has_crashed for forfeit in forfeits.values()):
+                break
+        match.logs = first, second
+        for player, forfeit in forfeits.items():
+            match.forfeited(player, forfeit.reason, forfeit.trace)
+        if len(forfeits) == 2:
+            match.result, match.reason, match.traceback = 0, NEITHER_BEGAN, ""
         return match
 
+    def _play(self, match: Match) -> dict[int, Forfeit]:
+        """The forfeits, by player."""
+        opening, seats, forfeits = iter(match.actions.copy()), list[_Seat](), dict[int, Forfeit]()
+        self._driver.reset([match.seed])
+        for number, entrant in enumerate(match.seats):
+            try:
+                if (broken := self._entrants[entrant].forfeit) is not None:
+                    raise Forfeit(broken.reason, broken.trace)
+                seats.append(_Seat(self._players[entrant], number, match, opening, self._watch))
+            except Forfeit as forfeit:
+                forfeits[number] = forfeit
+        if forfeits:
+            return forfeits
+        try:
+            *_, last = play(self._driver, seats, episodes=1)
+        except Forfeit as forfeit:
+            state = self._driver.states()[0]
+            match.position = state.to_text()
+            return {state.player: forfeit}
+        match.result, match.end = int(last.episodes[0].score), last.episodes[0].end
+        return {}
 
-class _Fault(Exception):
-    """Its arguments are the seat that loses, and why."""
+    def _make_room(self, match: Match) -> None:
+        """Stop the guests that have waited longest, if memory might not hold them all."""
+        for guest in (self._players[entrant] for entrant in match.seats):
+            if isinstance(guest, Guest):
+                self._recent = [*(each for each in self._recent if each is not guest), guest]
+        room = min(_MAX_GUESTS, machine_bytes() / available_cores() / _GUEST_BYTES)
+        while len(self._recent) > max(2, room):
+            self._recent.pop(0).close()
 
 
 class _Seat(Policy):
-    """Plays its moves of the opening, and then holds a policy to the rules and counts its work."""
+    """Plays its moves of the opening, and then holds a player to the rules and counts its work."""
 
     def __init__(
-        self, policy: Policy, seat: int, match: Match, opening: Iterator[int], watch: Watch
+        self, player: Player, number: int, match: Match, opening: Iterator[int], watch: Watch
     ) -> None:
-        self.reads, self._policy, self._opening = policy.reads, policy, opening
-        self._seat, self._match, self._watch = seat, match, watch
-
-    def reset(self, games: np.ndarray) -> None:
-        self._guarded(self._policy.reset, games)
+        self._player, self._number, self._match = player, number, match
+        self._opening, self._watch = opening, watch
+        self.reads = self._watched(player.begin)
 
     def act(self, turn: Turn) -> np.ndarray:
-        match, policy = self._match, self._policy
         if (scripted := next(self._opening, None)) is not None:
             return np.array([scripted])
-        before = copy(policy.effort) if isinstance(policy, Search) else Effort()
-        mask, started = turn.masks[0].copy(), time.perf_counter()
-        actions = self._guarded(ask, policy, turn)[0]
-        seconds = time.perf_counter() - started
-        effort = policy.effort.since(before) if isinstance(policy, Search) else Effort(decisions=1)
-        effort.seconds = seconds
-        match.efforts[self._seat].add(effort)
-        match.seconds[self._seat].append(seconds)
-        if not (0 <= actions[0] < len(mask) and mask[actions[0]]):
-            raise _Fault(self._seat, f"played the illegal action {actions[0]}")
-        match.actions.append(int(actions[0]))
-        return actions
+        if not (mask := turn.masks[0].copy()).any():
+            raise RulesError(STUCK)
+        match, (action, effort) = self._match, self._watched(self._player.decide, turn)
+        match.efforts[self._number].add(effort)
+        match.seconds[self._number].append(effort.seconds)
+        if not (0 <= action < len(mask) and mask[action]):
+            raise Forfeit(f"played the illegal action {action}")
+        match.actions.append(action)
+        return np.array([action])
 
-    def _guarded(self, function: Any, *args: Any) -> Any:
-        self._watch.start(self._seat)
+    def _watched(self, function: Any, *arguments: Any) -> Any:
+        if not isinstance(self._player, Guest):  # which keeps its own time
+            self._watch.start(self._number)
         try:
-            return function(*args)
-        except (Exception, SystemExit) as error:
-            reason = " ".join(f"raised {type(error).__name__}: {error}".split())
-            raise _Fault(self._seat, reason[:300]) from error
+            return function(*arguments)
         finally:
             self._watch.stop()
 

@@ -1,4 +1,4 @@
-"""An arena's folder: `games.csv` as games finish, then the standings, the JSON and the plot."""
+"""An arena's folder: `games.csv` and the logs as games finish, then the reports."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +12,8 @@ from ...common.files import append_csv, write_atomically, write_csv
 from ...common.folders import Contents, claimed, keep
 from ...common.options import describe_options
 from ...envs.rendering.colours import BLUE
+from .entrants import Entrant
+from .logs import Logs
 from .matches import Match
 from .standings import ArenaResult
 
@@ -24,27 +26,30 @@ _FILES = _GAMES, _RESULTS, _STANDINGS, _PLOT = (
 )
 ARENA = Contents("an arena", "playing", _FILES)
 _LOGGED_FIELDS = ("result", "end", "reason", "seed", "opening_moves")  # of a `Match`
+_UNSAVED = ("efforts", "seconds", "logs")
+_MARKS = ("rank", "points", "score", "fault")  # the last columns of the standings
 
 
 def as_json(result: ArenaResult) -> dict[str, Any]:
     """Everything but the time and work of single games."""
     games = [
-        {key: value for key, value in vars(match).items() if key not in ("efforts", "seconds")}
+        {key: value for key, value in vars(match).items() if key not in _UNSAVED}
         for match in result.games
     ]
     return {"format": FORMAT_VERSION, **asdict(replace(result, games=[])), "games": games}
 
 
 @contextmanager
-def game_log(folder: Path, names: Sequence[str]) -> Iterator[Callable[[Match], None]]:
+def game_log(folder: Path, entrants: Sequence[Entrant]) -> Iterator[Callable[[int, Match], None]]:
     """Each game reaches the disk as it finishes, so that even a killed arena keeps its games."""
-    path = folder / _GAMES
+    path, names, logs = folder / _GAMES, [each.name for each in entrants], Logs(folder, entrants)
 
-    def log(match: Match) -> None:
+    def log(index: int, match: Match) -> None:
         players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
         fields = (getattr(match, name) for name in _LOGGED_FIELDS)
         keep(folder)
         append_csv(path, (*players, *fields, actions))
+        logs.add(index, match)
 
     with claimed(folder, ARENA):
         write_csv(path, [("player_0", "player_1", *_LOGGED_FIELDS, "actions")])
@@ -57,6 +62,7 @@ def save_reports(result: ArenaResult, folder: Path) -> None:
     rows = [asdict(standing) for standing in result.policies]
     for row in rows:
         row["elo_low"], row["elo_high"] = row.pop("elo_ci95")
+        row.update({name: row.pop(name) for name in _MARKS})
     write_csv(folder / _STANDINGS, [rows[0].keys(), *(row.values() for row in rows)])
     _plot(result, folder / _PLOT)
 

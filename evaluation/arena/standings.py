@@ -1,6 +1,7 @@
 """An arena's results, added up and rated."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -11,8 +12,10 @@ import numpy as np
 from ...common.intervals import Z95, score_interval
 from ...envs.core.game import Game
 from ...policies.search.base import Effort
+from .entrants import Entrant
 from .matches import Match
 
+_LOSS = 2
 _ELO = 400 / math.log(10)
 
 
@@ -31,6 +34,10 @@ class Standing:
     simulations_per_move: float
     depth_per_move: float
     ms_per_move: float
+    rank: int  # by points; equals share one
+    points: float  # a win is 1, and a draw a half
+    score: float  # the points, as a fraction of the games
+    fault: str  # the commonest reason for its forfeits
 
 
 @dataclass(frozen=True)
@@ -59,25 +66,34 @@ class ArenaResult:
 
 
 def add_up(
-    game: Game, env: dict[str, Any], names: Sequence[str], games: list[Match], interrupted: bool
+    game: Game,
+    env: dict[str, Any],
+    entrants: Sequence[Entrant],
+    games: list[Match],
+    interrupted: bool,
 ) -> ArenaResult:
-    count = len(names)
+    count, names = len(entrants), [each.name for each in entrants]
     outcomes = np.zeros((count, count, 3), int)  # [i, j]: i's wins, draws and losses against j
-    efforts, forfeits = [Effort() for _ in names], [0] * count
+    efforts, faults = [Effort() for _ in names], [Counter[str]() for _ in names]
+    points = np.zeros((count, count))  # for the ratings, to which a loss by both is a draw
     for match in games:
         first, second = match.seats
-        outcomes[first, second, 1 - match.result] += 1
-        outcomes[second, first, 1 + match.result] += 1
-        forfeits[second if match.result > 0 else first] += bool(match.reason)
+        for player, (own, other) in enumerate([(first, second), (second, first)]):
+            result = match.result * (1 - 2 * player)
+            points[own, other] += (1 + result) / 2
+            outcomes[own, other, _LOSS if player in match.forfeiters else 1 - result] += 1
+            if player in match.forfeiters:
+                faults[own][(entrants[own].forfeit or match).reason] += 1
         for entrant, effort in zip(match.seats, match.efforts, strict=True):
             efforts[entrant].add(effort)
     distinct = np.zeros((count, count), int)
     for (i, j), _ in {(tuple(sorted(match.seats)), _identity(game, match)) for match in games}:
         distinct[i, j] = distinct[j, i] = distinct[i, j] + 1
     weights = distinct / outcomes.sum(axis=2).clip(min=1)
-    elos, errors = elo_ratings(outcomes @ np.array([1, 0.5, 0]) * weights)
-    records = np.column_stack([outcomes.sum(axis=1), forfeits]).tolist()
-    standings = list(map(_standing, names, records, elos.tolist(), errors.tolist(), efforts))
+    ratings, records = zip(*elo_ratings(points * weights), strict=True), outcomes.sum(axis=1)
+    earned = records @ np.array([1, 0.5, 0])
+    ranks = (1 + (earned > earned[:, None]).sum(axis=1)).tolist()
+    standings = list(map(_standing, names, ranks, records.tolist(), faults, ratings, efforts))
     pairs = [
         _pair(names[i], names[j], int(distinct[i, j]), *outcomes[i, j].tolist())
         for i, j in combinations(range(count), 2)
@@ -92,13 +108,20 @@ def _identity(game: Game, match: Match) -> tuple[int, ...]:
 
 
 def _standing(
-    name: str, record: tuple[int, int, int, int], elo: float, error: float, effort: Effort
+    name: str,
+    rank: int,
+    record: tuple[int, int, int],
+    faults: Counter[str],
+    rating: tuple[float, float],
+    effort: Effort,
 ) -> Standing:
-    """`record` is the wins, draws, losses and forfeits."""
-    moves = max(effort.decisions, 1)
+    """`record` is the wins, draws and losses, and `rating` the Elo and its standard error."""
+    moves, points = max(effort.decisions, 1), record[0] + record[1] / 2
+    elo, error = map(float, rating)
     return Standing(
         name,
         *record,
+        forfeits=faults.total(),
         elo=elo,
         elo_ci95=(elo - Z95 * error, elo + Z95 * error),
         nodes_per_move=effort.nodes / moves,
@@ -107,6 +130,10 @@ def _standing(
         simulations_per_move=effort.simulations / moves,
         depth_per_move=effort.depth / moves,
         ms_per_move=1000 * effort.seconds / moves,
+        rank=rank,
+        points=points,
+        score=points / max(sum(record), 1),
+        fault=max(faults, key=faults.__getitem__, default=""),
     )
 
 

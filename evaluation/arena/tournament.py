@@ -17,13 +17,16 @@ from ...common.workers.processes import Lost
 from ...envs.core.game import Game
 from ...envs.registry import game_class
 from ...envs.task import Task
-from ...policies.specs import PolicyLike, name_of, resolve_policy, warn_of_hidden_run
+from ...policies.policy import Policy
+from ...policies.specs import PolicyLike, resolve_policy
 from ...rollouts.environments import warm_up
 from ..replays.format import Replay, ReplayFolder, Result
 from ..suite import load_suite
 from ..tasks import capped, shared_task
 from . import reports
+from .entrants import IMPORT_SECONDS, admit, named_entries
 from .matches import Match, Referee, checked_opening, random_openings
+from .players import warm_up_states
 from .standings import ArenaResult, add_up
 
 Openings = int | str | Sequence[Sequence[int]] | None
@@ -31,6 +34,7 @@ Openings = int | str | Sequence[Sequence[int]] | None
 MAX_GAMES = 1_000_000
 MAX_POLICIES = 100
 DEFAULT_TIMEOUT = 60.0
+_LEAST_TIMEOUT, _LEAST_OWN_TIMEOUT = 0.25, 5.0  # a busy machine may hold any process up
 
 
 class ArenaSettings(Options):
@@ -38,12 +42,15 @@ class ArenaSettings(Options):
     seconds: float | None = option(None, "every search's time for a move", 0.0001, 1e6)
     nodes: int | None = option(None, "every search's nodes for a move", 1, 2**62)
     timeout: float | None = option(
-        None, "seconds after which a move counts as hung (default 60, or 10 x --seconds)", 0.01, 1e9
+        None,
+        "seconds after which a move forfeits (default 60, or 10 x --seconds: "
+        f"at least {_LEAST_TIMEOUT}, and for gridplay's own policies {_LEAST_OWN_TIMEOUT:g})",
+        0.01,
+        1e9,
     )
 
-    @property
-    def hang_seconds(self) -> float:
-        return self.timeout or (max(5.0, 10 * self.seconds) if self.seconds else DEFAULT_TIMEOUT)
+    def timeout_over(self, least: float) -> float:
+        return self.timeout or (max(least, 10 * self.seconds) if self.seconds else DEFAULT_TIMEOUT)
 
 
 class ArenaInterrupted(KeyboardInterrupt):
@@ -76,7 +83,8 @@ def arena(
 
     `openings` is a number of random moves, `"suite"`, or lists of actions. `out` is a folder for
     the reports, and `replays` one for the games. A policy that raises, hangs or plays illegally
-    loses that game.
+    loses that game, and one that cannot be imported loses them all. A folder that is no run enters
+    each of its Python files as an `agent:`.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
@@ -88,20 +96,19 @@ def arena(
     kind = task.native or game_class(task.label)
     if kind.players != 2:
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
-    if isinstance(policies, str) or not 2 <= len(policies) <= MAX_POLICIES:
+    entries = named_entries([policies] if isinstance(policies, str | Path) else policies, kind)
+    if not 2 <= len(entries) <= MAX_POLICIES:
         raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
-    pairs = list(combinations(range(len(policies)), 2))
+    pairs = list(combinations(range(len(entries)), 2))
     if (total := settings.games * len(pairs)) > MAX_GAMES:
         raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
-    names = [name_of(policy) for policy in policies]
-    for policy in policies:
-        warn_of_hidden_run(policy, kind)
-    entrants = [
-        resolve_policy(policy, kind, trust).with_budget(settings.nodes, settings.seconds)
-        for policy in policies
-    ]
-    task = shared_task(task, entrants)
-    options, task = task.options, warm_up(capped(task).with_options(opponent=None), entrants)
+    make, patience = partial(_budgeted, kind, trust, settings), settings.timeout or 0
+    entrants = [admit(*entry, make, pool, max(IMPORT_SECONDS, patience)) for entry in entries]
+    names, seated = [each.name for each in entrants], [each.policy for each in entrants]
+    task = shared_task(task, seated)
+    options, task = task.options, warm_up(capped(task).with_options(opponent=None), seated)
+    if any(each.is_guest for each in entrants):
+        warm_up_states(task.source)
     seeds = game_seeds(seed, Stream.ARENA, (settings.games + 1) // 2)
     starts, more_starts = list[tuple[int, ...]](), _starts(task.source, openings, seeds)
 
@@ -117,18 +124,22 @@ def arena(
     interrupted = False
     with ExitStack() as stack:
         folder = None if replays is None else ReplayFolder(replays, kind.name)
-        log = None if out is None else stack.enter_context(reports.game_log(out, names))
-        for entrant in entrants:
-            stack.callback(entrant.close)
-        setup = partial(Referee, task, entrants)
-        results = pool.run(setup, match_at, total, timeout=settings.hang_seconds)
+        log = None if out is None else stack.enter_context(reports.game_log(out, entrants))
+        for policy in seated:
+            stack.callback(policy.close)
+        guests_timeout = None if pool.workers == 0 else settings.timeout_over(_LEAST_TIMEOUT)
+        setup = partial(Referee, task, entrants, guests_timeout)
+        own_timeout = settings.timeout_over(_LEAST_OWN_TIMEOUT)
+        results = pool.run(setup, match_at, total, timeout=own_timeout)
         try:
-            for index, outcome in results:
-                match = match_at(index).forfeited(outcome) if isinstance(outcome, Lost) else outcome
+            for index, match in results:
+                if isinstance(match, Lost):
+                    match = match_at(index).forfeited(match.owner, match.reason)
                 finished[index] = match
                 if log is not None:
-                    log(match)
-                if folder is not None:
+                    log(index, match)
+                match.logs = ("", "")
+                if folder is not None and len(match.forfeiters) < 2:
                     match.replay = folder.save(_as_replay(match, task.source, names), index)
                 if on_game is not None:
                     on_game(match, len(finished), total)
@@ -137,12 +148,16 @@ def arena(
         finally:
             results.close()
         matches = [finished[index] for index in sorted(finished)]
-        result = add_up(task.source, plain_values(options), names, matches, interrupted)
+        result = add_up(task.source, plain_values(options), entrants, matches, interrupted)
         if out is not None:
             reports.save_reports(result, out)
     if interrupted:
         raise ArenaInterrupted(result)
     return result
+
+
+def _budgeted(kind: type[Game], trust: bool, limits: ArenaSettings, source: PolicyLike) -> Policy:
+    return resolve_policy(source, kind, trust).with_budget(limits.nodes, limits.seconds)
 
 
 def _as_replay(match: Match, game: Game, names: Sequence[str]) -> Replay:

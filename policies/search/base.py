@@ -15,11 +15,12 @@ from ...common.options import Options, option
 from ...envs.core.game import Game
 from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
+from ...envs.jit.callbacks import raise_deferred
 from ...envs.jit.compiled import is_compiled
 from ...envs.jit.threads import MAX_THREADS, map_on_threads, stop_if_abandoned, thread_count
 from ..policy import STATE, Policy, Turn, running_games
 from .evaluations import Evaluation
-from .own_evaluations import find_evaluation
+from .own_evaluations import StateFunction, find_evaluation
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
@@ -96,7 +97,9 @@ class Budget:
         """
         while True:
             started = time.perf_counter()
-            if advance(self._allowance):
+            has_finished = advance(self._allowance)
+            raise_deferred()
+            if has_finished:
                 return True
             now = time.perf_counter()
             if now >= self._deadline or nodes_used() >= self.nodes:
@@ -184,7 +187,8 @@ class GenericSearch(Search):
         """Found once. A user's function then travels to the workers with the policy."""
         if (game, name) not in self._evaluations:
             self._evaluations[game, name] = find_evaluation(game, name)
-        return self._evaluations[game, name]
+        found = self._evaluations[game, name]
+        return self.memory(game, found.bound) if isinstance(found, StateFunction) else found
 
     @cached_property
     def _evaluations(self) -> dict[tuple[Game, str | None], Evaluation]:

@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...common.errors import RulesError
 from ...envs.core.game import Game
-from ...envs.core.rng import Rng, random_below
-from ...envs.core.rules import RUNNING, Record, utility
+from ...envs.core.rng import Rng, count_marked, random_below
+from ...envs.core.rules import RUNNING, STUCK, Record, utility
 from ...envs.core.state import State
 from ...envs.jit.compiled import Hooks, compiled, inline, jitable
 from ...envs.jit.primitives import copy_record
@@ -99,6 +100,8 @@ def count_wins(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
     wins = 0
     scratch.mask[:] = 0
     rules.write_mask(state, scratch.mask)
+    if count_marked(scratch.mask) == 0:
+        raise RulesError(STUCK)
     for action in range(len(scratch.mask)):
         if scratch.mask[action]:
             scratch.mask[action] = wins_at_once(rules, state, action, rng, scratch)

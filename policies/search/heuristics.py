@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ...common.errors import unknown
+from ...common.errors import RulesError, unknown
 from ...envs.core.game import Game
 from ...envs.core.rng import count_marked
-from ...envs.core.rules import Record
+from ...envs.core.rules import STUCK, Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import Hooks, compiled, inline, kernel
 from ..registry import declared_in
@@ -91,4 +91,7 @@ def mark_candidates(
         guide.write_candidates(rules, root, state, mask)
     if every_move or count_marked(mask) == 0:
         rules.write_mask(state, mask)
-    return count_marked(mask)
+    count = count_marked(mask)
+    if count == 0:
+        raise RulesError(STUCK)
+    return count

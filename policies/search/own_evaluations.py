@@ -5,26 +5,49 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ...common.errors import UsageError
 from ...common.imports import has_scheme, imported
 from ...envs.core.game import Game
 from ...envs.core.rng import Rng
 from ...envs.core.rules import Record
-from ...envs.core.state import State, unchecked_state
+from ...envs.core.state import State, States
+from ...envs.jit.callbacks import Callback, call_back
+from ...envs.jit.compiled import compiled
+from ...envs.jit.primitives import copy_record
 from .evaluations import Evaluation, Scratch
 from .heuristics import heuristics_for
 
 
-@dataclass
-class StateFunction(Evaluation):
-    """A function of a `State`. It is plain Python, so the search around it is interpreted."""
+@compiled
+class InPython(Evaluation):
+    """Hands each leaf to Python, so that the search around it stays compiled."""
 
-    game: Game
+    leaf: np.ndarray  # one record
+    address: int
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        copy_record(self.leaf[0], state)
+        return call_back(self.address)
+
+
+@dataclass(eq=False)
+class StateFunction(Evaluation):
+    """A function of a `State`. Kernels get it `bound`, anew in each thread and process."""
+
     function: Callable[[State], Any]
     name: str
 
-    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        value = self.function(unchecked_state(self.game, state))
+    def bound(self, game: Game) -> Evaluation:
+        leaf = np.zeros(1, game.dtype)
+        callback = Callback(lambda: self._checked(States(game, leaf)[0]))
+        evaluation = InPython(leaf, callback.address)
+        vars(evaluation)["callback"] = callback  # which must live as long as its address is used
+        return evaluation
+
+    def _checked(self, state: State) -> float:
+        value = self.function(state)
         if not isinstance(value, Real) or not -1 <= float(value) <= 1:
             raise UsageError(
                 f"{self.name} gave {value!r:.40}, but an evaluation is a number from -1 to 1 for "
@@ -39,4 +62,4 @@ def find_evaluation(game: Game, name: str | None) -> Evaluation:
         return heuristics_for(game).evaluation(name)
     if not callable(function := imported(name)):
         raise UsageError(f"{name} is no function of a State")
-    return StateFunction(game, function, name)
+    return StateFunction(function, name)

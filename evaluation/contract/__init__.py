@@ -1,0 +1,1 @@
+"""`check`: holds any game to the contract, over random games."""
