@@ -1,10 +1,12 @@
 """`pbrain-gridplay`: Gomoku's `expert` as a Gomocup engine, on standard input and output."""
 
+import gc
 import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import cycle
 
 import numpy as np
 
@@ -16,12 +18,15 @@ from ..envs.games.gomoku.rules import MAX_CELLS
 from ..policies.games.gomoku import protocol
 from ..policies.games.gomoku.expert import Expert
 from ..policies.games.gomoku.protocol import OTHER, OWN
-from ..policies.search.base import Budget
+from ..policies.games.gomoku.swap2 import even_opening
+from ..policies.search.base import Analysis, Budget
 
 DEFAULT_TURN_MS = 1000
 SAFE_FRACTION, SAFE_MS = 0.95, 10  # of a turn's time; the rest is for pipes and the scheduler
 MOVES_TO_GO = 15  # a move takes at most this part of the match's remaining time
 BASE_MEGABYTES, TABLE_MEGABYTES = 250, 64  # Python and Numba; the table, if there is room
+
+_RULE_NAMES = {number: name for name, number in protocol.RULES.items()}
 
 
 class Brain:
@@ -44,12 +49,14 @@ class Brain:
             "BEGIN": lambda _: self._move(),
             "TURN": self._turn,
             "BOARD": self._board,
+            "SWAP2BOARD": self._swap2,
             "TAKEBACK": self._take_back,
             "INFO": self._note,
             "ABOUT": lambda _: f'name="gridplay", version="{__version__}"',
         }
+        unanswered = 0.0  # a move's time includes that of the INFO before it
         for line in self._lines:
-            self._asked_at = time.perf_counter()
+            self._asked_at = time.perf_counter() - unanswered
             name, rest = _first_word(line)
             if name.upper() == "END":
                 return
@@ -58,6 +65,7 @@ class Brain:
                 answer = command(rest) if command else f"UNKNOWN command {name!a:.40}"
             except UsageError as error:
                 answer = f"ERROR {error}"
+            unanswered = 0.0 if answer else time.perf_counter() - self._asked_at
             if answer:
                 yield answer
 
@@ -76,24 +84,29 @@ class Brain:
 
     def _set_up(self, width: int, height: int) -> None:
         """Compile and allocate now, for the rule and the memory limit that are known so far."""
-        rule = "exact" if self._info["rule"] == protocol.RULES["exact"] else "freestyle"
+        rule = _RULE_NAMES.get(self._info["rule"], "freestyle")
         game = Gomoku.build({"width": width, "height": height, "rule": rule}, "gomoku")
-        limit = self._info["max_memory"]
-        room = max(limit // 2**20 - BASE_MEGABYTES, 1) if limit else TABLE_MEGABYTES
-        megabytes = min(room, TABLE_MEGABYTES)
+        megabytes = max(self._table_megabytes(), 1)
         if (game, megabytes) != (self._prepared, self._expert.megabytes):
+            self._expert.close()
             self._expert = Expert(megabytes=megabytes)
             self._expert.prepare(game)
         self._game = self._prepared = game
 
+    def _table_megabytes(self) -> int:
+        limit = self._info["max_memory"]
+        return (
+            min(limit // 2**20 - BASE_MEGABYTES, TABLE_MEGABYTES) if limit > 0 else TABLE_MEGABYTES
+        )
+
     def _restart(self, _: str) -> str:
-        self._require_known_rule()
+        self._require_possible_info()
         self._set_up(self.game.width, self.game.height)
         self._stones = {}
         return "OK"
 
     def _note(self, setting: str) -> None:
-        """INFO has no answer, so an unsupported rule is refused by the next command that has."""
+        """INFO has no answer, so what cannot be kept to is refused by the next command that has."""
         key, value = _first_word(setting.lower())
         with suppress(ValueError):
             number = int(value)
@@ -106,21 +119,25 @@ class Brain:
         cell = protocol.read_cell(self.game, text)
         if cell in self._stones:
             raise UsageError(f"{text} is taken")
-        self._require_known_rule()
+        self._require_possible_info()
         self._stones[cell] = OTHER
         return self._move()
 
-    def _board(self, _: str) -> str | None:
-        listed = list[tuple[str, str, str]]()
-        for line in self._lines:  # read to the end first, so that a bad list gets just one answer
+    def _listed(self) -> list[str] | None:
+        """The lines before DONE: all are read first, so that a bad list gets just one answer."""
+        listed = list[str]()
+        for line in self._lines:
             if line.upper() == "DONE":
-                break
+                return listed
             if len(listed) <= MAX_CELLS:  # one more than that is sure to be refused
-                listed.append(line.rpartition(","))
-        else:
+                listed.append(line)
+        return None
+
+    def _board(self, _: str) -> str | None:
+        if (listed := self._listed()) is None:
             return None
         stones: dict[int, int] = {}
-        for place, _, owner in listed:
+        for place, _, owner in (line.rpartition(",") for line in listed):
             cell = protocol.read_cell(self.game, place)
             if cell in stones or owner.strip() not in (str(OWN), str(OTHER)):
                 raise UsageError(f"{place} must be listed once, as {OWN} or {OTHER}")
@@ -128,37 +145,63 @@ class Brain:
         self._stones = stones
         return self._move()
 
+    def _swap2(self, _: str) -> str | None:
+        """Lay the first three stones; or take White, who is to move, unless Black is ahead."""
+        if (listed := self._listed()) is None:
+            return None
+        game, cells = self.game, [protocol.read_cell(self.game, line) for line in listed]
+        if len(cells) not in (0, 3, 5) or len(set(cells)) < len(cells):
+            raise UsageError("SWAP2BOARD takes 0, 3 or 5 different stones")
+        self._require_possible_info()
+        if not cells:
+            self._stones, cells = {}, even_opening(game, self._expert, self._budget())
+            return " ".join(protocol.write_cell(game, cell) for cell in cells)
+        self._stones = dict(zip(cells, cycle((OTHER, OWN))))
+        if (found := self._search()).value >= 0:
+            return self._play(found.action)
+        self._stones = dict(zip(cells, cycle((OWN, OTHER))))
+        return "SWAP"
+
     def _take_back(self, text: str) -> str:
         if self._stones.pop(protocol.read_cell(self.game, text), None) is None:
             raise UsageError(f"there is no stone on {text}")
         return "OK"
 
     def _move(self) -> str:
-        self._require_known_rule()
-        state = self._state()
-        if state.terminal:
-            raise UsageError("the game is over")
-        budget = Budget(None, self._seconds() - (time.perf_counter() - self._asked_at))
-        cell = self._expert.search(state, np.empty(0), budget).action
+        self._require_possible_info()
+        return self._play(self._search().action)
+
+    def _play(self, cell: int) -> str:
         self._stones[cell] = OWN
         return protocol.write_cell(self.game, cell)
 
-    def _state(self) -> State:
-        """The rules treat both colours alike, so we are always X."""
-        cells = [".XO"[self._stones.get(cell, 0)] for cell in range(self.game.area)]
-        rows = np.reshape(cells, (self.game.height, self.game.width))
-        return self.game.from_text("\n".join(map("".join, rows)))
+    def _search(self) -> Analysis:
+        if (state := self._state()).terminal:
+            raise UsageError("the game is over")
+        return self._expert.search(state, np.empty(0), self._budget())
 
-    def _seconds(self) -> float:
+    def _state(self) -> State:
+        """The counts tell our colour. Where they fit neither, the first stone is Black's."""
+        own, other = ([c for c in self._stones if self._stones[c] == who] for who in (OWN, OTHER))
+        behind = len(other) - len(own)
+        player = behind if behind in (0, 1) else int(next(iter(self._stones.values())) == OTHER)
+        black, white = (other, own) if player else (own, other)
+        return self.game.with_stones(black, white, player)
+
+    def _budget(self) -> Budget:
         limit, match = float(self._info["timeout_turn"]), self._info.get("timeout_match")
         left = self._info.get("time_left", match)
         if left is not None and match != 0:
             limit = min(limit, left / MOVES_TO_GO)
-        return max(limit * SAFE_FRACTION - SAFE_MS, limit / 2, 1) / 1000
+        seconds = max(limit * SAFE_FRACTION - SAFE_MS, limit / 2, 1) / 1000
+        return Budget(None, seconds - (time.perf_counter() - self._asked_at))
 
-    def _require_known_rule(self) -> None:
-        if (rule := self._info["rule"]) not in protocol.RULES.values():
-            raise UsageError(f"rule {rule} is not supported; only 0 (freestyle) and 1 (exact)")
+    def _require_possible_info(self) -> None:
+        if (rule := self._info["rule"]) not in _RULE_NAMES:
+            known = ", ".join(f"{number} ({name})" for number, name in _RULE_NAMES.items())
+            raise UsageError(f"rule {rule} is not supported; only {known}")
+        if self._table_megabytes() < 1:
+            raise UsageError(f"max_memory is too small: it takes {BASE_MEGABYTES + 1} MB")
 
 
 def _first_word(line: str) -> tuple[str, str]:
@@ -174,6 +217,7 @@ def main() -> int:
         for answer in Brain(protocol.read_lines(sys.stdin.buffer)).answers():
             sys.stdout.buffer.write((answer + protocol.LINE_END).encode("ascii", "replace"))
             sys.stdout.buffer.flush()
+            gc.freeze()  # or a collection might walk all of Numba's objects during a move
     return 0
 
 

@@ -72,3 +72,18 @@ def loses(position, plies, favourites):
     return all(wins(position.play(move), plies - 1, favourites) for move in likely) and (
         bool(forced) or all(wins(position.play(m), plies - 1, favourites) for m in position.empty())
     )
+
+
+def wins_by_fours(position, fours, failed):
+    """Whether the mover makes five after at most so many fours, trying every one."""
+    if cells(position.mover, 1):
+        return True
+    if fours == 0 or (key := (position.mover[0], position.other[0])) in failed:
+        return False
+    for move in cells(position.mover, 2):
+        after = position.play(move)
+        fives = cells(after.other, 1)
+        if not cells(after.mover, 1) and wins_by_fours(after.play(fives[0]), fours - 1, failed):
+            return True
+    failed.add(key)
+    return False

@@ -1,8 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 from functools import reduce
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +14,8 @@ from gridplay import Turn, UsageError
 from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.games.gomoku import engine as engine_module
 from gridplay.policies.games.gomoku.engine import Engine
+from gridplay.policies.games.gomoku.protocol import is_cell
+from gridplay.policies.search.base import Budget
 from gridplay.scripts.pbrain import Brain
 
 GAME = gridplay.make_game("gomoku", width=9, height=7)
@@ -24,7 +28,7 @@ open("pid", "w").write(str(os.getpid()))
 for line in sys.stdin:
     print(line.strip(), file=log, flush=True)
     word, *rest = line.split()
-    if word == "BOARD":
+    if word == "RESTART":
         taken = set()
     if word == "TURN" or word[0].isdigit():
         taken.add(",".join(line.split()[-1].split(",")[:2]))
@@ -52,7 +56,11 @@ def ask(engine, *actions, game=GAME):
 
 
 def answers(text):
-    return list(Brain(["INFO timeout_turn 20", "INFO max_memory 1", *text.split(";")]).answers())
+    return list(
+        Brain(
+            ["INFO timeout_turn 20", f"INFO max_memory {251 * 2**20}", *text.split(";")]
+        ).answers()
+    )
 
 
 def test_an_engine_is_told_only_what_is_new_and_is_ended():
@@ -63,7 +71,7 @@ def test_an_engine_is_told_only_what_is_new_and_is_ended():
     heard = Path("my engines/log").read_text().splitlines()
     assert "INFO timeout_turn 50" in heard
     assert ";".join(line for line in heard if not line.startswith("INFO")) == (
-        "RECTSTART 9,7;BEGIN;TURN 1,0;BOARD;2,2,2;0,0,1;2,1,2;DONE;END"
+        "RECTSTART 9,7;BEGIN;TURN 1,0;RESTART;BOARD;2,2,2;0,0,1;2,1,2;DONE;END"
     )
 
 
@@ -91,6 +99,39 @@ def test_a_faulty_engine_is_named_killed_and_restarted(fault, message, monkeypat
             os.kill(int(Path("my engines/pid").read_text()), 0)
     assert ask(engine, 4) == 0
     engine.close()
+
+
+@pytest.mark.parametrize(
+    ("habit", "launches"),
+    [("plain", 1), ("suggests", 1), ("cr", 1), ("no restart", 3), ("mute restart", 3)],
+)
+def test_engines_with_the_habits_of_real_ones_finish_every_game(habit, launches, monkeypatch):
+    monkeypatch.setattr(engine_module, "GRACE_SECONDS", 1.0 if "mute" in habit else 10.0)
+    shutil.copy(Path(__file__).with_name("scripted_engine.py"), "peer.py")
+    Path("habit").write_text(habit)
+    env = {"size": 5, "rule": "exact"}
+    result = gridplay.arena("gomoku", ["engine:peer.py", "random"], 3, env=env, workers=0)
+    assert [game.reason for game in result.games] == [""] * 3
+    assert Path("launches").read_text() == "." + "." * launches  # the first is a trial
+
+
+def test_nothing_is_said_to_an_engine_just_after_its_move(monkeypatch):
+    engine, pauses = fake(), []
+    clock = SimpleNamespace(monotonic=lambda: sum(pauses), sleep=pauses.append)
+    monkeypatch.setattr(engine_module, "time", clock)
+    assert (ask(engine), sum(pauses)) == (0, 0)
+    assert (ask(engine, 0, 1), sum(pauses)) == (2, 0.03)
+    assert (ask(engine, 20), sum(pauses)) == (0, 0.06)
+    engine.close()
+
+
+def test_an_engine_is_told_of_renju_and_held_to_it():
+    engine, game = fake(), gridplay.make_game("gomoku", size=9, rule="renju")
+    with pytest.raises(UsageError, match="it played 3,0, which is forbidden"):
+        ask(engine, 0, 80, 1, 78, 2, 76, 4, 74, 5, 72, game=game)
+    heard = Path("my engines/log").read_text().splitlines()
+    assert "INFO rule 4" in heard
+    assert heard[heard.index("BOARD") + 1].endswith(",1")  # Black's stone comes first
 
 
 def test_what_cannot_be_an_engine_or_be_played_by_one_is_refused():
@@ -132,11 +173,32 @@ def test_the_rule_is_honoured_or_refused():
     six = "BOARD;0,0,1;1,0,1;2,0,1;4,0,1;5,0,1;0,5,2;1,5,2;2,5,2;3,5,2;DONE"
     assert answers(f"START 15;{six};INFO rule 1;{six}") == ["OK", "3,0", "4,5"]
     for said in (
-        "INFO rule 4;START 15",
-        "START 15;INFO rule 4;BEGIN",
+        "INFO rule 8;START 15",
+        "START 15;INFO rule 6;BEGIN",
         f"START 15;INFO RULE 2;{six}",
     ):
         assert answers(said)[-1].startswith("ERROR rule")
+
+
+def test_renju_binds_whichever_colour_is_black():
+    ours, theirs = "0,0,1;1,0,1;2,0,1;4,0,1;5,0,1", "0,5,2;1,5,2;2,5,2;3,5,2;9,9,2"
+    as_black, as_white = (f"BOARD;{ours};{theirs}{more};DONE" for more in ("", ";9,12,2"))
+    assert answers(f"START 15;INFO rule 4;{as_black};{as_white}") == ["OK", "4,5", "3,0"]
+
+
+def test_too_little_memory_is_refused_at_the_next_move():
+    said = answers("START 15;INFO max_memory 83886080;BEGIN;INFO max_memory 0;BEGIN")
+    assert said[1].startswith("ERROR max_memory is too small")
+    assert is_cell(said[2])
+
+
+def test_swap2_lays_three_stones_and_takes_the_better_colour(monkeypatch):
+    monkeypatch.setattr("gridplay.scripts.pbrain.Brain._budget", lambda _: Budget(3000, 0.2))
+    ok, laid = answers("START 15;SWAP2BOARD;DONE")
+    assert (ok, len(set(laid.split())), all(map(is_cell, laid.split()))) == ("OK", 3, True)
+    assert answers("START 15;SWAP2BOARD;7,7;0,0;8,7;DONE") == ["OK", "SWAP"]
+    _, move, taken = answers("START 15;SWAP2BOARD;0,0;7,7;14,0;8,7;0,14;DONE;TURN 7,7")
+    assert (is_cell(move), taken) == (True, "ERROR 7,7 is taken")
 
 
 @pytest.mark.parametrize(
@@ -150,7 +212,9 @@ def test_the_rule_is_honoured_or_refused():
         ("START 9;TURN 1,1;TURN 1,1", "ERROR 1,1 is taken"),
         ("START 9;BOARD;1,1,3;2,2,1;DONE", "ERROR 1,1 must be listed once"),
         ("START 9;BOARD;0,0,2;0,1,2;0,2,2;0,3,2;0,4,2;DONE", "ERROR the game is over"),
-        ("SWAP2BOARD", "UNKNOWN"),
+        ("START 9;SWAP2BOARD;1,1;2,2;DONE", "ERROR SWAP2BOARD takes 0, 3 or 5"),
+        ("START 9;SWAP2BOARD;1,1;2,2;1,1;DONE", "ERROR SWAP2BOARD takes 0, 3 or 5"),
+        ("YXSHOWFORBID", "UNKNOWN"),
     ],
 )
 def test_a_bad_command_gets_one_answer_and_the_session_goes_on(said, answer):
@@ -162,20 +226,23 @@ def test_a_bad_command_gets_one_answer_and_the_session_goes_on(said, answer):
     ("info", "low", "high"),
     [
         ("INFO timeout_turn 1000", 0.9, 0.96),
+        ("INFO timeout_turn 1000;INFO rule 1", 0.6, 0.66),
         ("INFO timeout_turn 0", 0, 0.002),
         ("INFO timeout_turn 30000;INFO timeout_match 180000;INFO time_left 900", 0.02, 0.1),
         ("INFO timeout_turn 1000;INFO timeout_match 0;INFO time_left 0", 0.9, 0.96),
     ],
 )
 def test_the_search_is_given_the_time_that_info_allows(info, low, high, monkeypatch):
-    given, search = [], gridplay.scripts.pbrain.Expert.search
+    """The clock stands still, but for 0.3 s whenever the expert is set up."""
+    clock, given, search = [0.0], [], gridplay.scripts.pbrain.Expert.search
 
     def note_budget(expert, state, rngs, budget):
         given.append(budget.seconds_left)
         budget.nodes = 10
         return search(expert, state, rngs, budget)
 
-    monkeypatch.setattr("time.perf_counter", lambda: 0.0)
+    monkeypatch.setattr("time.perf_counter", lambda: sum(clock))
+    monkeypatch.setattr(gridplay.scripts.pbrain.Expert, "prepare", lambda *_: clock.append(0.3))
     monkeypatch.setattr(gridplay.scripts.pbrain.Expert, "search", note_budget)
     answers(f"START 15;{info};BEGIN")
     assert low < given[-1] < high

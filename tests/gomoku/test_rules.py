@@ -125,7 +125,8 @@ def test_an_impossible_position_is_refused(rows, lines, message):
         ({"size": 4}, "connect must be from 3 to the longer side, 4, not 5"),
         ({"size": 27}, "size must be a whole number from 3 to 26"),
         ({"size": 9, "width": 7}, "conflicts"),
-        ({"rule": "renju"}, "'freestyle' or 'exact'"),
+        ({"rule": "caro"}, "'exact' or 'renju'"),
+        ({"rule": "renju", "skills": True}, "renju is played with connect=5 and no skills"),
     ],
 )
 def test_a_bad_option_is_named(options, message):

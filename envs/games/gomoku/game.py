@@ -1,5 +1,6 @@
 """Gomoku as a `Game`: its options, the names of its cells, and the text of its positions."""
 
+from collections.abc import Iterable
 from types import MappingProxyType
 from typing import Literal
 
@@ -10,6 +11,8 @@ from ....common.options import option
 from ...core.positions import Position, cell_name, settle_result
 from ...core.rectangles import RectangularGame
 from ...core.rules import RUNNING, Record
+from ...core.state import State
+from .renju import RenjuRules
 from .rules import (
     BOARD_FULL,
     CONNECTED,
@@ -17,6 +20,7 @@ from .rules import (
     EMPTY,
     ENDS,
     FIELDS,
+    FORBIDDEN,
     MAX_SIDE,
     NO_CELL,
     GomokuRules,
@@ -24,6 +28,7 @@ from .rules import (
 from .views import VIEWS
 
 _SYMBOLS = ".XO"
+_EXACT = {"freestyle": 0b00, "exact": 0b11, "renju": 0b01}
 _SKILL_LINES = ("x skill", "o skill")
 
 
@@ -44,7 +49,9 @@ class Gomoku(RectangularGame):
     width: int = option(None, "columns", 3, MAX_SIDE)
     height: int = option(None, "rows", 3, MAX_SIDE)
     connect: int = option(5, "stones in a winning run, up to the longer side", 3, MAX_SIDE)
-    rule: Literal["freestyle", "exact"] = option("freestyle", "whether a longer run wins too")
+    rule: Literal["freestyle", "exact", "renju"] = option(
+        "freestyle", "whether a longer run wins too; renju also forbids Black's forks"
+    )
     skills: bool = option(False, "each player may block one cell for a turn, once a game")
 
     def __post_init__(self) -> None:
@@ -53,6 +60,8 @@ class Gomoku(RectangularGame):
             raise UsageError(
                 f"connect must be from 3 to the longer side, {longer}, not {self.connect}"
             )
+        if self.rule == "renju" and (self.connect != 5 or self.skills):
+            raise UsageError("renju is played with connect=5 and no skills")
 
     @property
     def area(self) -> int:
@@ -63,7 +72,8 @@ class Gomoku(RectangularGame):
         return self.area * (1 + self.skills)
 
     def make_rules(self) -> GomokuRules:
-        return GomokuRules(self.width, self.height, self.connect, self.rule == "exact", self.skills)
+        kind = RenjuRules if self.rule == "renju" else GomokuRules
+        return kind(self.width, self.height, self.connect, _EXACT[self.rule], self.skills)
 
     def action_cell(self, action: int) -> tuple[int, int]:
         return divmod(int(action) % self.area, self.width)
@@ -76,6 +86,13 @@ class Gomoku(RectangularGame):
     def board(self, state: Record) -> np.ndarray:
         """`cells` as `[height, width]`."""
         return state.cells[: self.area].reshape(self.height, self.width)
+
+    def with_stones(self, first: Iterable[int], second: Iterable[int], player: int) -> State:
+        """The position in which each player has those cells, and `player` is to move."""
+        marks = np.full(self.area, _SYMBOLS[EMPTY])
+        marks[list(first)], marks[list(second)] = _SYMBOLS[1], _SYMBOLS[2]
+        rows = map("".join, marks.reshape(self.height, self.width))
+        return self.from_text("\n".join([f"player: {player}", *rows]))
 
     def write_position(self, state: Record, position: Position) -> None:
         for player, name in enumerate(_SKILL_LINES if self.skills else ()):
@@ -97,7 +114,10 @@ class Gomoku(RectangularGame):
         if len(winners) > 1:
             raise UsageError("both players have a winning run")
         end = CONNECTED if winners else BOARD_FULL if cells.all() else RUNNING
-        settle_result(state, end, 1 - 2 * winners.pop() if winners else 0)
+        score = 1 - 2 * winners.pop() if winners else 0
+        if end == RUNNING and isinstance(rules, RenjuRules) and rules.is_stuck(state):
+            end, score = FORBIDDEN, -1
+        settle_result(state, end, score)
 
     def _read_skills(self, position: Position, state: Record) -> None:
         cells = {self.action_name(cell): cell for cell in range(self.area)}

@@ -18,13 +18,14 @@ MAX_SIDE = 26  # a letter for each column
 MAX_CELLS = MAX_SIDE * MAX_SIDE
 EMPTY = 0
 NO_CELL = -1
-CONNECTED, BOARD_FULL = 1, 2
-ENDS = {CONNECTED: "connected", BOARD_FULL: "board_full"}
+CONNECTED, BOARD_FULL, FORBIDDEN = 1, 2, 3
+ENDS = {CONNECTED: "connected", BOARD_FULL: "board_full", FORBIDDEN: "forbidden"}
 EMPTIES_TO_BLOCK = 3  # the block, the blocker's stone and the reply
 
 # Where each family of lines begins.
 _COLUMNS, _FALLING, _RISING = MAX_SIDE, 2 * MAX_SIDE, 4 * MAX_SIDE
 NUM_LINES = 6 * MAX_SIDE
+STEPS = np.array([(0, 1), (1, 0), (1, 1), (-1, 1)])  # rows and columns, to a line's next bit
 
 _FRACTION_BITS = 16
 _RECIPROCALS = np.array([2**_FRACTION_BITS // max(width, 1) + 1 for width in range(MAX_SIDE + 1)])
@@ -53,6 +54,12 @@ def lines_through(row: int, column: int) -> tuple[int, int, int, int]:
 
 
 @inline
+def places_in_lines(row: int, column: int) -> tuple[int, int, int, int]:
+    """A cell's bit in each of its `lines_through`."""
+    return column, row, column, column
+
+
+@inline
 def run_length(stones: int, place: int) -> int:
     """How many set bits in a row include bit `place`, which is set."""
     bit = 1 << place
@@ -75,7 +82,7 @@ class GomokuRules(Rules):
     width: int
     height: int
     connect: int
-    exact: bool
+    exact: int  # a bit for each player whose longer runs do not win
     skills: bool
 
     def start(self, state: Record, rng: Rng) -> None:
@@ -116,17 +123,22 @@ class GomokuRules(Rules):
     @inline
     def play(self, state: Record, action: int, rng: Rng) -> float:
         mover, area = state.player & 1, self.width * self.height
-        if action >= area:
-            state.blocked[mover] = action - area
-            state.has_skill[mover] = False
-            return 0.0
+        if action < area:
+            return self.play_stone(state, action)
+        state.blocked[mover] = action - area
+        state.has_skill[mover] = False
+        return 0.0
+
+    @inline
+    def play_stone(self, state: Record, cell: int) -> float:
+        mover = state.player & 1
         state.player = 1 - mover
         state.blocked[1 - mover] = NO_CELL
-        state.last = action
-        if self.add_stone(state, mover, action):
+        state.last = cell
+        if self.add_stone(state, mover, cell):
             state.end, state.score = CONNECTED, 1 - 2 * mover
             return 1.0
-        if state.stones == area:
+        if state.stones == self.width * self.height:
             state.end = BOARD_FULL
         return 0.0
 
@@ -164,16 +176,16 @@ class GomokuRules(Rules):
         across, down, falling, rising = lines_through(row, column)
         lines = state.lines[player]
         return (
-            self.wins_line(lines[across], column)
-            | self.wins_line(lines[down], row)
-            | self.wins_line(lines[falling], column)
-            | self.wins_line(lines[rising], column)
+            self.wins_line(player, lines[across], column)
+            | self.wins_line(player, lines[down], row)
+            | self.wins_line(player, lines[falling], column)
+            | self.wins_line(player, lines[rising], column)
         )
 
     @inline
-    def wins_line(self, stones: int, place: int) -> bool:
+    def wins_line(self, player: int, stones: int, place: int) -> bool:
         run = run_length(int(stones) | 1 << place, place)
-        return run == self.connect if self.exact else run >= self.connect
+        return run == self.connect if self.exact >> player & 1 else run >= self.connect
 
     @inline
     def locate(self, cell: int) -> tuple[int, int]:

@@ -8,15 +8,24 @@ A line is one number for each player, in which the cells beyond the edge are set
     O       1  ...    1        0 0 0 0 1          1    ... 1       the row  O . X X .
 """
 
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from ....envs.games.gomoku.game import Gomoku
+from ....envs.games.gomoku.renju import BLACK, WHITE, is_forbidden
 from ....envs.games.gomoku.rules import MAX_CELLS, MAX_SIDE, NUM_LINES, lines_through, unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.primitives import copy_record, lowest_bit, record_dtype
-from .shapes import NUM_CODES, THREE_OR_MORE, line_shape
+from ....envs.jit.primitives import copy_record, lowest_bit, record_dtype, stack_array
+from .shapes import (
+    NUM_CODES,
+    THREE_OR_MORE,
+    black_shape,
+    code_tables,
+    line_shape,
+    threat_of,
+)
 from .weights import WORTH_DTYPE
 
 Board = Any  # a record of BOARD_DTYPE
@@ -46,7 +55,9 @@ _LEVEL_DTYPE = record_dtype(
 )
 BOARD_DTYPE = record_dtype(
     {
-        **dict.fromkeys(("area", "connect", "exact", "reach"), np.int64),
+        **dict.fromkeys(
+            ("height", "width", "area", "connect", "exact", "renju", "reach"), np.int64
+        ),
         "player": np.int64,
         "stones": np.int64,
         "empty": (np.int64, WORDS),
@@ -56,6 +67,8 @@ BOARD_DTYPE = record_dtype(
         "log": (np.int64, MAX_CELLS * 4 * MAX_SIDE),  # a spot, and above it its former codes
         "keys": (np.int64, (NUM_SPOTS, 2)),
         "around": (np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
+        "ranks": (np.uint8, (2, NUM_CODES)),  # of each player's threats
+        "suspect": (np.uint8, NUM_CODES),  # the codes that renju may deny to Black
         "worth": (WORTH_DTYPE, NUM_CODES),
         "memo": (np.uint8, 1 << 2 * (2 * MAX_MEMO_REACH + 1)),  # 1 + both players' shapes
     }
@@ -64,29 +77,40 @@ BOARD_DTYPE = record_dtype(
 
 def set_up(board: Board, game: Gomoku, worth: np.ndarray) -> None:
     """Make a zeroed record the game's empty board."""
-    exact = game.rule == "exact"
+    exact, renju = game.rule != "freestyle", game.rule == "renju"
+    board["height"], board["width"], board["renju"] = game.height, game.width, renju
+    tables = code_tables()
+    board["ranks"] = tables.restricted_ranks if renju else tables.ranks, tables.ranks
+    board["suspect"] = tables.suspect & renju
     board["area"], board["connect"], board["exact"] = game.area, game.connect, exact
     board["reach"], board["worth"] = game.connect - 1 + exact, worth
     board["keys"] = np.random.default_rng(0).integers(2**63, size=(NUM_SPOTS, 2))
     rows, columns = np.divmod(np.arange(NUM_SPOTS, dtype=np.int16), STRIDE)
     board["empty"] = _as_set(inside := (rows < game.height) & (columns < game.width))
-    rows, columns = abs(rows[:, None] - rows), abs(columns[:, None] - columns)
-    in_line = (rows == columns) | (rows == 0) | (columns == 0)
-    board["around"] = _as_set(np.maximum(rows, columns) <= 2 + in_line)
+    board["around"] = _around()
 
     lines, codes = [-1] * NUM_LINES, np.zeros(NUM_SPOTS, np.int64)
     crossings = [(s, d, *line_of(s, d)) for s in np.flatnonzero(inside).tolist() for d in range(4)]
     for *_, line, bit in crossings:
         lines[line] ^= 1 << bit
+    bare_shape, window = cache(partial(line_shape, 0)), (2 << 2 * int(board["reach"])) - 1
     for spot, direction, line, bit in crossings:
         edges = lines[line] >> (bit - int(board["reach"]))
-        codes[spot] |= line_shape(0, edges, game.connect, exact) << 4 * direction
+        codes[spot] |= bare_shape(edges & window, game.connect, exact) << 4 * direction
     board["lines"], board["codes"] = np.array(lines)[:, None], codes << 16 | codes
     start, cells = board["levels"][0], worth[codes[inside]]
-    start["threats"] = cells["threat"].sum()
+    start["threats"] = threat_of(board["ranks"][:, codes[inside]]).sum(axis=1)
     start["outlook"] = cells["moving"].sum() - cells["waiting"].sum()
     start["near"] = board["around"][game.height // 2 * STRIDE + game.width // 2]
     start["sharp"] = _as_set(codes & _SHARP != 0)
+
+
+@cache
+def _around() -> np.ndarray:
+    places = np.divmod(np.arange(NUM_SPOTS, dtype=np.int16), STRIDE)
+    rows, columns = (abs(each[:, None] - each) for each in places)
+    in_line = (rows == columns) | (rows == 0) | (columns == 0)
+    return _as_set(np.maximum(rows, columns) <= 2 + in_line)
 
 
 def _as_set(members: np.ndarray) -> np.ndarray:
@@ -105,7 +129,23 @@ def code_of(board: Board, player: int, spot: int) -> int:
 
 @inline
 def threat_at(board: Board, player: int, spot: int) -> int:
-    return board.worth[code_of(board, player, spot)].threat
+    return threat_of(board.ranks[player & 1, code_of(board, player, spot)])
+
+
+@inline
+def may_play(board: Board, spot: int) -> bool:
+    """Whether the rule lets the mover take an empty spot."""
+    is_suspect = board.player == BLACK and board.suspect[code_of(board, BLACK, spot)]
+    return not (is_suspect and _is_forbidden(board, spot))
+
+
+@jitable
+def _is_forbidden(board: Board, spot: int) -> bool:
+    black, white = stack_array(NUM_LINES, np.int32), stack_array(NUM_LINES, np.int32)
+    for line in range(NUM_LINES):
+        first, second = board.lines[line, BLACK], board.lines[line, WHITE]
+        black[line], white[line] = (first & ~second) >> _PAD, (second & ~first) >> _PAD
+    return is_forbidden(black, white, board.height, board.width, spot >> 5, spot & 31)
 
 
 @inline
@@ -133,19 +173,19 @@ def shapes_on(board: Board, first: int, second: int, bit: int) -> int:
 
 @jitable
 def _work_out_shapes(board: Board, first: int, second: int) -> int:
-    connect, exact = board.connect, board.exact
-    return (
-        line_shape(first & ~second, second, connect, exact)
-        | line_shape(second & ~first, first, connect, exact) << 4
-    )
+    connect, exact = board.connect, board.exact != 0
+    black, white = first & ~second, second & ~first
+    if board.renju:  # White's longer runs win, so its window is a cell narrower at each end
+        return black_shape(black, second) | line_shape(white >> 1, first >> 1, 5, False) << 4
+    return line_shape(black, second, connect, exact) | line_shape(white, first, connect, exact) << 4
 
 
 @inline
 def _count(board: Board, totals: Any, codes: int, sign: int) -> None:
     """Add a cell to the totals, or take it out."""
     first, second = board.worth[codes & 0xFFFF], board.worth[codes >> 16 & 0xFFFF]
-    totals.threats[0] += sign * first.threat
-    totals.threats[1] += sign * second.threat
+    totals.threats[0] += sign * threat_of(board.ranks[0, codes & 0xFFFF])
+    totals.threats[1] += sign * threat_of(board.ranks[1, codes >> 16 & 0xFFFF])
     totals.outlook[0] += sign * (first.moving - second.waiting)
     totals.outlook[1] += sign * (second.moving - first.waiting)
 

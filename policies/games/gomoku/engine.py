@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,8 +23,9 @@ from .protocol import OTHER, OWN, RULES, is_cell, read_cell, write_cell
 DEFAULT_SECONDS = 0.1
 START_SECONDS = 90.0  # enough to load a network, or to compile
 GRACE_SECONDS = 2.0  # a move may take twice its time, and this much more
+DEAF_SECONDS = 0.03  # Rapfi, for one, drops what it hears just after its own move
 
-_NO_MATCH_LIMIT = 2**31 - 1
+_TIME_LEFT = f"INFO time_left {2**31 - 1}"  # the match has no limit
 
 
 class Engine(Policy):
@@ -37,9 +39,10 @@ class Engine(Policy):
         self._program: Program | None = None
         self._game: Gomoku | None = None  # what the program was started for
         self._known: np.ndarray | None = None  # the board that it holds: 0, OWN or OTHER
+        self._restarts, self._listens_at = True, 0.0
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_program": None, "_game": None, "_known": None}
+        return vars(self) | {"_program": None, "_game": None, "_known": None, "_listens_at": 0.0}
 
     def with_budget(self, nodes: int | None, seconds: float | None) -> Policy:
         """The protocol has no count of nodes, so only a time is passed on."""
@@ -50,6 +53,12 @@ class Engine(Policy):
             raise UsageError("a Gomocup engine plays only gomoku with connect=5 and no skills")
         with self._watched():
             self._started(game)
+
+    def reset(self, games: np.ndarray) -> None:
+        """Clearing the board now keeps that off the clock of the first move."""
+        if self._game is not None:
+            with self._watched():
+                self._clear(self._game)
 
     def act(self, turn: Turn) -> np.ndarray:
         with self._watched():
@@ -77,43 +86,70 @@ class Engine(Policy):
             self._program, self._game = Program(self.path), game
             square = game.width == game.height
             start = f"START {game.width}" if square else f"RECTSTART {game.width},{game.height}"
-            self._program.ask([start], lambda line: line.upper() == "OK", START_SECONDS)
+            self._program.ask([start], _is_ok, START_SECONDS)
+        time.sleep(max(0.0, self._listens_at - time.monotonic()))
         return self._program
+
+    def _clear(self, game: Gomoku) -> None:
+        """Empty the engine's board: BOARD only adds stones, in those built on Piskvork's code."""
+        if self._known is None:
+            return
+        if self._restarts:
+            try:
+                self._started(game).ask(["RESTART"], _is_ok, GRACE_SECONDS)
+                self._known = None
+                return
+            except UsageError:
+                self._restarts = False  # the command is optional
+        self.close()
+        self._started(game)
 
     def _move(self, state: State) -> int:
         game = cast(Gomoku, state.game)
-        program, cells = self._started(game), game.board(state.record).ravel()
+        self._started(game)
+        cells = game.board(state.record).ravel()
         board = np.select([cells == 1 + state.player, cells != 0], [OWN, OTHER])
-        lines = [*self._settings(game), *self._position(game, board)]
-        answer = program.ask(lines, is_cell, 2 * self.seconds + GRACE_SECONDS)
-        if board[cell := read_cell(game, answer)]:
-            raise UsageError(f"it played {answer}, which is taken")
+        if self._known is not None and (turn := _turn(game, self._known, board)):
+            lines = [_TIME_LEFT, *turn]
+        else:
+            self._clear(game)
+            lines = [*self._settings(game), _TIME_LEFT, *_opening(game, board)]
+        answer = self._started(game).ask(lines, is_cell, 2 * self.seconds + GRACE_SECONDS)
+        self._listens_at = time.monotonic() + DEAF_SECONDS
+        if (cell := read_cell(game, answer)) not in state.legal_actions():
+            fault = "taken" if board[cell] else "forbidden"
+            raise UsageError(f"it played {answer}, which is {fault}")
         board[cell], self._known = OWN, board
         return cell
 
     def _settings(self, game: Gomoku) -> list[str]:
-        settings = {
-            "timeout_turn": max(1, round(1000 * self.seconds)),
-            "timeout_match": 0,
-            "rule": RULES[game.rule],
-        }
-        settings = (settings if self._known is None else {}) | {"time_left": _NO_MATCH_LIMIT}
-        return [f"INFO {key} {value}" for key, value in settings.items()]
+        milliseconds, rule = max(1, round(1000 * self.seconds)), RULES[game.rule]
+        return [f"INFO timeout_turn {milliseconds}", "INFO timeout_match 0", f"INFO rule {rule}"]
 
-    def _position(self, game: Gomoku, board: np.ndarray) -> list[str]:
-        known = np.zeros_like(board) if self._known is None else self._known
-        changed = np.flatnonzero(board != known).tolist()
-        if not changed and self._known is None:
-            return ["BEGIN"]
-        if len(changed) == 1 and (known[changed[0]], board[changed[0]]) == (0, OTHER):
-            return [f"TURN {write_cell(game, changed[0])}"]
-        # Engines replay the list as a game, so it alternates, and ends with the opponent's stone.
-        stones = [
-            (2 * turn + (owner == OWN), f"{write_cell(game, cell)},{owner}")
-            for owner in (OWN, OTHER)
-            for turn, cell in enumerate(np.flatnonzero(board == owner).tolist())
-        ]
-        return ["BOARD", *(line for _, line in sorted(stones, reverse=True)), "DONE"]
+
+def _is_ok(line: str) -> bool:
+    return line.upper() == "OK"
+
+
+def _turn(game: Gomoku, known: np.ndarray, board: np.ndarray) -> list[str]:
+    """The command that leads from one board to the other, if a stone of the opponent's does."""
+    changed = np.flatnonzero(board != known).tolist()
+    is_turn = len(changed) == 1 and (known[changed[0]], board[changed[0]]) == (0, OTHER)
+    return [f"TURN {write_cell(game, changed[0])}"] if is_turn else []
+
+
+def _opening(game: Gomoku, board: np.ndarray) -> list[str]:
+    """The commands that lead from an empty board to this one."""
+    if not board.any():
+        return ["BEGIN"]
+    # Engines replay the list as a game, so it alternates, and ends with the opponent's stone.
+    stones = [
+        (2 * turn + (owner == OWN), f"{write_cell(game, cell)},{owner}")
+        for owner in (OWN, OTHER)
+        for turn, cell in enumerate(np.flatnonzero(board == owner).tolist())
+    ]
+    listed = ["BOARD", *(line for _, line in sorted(stones, reverse=True)), "DONE"]
+    return _turn(game, np.zeros_like(board), board) or listed
 
 
 def _find(text: str) -> Path:

@@ -34,7 +34,7 @@ class Expert(ThreadedSearch):
     def prepare(self, game: Game | None) -> None:
         if not isinstance(game, Gomoku):
             raise UsageError("this expert plays only Gomoku")
-        self.search(game.new_state().result(0), np.empty(0), Budget(100, None))
+        self.search(game.with_stones([0], [], player=1), np.empty(0), Budget(100, None))
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         searcher = self.memory(state.game, self._make_searcher)
@@ -54,6 +54,10 @@ class Expert(ThreadedSearch):
             if move != best.action
         ]
         return Analysis(best.action, best.value, effort, [best, *others], found.line)
+
+    def close(self) -> None:
+        """Free the tables now: they are in a cycle, which Python collects only at leisure."""
+        vars(self).pop("_memories", None)
 
     def _make_searcher(self, game: Game) -> Searcher:
         require_memory(self.megabytes * 2**20, "the table", "lower megabytes")

@@ -10,9 +10,10 @@ from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import (
     NO_CELL,
     NUM_LINES,
+    STEPS,
     GomokuRules,
-    is_free,
     lines_through,
+    places_in_lines,
     run_length,
 )
 from ....envs.jit.compiled import compiled, inline, jitable
@@ -27,23 +28,17 @@ _MOVING = np.array([[0, 200_000, 200_000], [0, 150, 5000], [0, 15, 150], [0, 1, 
 _EVEN_WORTH = 2000.0
 
 _WINS, _STOPS_A_WIN = 1e6, 1e5
-_DIRECTIONS = np.array([(0, 1), (1, 0), (1, 1), (-1, 1)])  # in the order of `lines_through`
 _TRIES_NEARBY = 6
 
 
 def gomoku_heuristics(game: Gomoku) -> Heuristics:
     on_board = np.zeros(NUM_LINES, np.int64)
     for row, column in np.ndindex(game.height, game.width):
-        for line, place in zip(lines_through(row, column), _places(row, column), strict=True):
+        places = places_in_lines(row, column)
+        for line, place in zip(lines_through(row, column), places, strict=True):
             on_board[line] |= 1 << place
     evaluations = {"runs": Runs(on_board), "tactical": NearbyPlayout()}
     return Heuristics(NearStones(), evaluations, opening_moves=min(4, max(1, game.area // 20)))
-
-
-@inline
-def _places(row: int, column: int) -> tuple[int, int, int, int]:
-    """A cell's bit in each of its `lines_through`."""
-    return column, row, column, column
 
 
 @compiled
@@ -87,7 +82,7 @@ class NearStones(Guide):
                 column = bit_length(near) - 1
                 near ^= 1 << column
                 cell = row * rules.width + column
-                mask[cell] = is_free(state, cell)
+                mask[cell] = rules.allows(state, cell)
                 if rules.can_block(state) and _worth_blocking(rules, state, row, column):
                     mask[rules.width * rules.height + cell] = mask[cell]
 
@@ -111,7 +106,7 @@ class NearStones(Guide):
         if rules.would_win(state, 1 - state.player, action):
             return _STOPS_A_WIN
         row, column = rules.locate(action)
-        lines, places, touching = lines_through(row, column), _places(row, column), 0
+        lines, places, touching = lines_through(row, column), places_in_lines(row, column), 0
         for player in range(2):
             for way in range(4):
                 touching += _run_if_placed(state, player, lines[way], places[way]) ** 2
@@ -143,7 +138,7 @@ def _run_if_placed(state: Record, player: int, line: int, place: int) -> int:
 @jitable
 def _worth_blocking(rules: GomokuRules, state: Record, row: int, column: int) -> bool:
     """Whether either side would win on the cell, or would with one more stone beside it."""
-    lines, places, longest = lines_through(row, column), _places(row, column), 0
+    lines, places, longest = lines_through(row, column), places_in_lines(row, column), 0
     for player in range(2):
         for way in range(4):
             longest = max(longest, _run_if_placed(state, player, lines[way], places[way]))
@@ -168,7 +163,7 @@ class NearbyPlayout(Evaluation):
                     latest = earlier = cell
         while game.end == RUNNING:
             mover = game.player
-            action = _forced_cell(game, threats)
+            action = _forced_cell(rules, game, threats)
             if action == NO_CELL and latest != NO_CELL:
                 action = _cell_beside(rules, game, latest if random_below(rng, 2) else earlier, rng)
             if action == NO_CELL:
@@ -181,10 +176,10 @@ class NearbyPlayout(Evaluation):
 
 
 @inline
-def _forced_cell(state: Record, threats: np.ndarray) -> int:
+def _forced_cell(rules: GomokuRules, state: Record, threats: np.ndarray) -> int:
     for place in range(4):
         cell = threats[place ^ (2 * state.player)]  # the mover's own two come first
-        if cell != NO_CELL and is_free(state, cell):
+        if cell != NO_CELL and rules.allows(state, cell):
             return cell
     return NO_CELL
 
@@ -200,9 +195,7 @@ def _note_threats(
         if count_bits(state.lines[player, lines[way]]) < rules.connect - 1:
             continue
         for steps in range(1 - rules.connect, rules.connect):
-            other = _offset(
-                rules, row, column, steps * _DIRECTIONS[way, 0], steps * _DIRECTIONS[way, 1]
-            )
+            other = _offset(rules, row, column, steps * STEPS[way, 0], steps * STEPS[way, 1])
             is_new = other != NO_CELL and other != threats[2 * player] and not state.cells[other]
             if is_new and rules.would_win(state, player, other):
                 threats[2 * player + 1], threats[2 * player] = threats[2 * player], other
@@ -213,7 +206,7 @@ def _cell_beside(rules: GomokuRules, state: Record, cell: int, rng: Rng) -> int:
     row, column = rules.locate(cell)
     for _ in range(_TRIES_NEARBY):
         other = _offset(rules, row, column, random_below(rng, 3) - 1, random_below(rng, 3) - 1)
-        if other != NO_CELL and is_free(state, other):
+        if other != NO_CELL and rules.allows(state, other):
             return other
     return NO_CELL
 

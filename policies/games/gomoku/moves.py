@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ....envs.games.gomoku.renju import WHITE
 from ....envs.games.gomoku.rules import unsigned
 from ....envs.jit.compiled import inline, jitable
 from ....envs.jit.primitives import count_bits, lowest_bit
@@ -19,18 +20,20 @@ from .board import (
     code_of,
     level,
     line_of,
+    may_play,
     shapes_on,
     threat_at,
 )
-from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE, THREE_OR_MORE
+from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE, THREE_OR_MORE, threat_of
 
 # The kinds of moves that a node may try:
 NEAR = 0  # all near the stones
 BLOCK = 1  # the one that stops five
 DEFENCES = 2  # all that do not lose at once to an open four: they stop every one, or are fours
 THREATS = 3  # fours and open threes
-FOURS = 4  # fours that prepare another
-LINKED_FOURS = 5  # those of them in line with the mover's previous stone
+ALL_FOURS = 4
+FOURS = 5  # those that prepare another, or that Black may be forbidden to stop
+LINKED_FOURS = 6  # those of them in line with the mover's previous stone
 
 NO_SPOT = -8 * STRIDE  # far from every spot
 FOLLOW_CENTRE = NUM_SPOTS  # added to the difference of two spots, to index `follow`
@@ -57,7 +60,18 @@ def _list_empty(board: Board, spots: np.ndarray, moves: np.ndarray) -> int:
 
 @jitable
 def list_moves(tree: Any, kind: int, moves: np.ndarray) -> int:
-    """Write the moves of one kind, and count them."""
+    """Write the legal moves of one kind, and count them."""
+    total, count = _list_kind(tree, kind, moves), 0
+    if not tree.board.renju:
+        return total
+    for index in range(total):
+        moves[count] = moves[index]
+        count += may_play(tree.board, int(np.int64(moves[index])))
+    return count
+
+
+@inline
+def _list_kind(tree: Any, kind: int, moves: np.ndarray) -> int:
     board, count, dangers = tree.board, 0, 0
     mover, previous = board.player, _earlier_spot(tree, 1)
     total = _list_empty(board, level(board).near if kind == NEAR else level(board).sharp, moves)
@@ -75,9 +89,17 @@ def list_moves(tree: Any, kind: int, moves: np.ndarray) -> int:
             count += own >= MAKES_THREE
         elif kind == DEFENCES:
             count += own >= MAKES_FOUR or (other >= MAKES_FOUR and _stops_all(tree, spot, dangers))
-        elif own >= MAKES_FOUR and count_bits(code_of(board, mover, spot) & THREE_OR_MORE) > 1:
+        elif kind == ALL_FOURS:
+            count += own >= MAKES_FOUR
+        elif own >= MAKES_FOUR and _is_promising(board, spot):
             count += kind == FOURS or _direction(board, spot, previous) != _NO_DIRECTION
     return count
+
+
+@inline
+def _is_promising(board: Board, four: int) -> bool:
+    code = code_of(board, board.player, four)
+    return count_bits(code & THREE_OR_MORE) > 1 or (board.renju != 0 and board.player == WHITE)
 
 
 @jitable
@@ -119,7 +141,7 @@ def _stops(board: Board, spot: int, danger: int) -> bool:
     first, second = board.lines[line, 0] | stone * (1 - mover), board.lines[line, 1] | stone * mover
     shape = shapes_on(board, first, second, bit) >> 16 * (1 - mover) & 15
     code = code_of(board, 1 - mover, danger) & ~(15 << 4 * direction) | shape << 4 * direction
-    return board.worth[code].threat < MAKES_OPEN_FOUR
+    return threat_of(board.ranks[1 - mover, code]) < MAKES_OPEN_FOUR
 
 
 @inline

@@ -3,7 +3,8 @@
 A node belongs to the main search, or, if it names an `attacker`, to a threat search. There the
 attacker plays only fours and, while depth remains, open threes; the defender tries every move that
 does not lose at once, and escapes by not being threatened. So a win found there is a proof. The
-main search hands over to a threat search of depth 0 at its horizon.
+main search hands over to a threat search of depth 0 at its horizon, which tries only the likely
+fours. Under `fours_only` the attacker tries every four, and nothing else.
 
 Values are for the player to move:
 
@@ -17,11 +18,22 @@ from typing import Any
 
 import numpy as np
 
+from ....envs.games.gomoku.renju import BLACK
 from ....envs.games.gomoku.rules import MAX_CELLS
 from ....envs.jit.compiled import inline, jitable
 from ....envs.jit.primitives import record_dtype
 from .board import BOARD_DTYPE, NUM_SPOTS, Board, level
-from .moves import BLOCK, DEFENCES, FOLLOW_LENGTH, FOURS, LINKED_FOURS, NEAR, NO_SPOT, THREATS
+from .moves import (
+    ALL_FOURS,
+    BLOCK,
+    DEFENCES,
+    FOLLOW_LENGTH,
+    FOURS,
+    LINKED_FOURS,
+    NEAR,
+    NO_SPOT,
+    THREATS,
+)
 from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_OPEN_FOUR, MAKES_TWO_THREES
 from .table import entry_for, settles
 
@@ -61,7 +73,7 @@ NODE_DTYPE = record_dtype(
 )
 TREE_DTYPE = record_dtype(
     {
-        **_numbers("ply", "nodes", "cutoffs", "age", "tempo"),
+        **_numbers("ply", "nodes", "cutoffs", "age", "tempo", "fours_only"),
         "has_skill": (np.int64, 2),
         "follow": (np.int16, (2, FOLLOW_LENGTH)),
         "history": (np.int16, (2, NUM_SPOTS)),
@@ -86,11 +98,11 @@ def open_node(tree: Tree, table: np.ndarray, node: Node) -> int:
         return 0
     node.key = 0
     if level(board).threats[1 - board.player] >= MAKES_FIVE:
-        node.kind = BLOCK
+        node.kind, node.best = BLOCK, board.stones + 2 - WIN  # if the block is forbidden
         return UNSETTLED
     node.floor = node.alpha
     if node.depth > 0:
-        node.key = level(board).key ^ (node.attacker + 1)
+        node.key = level(board).key ^ (node.attacker + 1 + 2 * tree.fours_only)
         entry = entry_for(table, node.key)
         if entry.key == node.key and entry.age == tree.age:
             node.hint = entry.spot
@@ -116,8 +128,9 @@ def _forced_result(tree: Tree, board: Board) -> int:
         return 2 - win if other >= 2 * MAKES_FIVE else UNSETTLED
     if own >= (MAKES_FOUR if tree.has_skill[board.player] else MAKES_OPEN_FOUR):
         return win - 3
-    if other < MAKES_FOUR and (own >= MAKES_FOUR_THREE or own % MAKES_FOUR >= MAKES_TWO_THREES):
-        return win - 5  # a fork, and no four to answer it with
+    has_fork = own >= MAKES_FOUR_THREE or own % MAKES_FOUR >= MAKES_TWO_THREES
+    if has_fork and other < MAKES_FOUR and not (board.renju and board.player == BLACK):
+        return win - 5  # there is no four to answer it with, and its threes are real
     return 0 if board.stones == board.area else UNSETTLED
 
 
@@ -143,6 +156,7 @@ def _open_main(tree: Tree, node: Node) -> int:
         node.kind, node.best, node.cost = DEFENCES, board.stones + 4 - WIN, DEFENCE_COST
     else:
         node.kind, node.cost = NEAR, PLY
+        node.best = board.stones - WIN  # if every move is forbidden
     return UNSETTLED
 
 
@@ -150,13 +164,17 @@ def _open_main(tree: Tree, node: Node) -> int:
 def _open_threats(tree: Tree, node: Node) -> int:
     board = tree.board
     if board.player != node.attacker:
-        if level(board).threats[node.attacker] < MAKES_OPEN_FOUR:
+        if tree.fours_only or level(board).threats[node.attacker] < MAKES_OPEN_FOUR:
             return FAILED
         node.kind, node.best = DEFENCES, board.stones + 4 - WIN
         return UNSETTLED
-    if node.depth <= -LONGEST_FOURS or WIN - board.stones - 3 <= node.alpha:
+    floor = 0 if tree.fours_only else -LONGEST_FOURS
+    if node.depth <= floor or WIN - board.stones - 3 <= node.alpha:
         return -FAILED
     node.best, node.cost = -FAILED, PLY
     threatened = level(board).threats[1 - board.player] >= MAKES_OPEN_FOUR
-    node.kind = LINKED_FOURS if node.depth <= 0 else DEFENCES if threatened else THREATS
+    if tree.fours_only:
+        node.kind = ALL_FOURS
+    else:
+        node.kind = LINKED_FOURS if node.depth <= 0 else DEFENCES if threatened else THREATS
     return UNSETTLED

@@ -22,7 +22,7 @@ Said = queue.SimpleQueue[str | None]  # None ends it
 END_SECONDS = 0.5  # from END until it is killed
 
 _MAX_UNREAD = 1000
-_CHATTER, _REFUSALS = ("MESSAGE", "DEBUG"), ("ERROR", "UNKNOWN")
+_CHATTER, _REFUSALS, _SUGGEST = ("MESSAGE", "DEBUG"), ("ERROR", "UNKNOWN"), "SUGGEST"
 
 
 class Program:
@@ -49,9 +49,12 @@ class Program:
         threading.Thread(target=_speak, args=(self._process.stdin, self._said), daemon=True).start()
         self.stop = weakref.finalize(self, _stop, self._process, self._said, stopped)
 
+    def tell(self, lines: list[str]) -> None:
+        self._said.put("".join(line + LINE_END for line in lines))
+
     def ask(self, lines: list[str], is_answer: Callable[[str], bool], seconds: float) -> str:
         """Send lines, and wait for the answer among whatever else the engine prints."""
-        self._said.put("".join(line + LINE_END for line in lines))
+        self.tell(lines)
         deadline, stray = time.monotonic() + seconds, ""
         with suppress(queue.Empty):
             while (left := deadline - time.monotonic()) > 0:
@@ -62,7 +65,9 @@ class Program:
                     return line
                 if line.upper().startswith(_REFUSALS):
                     raise UsageError(f"it answered {line!r:.200}")
-                if line and not line.upper().startswith(_CHATTER):
+                if line.upper().startswith(_SUGGEST):  # as in Gomocup, it gets its wish
+                    self.tell([f"PLAY {line[len(_SUGGEST) :].strip()}"])
+                elif line and not line.upper().startswith(_CHATTER):
                     stray = f"; it last said {line!r:.80}"
         raise UsageError(f"it gave no answer within {seconds:g} s{stray}")
 

@@ -11,14 +11,14 @@ from ...search.base import Budget
 from .board import STRIDE, cell_of, set_up, spot_of
 from .moves import FOLLOW_CENTRE, NO_SPOT, SPOT_MASK
 from .nodes import DECIDED, DOUBT, INFINITY, NOBODY, PLY, PROVEN, TREE_DTYPE, UNSETTLED, WIN
-from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE
+from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE, threat_of
 from .table import MAX_AGE, make_table
 from .tree import advance, begin, plant
 from .weights import FOLLOW_REACH, Weights
 
 MAX_DEPTH = 60  # in plies; the table counts depth in a byte
-MAX_THREES = 16
-THREAT_FRACTION = 0.1  # of a budget
+MAX_FOURS, MAX_THREES = 40, 16  # in a threat search's line
+FOURS_FRACTION, THREAT_FRACTION = 0.05, 0.1  # of a budget; the second includes the first
 _ONLY_MOVE_NODES = 3000  # enough to put a value on a move that needs no choosing
 
 
@@ -65,7 +65,7 @@ class Searcher:
             tree["age"] = self._table["age"] = 0
         tree["age"] += 1
         tree["history"], tree["path"]["killer"] = 0, NO_SPOT
-        tree["has_skill"] = record["has_skill"]
+        tree["has_skill"], tree["fours_only"] = record["has_skill"], False
         self._player, cells = state.player, record["cells"][: self.game.area]
         taken = np.flatnonzero(cells)
         stones = np.stack([spot_of(taken, width), cells[taken] - 1], axis=1)
@@ -76,7 +76,9 @@ class Searcher:
         self.moves = self.moves or state.legal_actions()[:1]
         both = self._board["codes"][spot_of(np.arange(len(cells)), width)] * (cells == 0)
         self.codes = np.array([both >> 16 * (self._player ^ side) & 0xFFFF for side in range(2)])
-        self.threats = self._board["worth"]["threat"][self.codes]
+        self.threats = threat_of(
+            self._board["ranks"][[[self._player], [1 - self._player]], self.codes]
+        )
         self._stones = int(record["stones"])
 
     def plies_to_end(self, value: int) -> int:
@@ -85,9 +87,29 @@ class Searcher:
 
     def decide(self, budget: Budget, depth: int = MAX_DEPTH) -> Finding:
         """Spend the first part of the budget on a threat search, and if that fails the rest."""
-        nodes, seconds = THREAT_FRACTION * budget.nodes, THREAT_FRACTION * budget.seconds_left
-        win = self.prove(self.moves, Budget(math.ceil(nodes), seconds), min(depth // 2, MAX_THREES))
-        return win or self.deepen(budget, depth)
+        for_fours, for_threes = (
+            Budget(math.ceil(fraction * budget.nodes), fraction * budget.seconds_left)
+            for fraction in (FOURS_FRACTION, THREAT_FRACTION)
+        )
+        return (
+            self.win_by_fours(for_fours, min(depth, MAX_FOURS))
+            or self.prove(self.moves, for_threes, min(depth // 2, MAX_THREES))
+            or self.deepen(budget, depth)
+        )
+
+    def win_by_fours(self, budget: Budget, most: int = MAX_FOURS) -> Finding | None:
+        """The quickest win by at most so many fours in a row. Only the budget can hide one."""
+        found = self.prove(self.moves, budget, 0)  # the likely fours first, which is far quicker
+        fours = [move for move in self.moves if self.threats[0, move] >= MAKES_FOUR]
+        self._tree["fours_only"] = True
+        while fours:
+            alpha = found.value if found else PROVEN - 1
+            self._run(fours, most, budget, self._player, alpha)
+            if self._root["best"] <= alpha:
+                break
+            found = self._win()
+        self._tree["fours_only"] = False
+        return found
 
     def prove(self, moves: list[int], budget: Budget, most: int = MAX_THREES) -> Finding | None:
         """A forced win that starts with one of `moves`: by fours alone, else with threes too."""
@@ -101,7 +123,7 @@ class Searcher:
             tried = forcing if threes else [move for move in forcing if own[move] >= MAKES_FOUR]
             complete = self._run(tried, threes, budget, self._player, alpha)
             if self._root["best"] > alpha:  # now look for a quicker win, but not much deeper
-                found = Finding(self._line(), int(self._root["best"]), int(self._root["length"]))
+                found = self._win()
                 most = min(most, threes + 1)
             elif complete and (threes <= 2 or self.nodes - before != effort):
                 threes, effort = threes + 1, self.nodes - before
@@ -146,6 +168,9 @@ class Searcher:
             return advance(self._trees, self._table, min(self.nodes + allowance, budget.nodes))
 
         return budget.seconds_left > 0 and budget.spend(search, lambda: self.nodes)
+
+    def _win(self) -> Finding:
+        return Finding(self._line(), int(self._root["best"]), int(self._root["length"]))
 
     def _line(self) -> list[int]:
         return cell_of(self._root["line"][: self._root["length"]], self.game.width).tolist()

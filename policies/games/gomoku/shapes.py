@@ -8,14 +8,19 @@ the cells that they lack, so that it can grow into two ways to win.
 A cell's *code* for a player is its four shapes, a hexadecimal digit for each direction.
 """
 
+from functools import cache
+from typing import Any, NamedTuple
+
 import numpy as np
 
+from ....envs.games.gomoku.rules import run_length
 from ....envs.jit.compiled import inline, jitable
 from ....envs.jit.primitives import count_bits
 
 # Gaps in the numbers are for the same shape with more windows, and so more room.
 DEAD, ONE, OPEN_ONE, TWO, OPEN_TWO, THREE, OPEN_THREE = 0, 1, 2, 4, 5, 8, 10
 FOUR, OPEN_FOUR, FIVE = 12, 13, 14
+FOUL = 15  # Black's in renju: an overline, or two fours in the one line
 NUM_SHAPES = 15
 NUM_CODES = 1 << 16
 THREE_OR_MORE = 0x8888  # a code has one of these bits for each such shape
@@ -47,6 +52,13 @@ def line_shape(own: int, barred: int, connect: int, exact: bool) -> int:
     return _named(fewest, windows, is_open) if windows else DEAD
 
 
+@jitable
+def black_shape(own: int, barred: int) -> int:
+    """`line_shape` for Black in renju."""
+    shape, run = line_shape(own, barred, 5, True), run_length(own | 1 << 5, 5)
+    return FOUL if run > 5 or (shape == OPEN_FOUR and run < 4) else shape
+
+
 @inline
 def _named(lacking: int, windows: int, is_open: bool) -> int:
     if lacking == 0:
@@ -62,18 +74,39 @@ def _named(lacking: int, windows: int, is_open: bool) -> int:
 
 def shapes_of(codes: np.ndarray) -> np.ndarray:
     """`[...]` codes as `[..., 4]` shapes."""
-    return np.minimum(codes[..., None] >> np.arange(0, 16, 4) & 15, FIVE)
+    return codes[..., None] >> np.arange(0, 16, 4) & 15
 
 
-def threats_of(shapes: np.ndarray) -> np.ndarray:
-    """The threat that each `[..., 4]` shapes add up to. Two fours are as good as an open one."""
-    second, best = np.moveaxis(np.sort(shapes)[..., 2:], -1, 0)
-    cases = {
-        MAKES_FIVE: best == FIVE,
-        MAKES_OPEN_FOUR: (best == OPEN_FOUR) | (second == FOUR),
-        MAKES_FOUR_THREE: (best == FOUR) & (second >= OPEN_THREE),
-        MAKES_FOUR: best == FOUR,
-        MAKES_TWO_THREES: second >= OPEN_THREE,
-        MAKES_THREE: best >= OPEN_THREE,
-    }
-    return np.select(list(cases.values()), list(cases))
+class CodeTables(NamedTuple):
+    """What each code adds up to."""
+
+    ranks: np.ndarray  # of its threat, for `threat_of`. Two fours are as good as an open one
+    suspect: np.ndarray  # whether renju may deny it to Black, which takes the whole board to tell
+    restricted_ranks: np.ndarray  # Black's in renju: a suspect is no more than a four or a three
+
+
+@cache
+def code_tables() -> CodeTables:
+    shapes = shapes_of(np.arange(NUM_CODES))
+    second, best = np.sort(shapes)[:, 2:].T
+    five, threes = (shapes == FIVE).any(1), ((shapes >= OPEN_THREE) & (shapes < FOUR)).sum(1)
+    suspect = ~five & ((best == FOUL) | (second >= FOUR) | (threes > 1))
+
+    def ranks(sure: np.ndarray | bool) -> np.ndarray:
+        cases = {
+            MAKES_FIVE: five,
+            MAKES_OPEN_FOUR: sure & ((best == OPEN_FOUR) | (second == FOUR)),
+            MAKES_FOUR_THREE: sure & (best == FOUR) & (second >= OPEN_THREE),
+            MAKES_FOUR: best >= FOUR,
+            MAKES_TWO_THREES: sure & (second >= OPEN_THREE),
+            MAKES_THREE: best >= OPEN_THREE,
+        }
+        numbers = [1 + threat.bit_length() // THREAT_BITS for threat in cases]
+        return np.select(list(cases.values()), numbers).astype(np.uint8)
+
+    return CodeTables(ranks(True), suspect, ranks(~suspect))
+
+
+@inline
+def threat_of(rank: Any) -> Any:
+    return 1 << THREAT_BITS * np.int64(rank) >> THREAT_BITS

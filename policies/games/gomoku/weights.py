@@ -16,12 +16,21 @@ import numpy as np
 
 from ....common.reading import read_toml_file
 from ....envs.jit.primitives import record_dtype
-from .shapes import MAKES_FIVE, MAKES_OPEN_FOUR, NUM_CODES, NUM_SHAPES, shapes_of, threats_of
+from .shapes import (
+    FOUL,
+    MAKES_FIVE,
+    MAKES_OPEN_FOUR,
+    NUM_CODES,
+    NUM_SHAPES,
+    code_tables,
+    shapes_of,
+    threat_of,
+)
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.toml")
 LOGIT = 500  # this much worth multiplies the odds of winning, or of being the best move, by e
 TABLES = ("moving", "waiting", "attack", "defence")
-WORTH_DTYPE = record_dtype({"threat": np.int64, **dict.fromkeys(TABLES, np.int16)})
+WORTH_DTYPE = record_dtype(dict.fromkeys(TABLES, np.int16))
 FOLLOW_REACH = 4
 
 # Moves that need no thought, least urgent first. Fitting never sees them.
@@ -37,9 +46,8 @@ class Weights(NamedTuple):
 
 def expand(values: Mapping[str, Any]) -> Weights:
     """The tables that a search looks up, from the content of a weights file."""
-    shapes = shapes_of(np.arange(NUM_CODES))
+    shapes = shapes_of(np.arange(NUM_CODES)) % FOUL  # which is as bad as dead
     worth = np.zeros(NUM_CODES, WORTH_DTYPE)
-    worth["threat"] = threats_of(shapes)
     ascending = np.sort(shapes).T
     for name in TABLES:
         pairs = np.zeros((NUM_SHAPES, NUM_SHAPES), np.int64)
@@ -48,7 +56,7 @@ def expand(values: Mapping[str, Any]) -> Weights:
             pairs[high, low] for low, high in combinations(ascending, 2)
         )
     for rank, (name, threat) in enumerate(_URGENT, 1):
-        worth[name][worth["threat"] == threat] = rank * _URGENCY
+        worth[name][threat_of(code_tables().ranks) == threat] = rank * _URGENCY
     return Weights(worth, np.array(values["follow"]), values["tempo"])
 
 
