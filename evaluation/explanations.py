@@ -21,15 +21,15 @@ from ..policies.search.base import Analysis, Effort, Search
 from .replays.live_game import LiveGame
 
 
-def explain(live: LiveGame, policy: Policy, seed: int) -> Analysis:
-    """The policy's decision in the live's position."""
+def explain(live: LiveGame, policy: Policy, seed: int, tree_size: int = 0) -> Analysis:
+    """The policy's decision in the live's position; with that many nodes of its tree, if any."""
     if live.over:
         raise UsageError(f"the game is over after move {live.moves}: there is nothing to decide")
     stream = make_rngs([whole_number("seed", seed, 0)], POLICY_STREAM)
     state, rngs = live.state, split_rngs(stream, np.arange(1))
     policy.prepare(live.game)
     if isinstance(policy, Search):
-        return policy.explain(state, rngs)
+        return policy.explain(state, rngs, tree_size)
     started = time.perf_counter()
     action = live.ask(policy, rngs)
     effort = Effort(decisions=1, seconds=time.perf_counter() - started)

@@ -6,12 +6,18 @@ import re
 from dataclasses import asdict
 from typing import Any
 
+from ..common.errors import UsageError
 from ..common.files import output_file
+from ..common.options import whole_number
+from ..envs.core.state import State
 from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
+from ..evaluation.search_trees import tree_extent, tree_json, tree_lines
+from ..policies.search.base import Analysis
 from .sources import Source, add_source_arguments
 from .ui.console import print_table
 
 _SHOWN_CANDIDATES = 10
+_TREE_SIZE, _MAX_TREE_SIZE = 2000, 100_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,29 +27,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--moves", default="", metavar="A,B,...", help=text)
     text = "draw the candidates' values into this file"
     parser.add_argument("--heatmap", metavar="PNG", help=text)
+    parser.add_argument("--tree", action="store_true", help="give the tree that was searched")
+    text = f"the most nodes of it to keep (default {_TREE_SIZE:,})"
+    parser.add_argument("--tree-size", type=int, default=_TREE_SIZE, metavar="N", help=text)
+    text = "a second policy for the same position, such as minimax beside alphabeta"
+    parser.add_argument("--compare", metavar="POLICY", help=text)
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     moves = [move for move in re.split("[,;\uff0c]", args.moves) if move.strip()]
     picture = None if args.heatmap is None else output_file(args.heatmap)
+    size = whole_number("--tree-size", args.tree_size, 1, _MAX_TREE_SIZE) * args.tree
+    specs, seed = [args.policy, *filter(None, [args.compare])], args.seed or 0
     with Source(args) as source:
-        policy, replay = source.policy(args.policy), source.replay
-        live = source.start(args.seed or 0, at=replay.last_decision if replay else 0)
+        policies, replay = list(map(source.policy, specs)), source.replay
+        live = source.start(seed, at=replay.last_decision if replay else 0)
         played = replay.actions[live.moves :][:1] if replay and not moves else []
         play_moves(live, moves)
-        state, analysis = live.state, explain(live, policy, args.seed or 0)
-    name, heat = state.game.action_name, heat_map(state, analysis)
+        state, analyses = live.state, [explain(live, each, seed, size) for each in policies]
+    if args.tree and analyses[0].tree is None:
+        searches = "greedy, minimax, alphabeta, mcts, expectimax and a run with simulations"
+        raise UsageError(f"{args.policy} gives no tree; {searches} do")
+    name, decisions = state.game.action_name, list(map(_decision, specs, [state] * 2, analyses))
     if picture is not None:
-        title = f"{args.policy} plays {name(analysis.action)}"
-        save_heat_map(state, analysis, title, picture)
+        title = f"{args.policy} plays {name(analyses[0].action)}"
+        save_heat_map(state, analyses[0], title, picture)
     return {
         "position": state.to_text(),
-        "action": analysis.action,
-        "action_name": name(analysis.action),
-        "value": _known(analysis.value),
+        **decisions[0],
         "moves": live.moves,
         "played": played[0] if played else None,
         "played_name": name(played[0]) if played else None,
+        "compared": decisions[1] if args.compare else None,
+    }
+
+
+def _decision(spec: str, state: State, analysis: Analysis) -> dict[str, Any]:
+    name, heat, tree = state.game.action_name, heat_map(state, analysis), analysis.tree
+    nodes = [node for _, node in tree.walk()] if tree else []
+    return {
+        "policy": spec,
+        "action": analysis.action,
+        "action_name": name(analysis.action),
+        "value": _known(analysis.value),
         **{key: value for key, value in asdict(analysis.effort).items() if key != "decisions"},
         "line": analysis.line,
         "line_names": list(map(name, analysis.line)),
@@ -55,6 +81,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         if heat is None
         else [list(map(_known, row)) for row in heat.values.tolist()],
         "heat_map_bounds": None if heat is None else heat.is_bound.tolist(),
+        "tree": tree and tree_json(tree, state),
+        "tree_nodes": len(nodes),
+        "tree_truncated": any(node.is_truncated for node in nodes),
     }
 
 
@@ -64,6 +93,19 @@ def _known(value: float) -> float | None:
 
 def show(result: dict[str, Any]) -> None:
     print(result["position"])
+    _show_decision(result)
+    if other := result["compared"]:
+        print(f"\n{other['policy']}, in the same position")
+        _show_decision(other | {"played": None})
+        rows = [
+            [each["policy"], each["action_name"], _cell("value", each["value"])]
+            + [f"{each[name]:,}" for name in ("nodes", "cutoffs")]
+            for each in (result, other)
+        ]
+        print_table("\nCompared", ("policy", "plays", ">value", ">nodes", ">cutoffs"), rows)
+
+
+def _show_decision(result: dict[str, Any]) -> None:
     value = result["value"]
     worth = "" if value is None else f", worth {value:+z.3f} to the side to move"
     print(f"Plays {result['action_name']} (action {result['action']}){worth}")
@@ -85,6 +127,9 @@ def show(result: dict[str, Any]) -> None:
         print("Values x 100" + "; <N is at most N" * any(map(any, result["heat_map_bounds"])))
         for row in zip(result["heat_map"], result["heat_map_bounds"], strict=True):
             print("".join(f"{text:>5}" for text in map(_heat_cell, *row)))
+    if result["tree"]:
+        print(f"\nThe tree, with values for the side to move at its root. {tree_extent(result)}")
+        print(*tree_lines(result["tree"]), sep="\n")
 
 
 def _heat_cell(value: float | None, is_bound: bool) -> str:
@@ -93,5 +138,5 @@ def _heat_cell(value: float | None, is_bound: bool) -> str:
 
 def _cell(key: str, value: Any) -> str:
     if key == "value":
-        return f"{value:+z.3f}"
+        return "" if value is None else f"{value:+z.3f}"
     return f"{value:z.4g}" if isinstance(value, float) else str(value)

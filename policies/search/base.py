@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from ...envs.jit.threads import MAX_THREADS, map_on_threads, stop_if_abandoned, 
 from ..policy import STATE, Policy, Turn, running_games
 from .evaluations import Evaluation
 from .own_evaluations import StateFunction, find_evaluation
+from .trees import Node, truncate
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
@@ -71,13 +72,14 @@ class Analysis:
     line: list[int] = field(default_factory=list)  # the expected play, from `action` on
     # A search may leave `candidates` to this: play has no use for them, and they take a while.
     list_candidates: Callable[[], list[Candidate]] | None = None
+    tree: Node | None = None  # if one was asked for, and the search can give it
 
 
 class Budget:
-    """The nodes and time that one decision has left."""
+    """The nodes and time that one decision has left, and how many nodes it is to record."""
 
-    def __init__(self, nodes: int | None, seconds: float | None) -> None:
-        self.nodes = 2**62 if nodes is None else nodes
+    def __init__(self, nodes: int | None, seconds: float | None, tree_size: int = 0) -> None:
+        self.nodes, self.tree_size = 2**62 if nodes is None else nodes, tree_size
         self.is_limited = nodes is not None or seconds is not None
         self._allowance = 1
         self._deadline = time.perf_counter() + (math.inf if seconds is None else seconds)
@@ -116,6 +118,7 @@ class Search(Policy, Options):
     """
 
     reads = STATE
+    records_as_it_goes: ClassVar = True  # its tree, which slows it down
 
     nodes: int | None = option(None, "stop at this many nodes a move", 1, 2**62)
     seconds: float | None = option(None, "stop after this long a move; not repeatable", 0.0001, 1e6)
@@ -134,16 +137,24 @@ class Search(Policy, Options):
         """The work of all decisions so far."""
         return Effort()
 
-    def analyze(self, state: State, rngs: np.ndarray) -> Analysis:
-        analysis = self._timed_search(state, rngs)
+    def analyze(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
+        if tree_size and self.seconds and self.records_as_it_goes:
+            # On the clock, recording would cost nodes. The same search is made again, off it.
+            analysis = self._timed_search(state, rngs.copy())
+            budget = Budget(max(1, analysis.effort.nodes), None, tree_size)
+            analysis.tree = self.search(state, rngs, budget).tree
+        else:
+            analysis = self._timed_search(state, rngs, tree_size)
+        if analysis.tree is not None:
+            truncate(analysis.tree, tree_size)
         if analysis.list_candidates is not None:
             analysis.candidates, analysis.list_candidates = analysis.list_candidates(), None
         self.effort.add(analysis.effort)
         return analysis
 
-    def explain(self, state: State, rngs: np.ndarray) -> Analysis:
+    def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         """`analyze`, with any further notes that are too slow to work out at every move."""
-        return self.analyze(state, rngs)
+        return self.analyze(state, rngs, tree_size)
 
     def threads_for(self, game: Game) -> int:
         return 1
@@ -161,9 +172,9 @@ class Search(Policy, Options):
             self.effort.add(effort)
         return np.array([action for action, _ in decisions])
 
-    def _timed_search(self, state: State, rngs: np.ndarray) -> Analysis:
+    def _timed_search(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         started = time.perf_counter()
-        analysis = self.search(state, rngs, Budget(self.nodes, self.seconds))
+        analysis = self.search(state, rngs, Budget(self.nodes, self.seconds, tree_size))
         analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
         return analysis
 

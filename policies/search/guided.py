@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, GenericSearch
 from .evaluations import Scratch
 from .gumbel import NONE, Plan, Trees
 from .heuristics import heuristics_for
+from .recorders import guided_tree
 
 if TYPE_CHECKING:
     from ..networks.module import PolicyModule
@@ -36,6 +37,8 @@ class SearchResults(NamedTuple):
 
 class GuidedSearch(GenericSearch):
     """Gumbel tree search, with a network's policy as the prior and its critic at the leaves."""
+
+    records_as_it_goes: ClassVar = False
 
     simulations: int = option(100, "leaves that the network scores a move", 1, MAX_SIMULATIONS)
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
@@ -99,7 +102,9 @@ class GuidedSearch(GenericSearch):
             for child in nodes[nodes["parent"] == 0]
         ]
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
-        return Analysis(int(action), _unproven(value), _effort(trees), candidates, [int(action)])
+        found = Analysis(int(action), _unproven(value), _effort(trees), candidates, [int(action)])
+        found.tree = guided_tree(trees) if budget.tree_size else None
+        return found
 
     def _one_tree(self, game: Game) -> Trees:
         return Trees.of(game, 1, self._most_simulations(game))

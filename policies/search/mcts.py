@@ -11,6 +11,7 @@ from . import uct
 from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
 from .evaluations import Scratch
 from .heuristics import heuristics_for
+from .recorders import UctRecorder
 from .uct import Selection, Tree
 
 DEFAULT_SIMULATIONS = 1000
@@ -46,16 +47,20 @@ class Mcts(ThreadedSearch):
         default = MAX_SIMULATIONS if budget.is_limited else DEFAULT_SIMULATIONS
         goal = min(self.simulations or default, budget.nodes)
 
+        hooks = game.rules, heuristics.guide, evaluation
+        simulate = partial(uct.simulate, *hooks, selection, tree, scratch, rngs)
+        if recorder := UctRecorder(tree, budget.tree_size) if budget.tree_size else None:
+            simulate = partial(recorder.advance, simulate)
+
         def advance(allowance: int) -> bool:
-            count = min(allowance, goal - int(progress["simulations"]))
-            uct.simulate(
-                game.rules, heuristics.guide, evaluation, selection, tree, scratch, rngs, count
-            )
+            simulate(min(allowance, goal - int(progress["simulations"])))
             return progress["simulations"] == goal
 
         budget.spend(advance, lambda: progress["simulations"])
         count, depth = int(progress["simulations"]), int(progress["depth"])
-        return self._read(tree, Effort(nodes=count, simulations=count, depth=depth))
+        analysis = self._read(tree, Effort(nodes=count, simulations=count, depth=depth))
+        analysis.tree = recorder.finish() if recorder else None
+        return analysis
 
     def _read(self, tree: Tree, effort: Effort) -> Analysis:
         ranked = self._ranked(tree.children(tree.nodes[0]))

@@ -12,10 +12,11 @@ from ...envs.core.rules import Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import compiled
 from . import negamax
-from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
+from .base import Analysis, Budget, Candidate, Effort, ThreadedSearch
 from .evaluations import Evaluation, Scratch, count_wins
 from .heuristics import heuristics_for
-from .negamax import MAX_PLY, PROVEN, Method, Walk
+from .negamax import MAX_PLY, Method, Walk
+from .recorders import WalkRecorder, reported
 
 DEFAULT_DEPTH = 2
 _PLIES_A_DEPTH = 48  # generous: a unit of depth may be a whole turn of many moves
@@ -49,16 +50,24 @@ class DepthLimited(ThreadedSearch):
             # A slice reaches a leaf, or its time would say nothing of what the next one costs.
             nodes = max(allowance, _PLIES_A_DEPTH * depth)
             limit = min(int(progress["nodes"]) + nodes, budget.nodes)
-            amounts = (self.playouts, limit, allowance)
+            run = partial(walk_on, draws=allowance)
+            return recorder.advance(run, limit) if recorder else run(limit)
+
+        def walk_on(limit: int, draws: int) -> bool:
+            amounts = (self.playouts, limit, draws)
             return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, *amounts)
 
         analysis = Analysis(-1, 0.0, Effort())
         for depth in range(1 if budget.is_limited else deepest, deepest + 1):
             negamax.begin(*hooks, method, walk, depth, analysis.action)
+            recorder = (
+                WalkRecorder(walk, method.prune, size) if (size := budget.tree_size) else None
+            )
             finished = budget.spend(advance, lambda: progress["nodes"])
             # The last pass's best move is tried first, so even part of a pass improves on it.
             if walk.frames[0]["tried"] or depth == 1:
                 analysis = _read_root(walk, analysis.effort)
+                analysis.tree = recorder.finish() if recorder else None
             analysis.effort.depth = depth if finished else depth - 1
             if not finished or progress["guesses"] == 0 or abs(analysis.value) == 1:
                 break
@@ -68,8 +77,8 @@ class DepthLimited(ThreadedSearch):
             analysis.effort.depth = len(analysis.line)
         return analysis
 
-    def explain(self, state: State, rngs: np.ndarray) -> Analysis:
-        analysis = self.analyze(state, rngs)
+    def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
+        analysis = self.analyze(state, rngs, tree_size)
         evaluation = self.evaluation_named(state.game, self.evaluation)
         for candidate in analysis.candidates:
             candidate.notes |= evaluation.terms(state, candidate.action)
@@ -130,7 +139,7 @@ def _read_root(walk: Walk, effort: Effort) -> Analysis:
     moves, values = walk.moves[0, :tried].tolist(), walk.root_values[:tried].tolist()
     line = walk.lines[0, : root["line_length"]].tolist()
     later = partial(_candidates, moves, values, was_pruned=walk.progress[0]["cutoffs"] > 0)
-    return Analysis(line[0], _reported(max(values)), effort, line=line, list_candidates=later)
+    return Analysis(line[0], reported(max(values)), effort, line=line, list_candidates=later)
 
 
 def _candidates(moves: list[int], values: list[float], was_pruned: bool) -> list[Candidate]:
@@ -138,11 +147,6 @@ def _candidates(moves: list[int], values: list[float], was_pruned: bool) -> list
     for action, value in zip(moves, values, strict=True):
         refuted = value <= best and was_pruned
         notes: dict[str, float | str] = {"bound": "at most"} if refuted else {}
-        candidates.append((value, Candidate(action, _reported(value), notes)))
+        candidates.append((value, Candidate(action, reported(value), notes)))
         best = max(best, value)
     return [candidate for _, candidate in sorted(candidates, key=lambda pair: -pair[0])]
-
-
-def _reported(value: float) -> float:
-    limit = 1.0 if abs(value) >= PROVEN else UNPROVEN
-    return max(-limit, min(limit, value)) + 0.0  # no negative zero

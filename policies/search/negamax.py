@@ -33,7 +33,7 @@ _FRAME = record_dtype(
     | dict.fromkeys(("depth", "moves", "tried", "line_length"), np.int64)
 )
 _PROGRESS = record_dtype(
-    dict.fromkeys(("ply", "nodes", "cutoffs", "guesses"), np.int64)
+    dict.fromkeys(("ply", "floor", "nodes", "cutoffs", "guesses"), np.int64)
     | {"draws": np.int64, "total": np.float64}  # of the evaluation, at the leaf in hand
 )
 
@@ -75,7 +75,7 @@ class Method(NamedTuple):
 def begin(rules: Any, guide: Guide, method: Method, walk: Walk, depth: int, first: int) -> None:
     """Set out from `walk.states[0]`. The action `first`, if it is a candidate, is tried first."""
     progress, root, moves = walk.progress[0], walk.frames[0], walk.moves[0]
-    progress.ply = progress.guesses = progress.draws = progress.total = 0
+    progress.ply = progress.floor = progress.guesses = progress.draws = progress.total = 0
     root.depth, root.alpha, root.beta = depth, -np.inf, np.inf
     _open(rules, guide, method, walk, 0)
     for place in range(root.moves - 1, 0, -1):
@@ -98,14 +98,15 @@ def advance(
 ) -> bool:
     """Search until `progress.nodes` reaches the limit, or the evaluation's draws are spent.
 
-    A leaf is the mean of `playouts` draws. Returns whether the search is finished.
+    A leaf is the mean of `playouts` draws. Returns whether the search is finished: that of the
+    frame at `progress.floor`, which only a recorder raises above the root.
     """
     progress, root, rng = walk.progress[0], walk.states[0], rngs[0]
     while True:
         ply = progress.ply
         frame, state = walk.frames[ply], walk.states[ply]
         if frame.tried == frame.moves or (method.prune and frame.best >= frame.beta):
-            if ply == 0:
+            if ply == progress.floor:
                 return True
             progress.cutoffs += int(frame.tried < frame.moves)
             progress.ply -= 1
@@ -165,6 +166,7 @@ def _back_up(walk: Walk, ply: int, child_value: float) -> None:
     """The return from the textbook's call: the move being tried at `ply` now has a value."""
     frame, below = walk.frames[ply], walk.frames[ply + 1]
     value = for_player(child_value, walk.states[ply + 1].player, walk.states[ply].player)
+    below.best = child_value  # a leaf's too, for a recorder
     if ply == 0:
         walk.root_values[frame.tried] = value
     if value > frame.best:

@@ -1,5 +1,6 @@
 """The `expectimax` policy."""
 
+from functools import partial
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -11,10 +12,12 @@ from ....envs.core.state import State
 from ....envs.games.wargame.game import Wargame
 from ...search.base import Analysis, Budget, Candidate, Effort, ThreadedSearch
 from ...search.evaluations import squash
+from ...search.trees import Node
 from . import exchange, planner, plans
 from .exchange import MAX_DEPTH, Outlook
 from .planner import COMPLETE, DROPPED, Desk
 from .plans import Plan
+from .recorder import PlanRecorder
 
 _MODELS = {"uniform": exchange.UNIFORM, "greedy": exchange.GREEDY, "minimax": exchange.MINIMAX}
 _PRUNING = {"bound": planner.BOUND, "worst": planner.WORST, "none": planner.NONE}
@@ -26,6 +29,7 @@ class PlanValue(NamedTuple):
     rho: int
     total: float  # T; of a dropped plan, a bound on it
     is_complete: bool
+    node: Node | None = None  # if the tree is recorded
 
 
 class Expectimax(ThreadedSearch):
@@ -45,9 +49,13 @@ class Expectimax(ThreadedSearch):
         desk, outlook = self.memory(state.game, Desk.of), Outlook(self.depth, _MODELS[self.enemy])
         branches, progress = desk.begin(state.record), desk.exchange.progress[0]
 
+        run = partial(planner.advance, desk, branches, outlook, _PRUNING[self.prune])
+        game, size = cast(Wargame, state.game), budget.tree_size
+        if recorder := PlanRecorder(game, desk, branches, outlook, size) if size else None:
+            run = partial(recorder.advance, run)
+
         def advance(allowance: int) -> bool:
-            limit = min(int(progress["nodes"]) + allowance, budget.nodes)
-            return planner.advance(desk, branches, outlook, _PRUNING[self.prune], limit)
+            return run(min(int(progress["nodes"]) + allowance, budget.nodes))
 
         finished, stats = budget.spend(advance, lambda: progress["nodes"]), desk.stats[0]
         reached = max(int(stats["current"]), 1)  # the first is played, if none is complete
@@ -63,6 +71,8 @@ class Expectimax(ThreadedSearch):
                 strict=True,
             )
         ]
+        if recorder:
+            results = [each._replace(node=recorder.plan_node(n)) for n, each in enumerate(results)]
         chosen = results.pop(stats["chosen"])
         results.sort(key=lambda each: (not each.is_complete, -each.total))
         depth = self.depth if finished else 0
@@ -70,15 +80,17 @@ class Expectimax(ThreadedSearch):
         return [chosen, *results], effort
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        (chosen, *_), effort = self.weigh(state, budget)
-        line = _actions(state, chosen.plan)
-        return Analysis(line[0], squash(chosen.total, _HALF_VALUE), effort, line=line)
+        weighed, effort = self.weigh(state, budget)
+        line, value = _actions(state, weighed[0].plan), squash(weighed[0].total, _HALF_VALUE)
+        tree = _tree(weighed) if budget.tree_size else None
+        return Analysis(line[0], value, effort, line=line, tree=tree)
 
-    def explain(self, state: State, rngs: np.ndarray) -> Analysis:
+    def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         """Adds each action's best plan: its T, T's two parts, and the words that reduce to it."""
-        analysis, record = self.analyze(state, rngs), state.record
+        analysis, record = self.analyze(state, rngs, tree_size), state.record
         walks, best = plans.count_walks(record, record.actor), dict[int, Candidate]()
-        for plan, rho, total, is_complete in self.weigh(state, Budget(self.nodes, self.seconds))[0]:
+        weighed = self.weigh(state, Budget(self.nodes, self.seconds))[0]
+        for plan, rho, total, is_complete, _ in weighed:
             action, *rest = _actions(state, plan)
             notes: dict[str, float | str] = {"T": total, "rho": rho, "replies": total - rho}
             if not record.attacking:
@@ -88,6 +100,17 @@ class Expectimax(ThreadedSearch):
             best.setdefault(action, Candidate(action, squash(total, _HALF_VALUE), notes))
         analysis.candidates = list(best.values())
         return analysis
+
+
+def _tree(weighed: list[PlanValue]) -> Node:
+    root = Node(None, 0, squash(weighed[0].total, _HALF_VALUE), {"T": weighed[0].total})
+    for _, rho, total, is_complete, node in weighed:
+        assert node is not None
+        node.value, node.notes = squash(total, _HALF_VALUE), {"T": total, "rho": rho}
+        node.notes |= {} if is_complete else {"bound": "at most", "cut": True, "skipped": []}
+        root.add(node)
+    root.children.sort(key=lambda node: node.order)
+    return root
 
 
 def _actions(state: State, plan: Plan) -> list[int]:

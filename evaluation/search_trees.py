@@ -1,0 +1,76 @@
+"""A recorded search tree as JSON, and as text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..envs.core.state import State
+from ..policies.search.trees import Node
+
+Json = dict[str, Any]
+
+_NAMED_SKIPS = 6
+
+
+def positions(root: Node, start: State) -> Iterator[tuple[int, Node, State]]:
+    """Each node with its depth and its position, parents first."""
+    path = [start]
+    for depth, node in root.walk():
+        path[depth + 1 :] = [node.state_from(path[depth])]
+        yield depth, node, path[-1]
+
+
+def tree_json(root: Node, start: State) -> Json:
+    """A node's `id` is its place among the `positions`."""
+    name, path = start.game.action_name, list[Json]()
+    for number, (depth, node, state) in enumerate(positions(root, start)):
+        del path[depth:]
+        own = {
+            "id": number,
+            "action": node.action,
+            "name": node.name or ("root" if node.action is None else name(node.action)),
+            "value": node.value,
+            "order": node.order,
+            **({} if node.step or state.terminal else {"player": state.player}),
+            **node.notes,
+            **({"skipped": list(map(name, node.notes["skipped"]))} if "cut" in node.notes else {}),
+            "truncated": bool(node.is_truncated),
+            "children": [],
+        }
+        if path:
+            path[-1]["children"].append(own)
+        path.append(own)
+    return path[0]
+
+
+def tree_extent(decision: Json) -> str:
+    if not decision["tree_truncated"]:
+        return f"All of its {decision['tree_nodes']:,} nodes are shown."
+    shown = f"It is truncated to {decision['tree_nodes']:,} nodes"
+    return f"{shown}, of {decision['nodes']:,} searched; --tree-size keeps more."
+
+
+def tree_lines(node: Json, indent: str = "") -> Iterator[str]:
+    yield f"{indent}{describe_node(node)}"
+    for child in node["children"]:
+        yield from tree_lines(child, indent + "| ")
+    if node["truncated"]:
+        yield f"{indent}| ... more, not shown"
+    if node.get("cut") and not node["skipped"]:
+        yield f"{indent}| cut: it cannot be the best"
+    if skipped := node.get("skipped"):
+        names = " ".join(skipped[:_NAMED_SKIPS]) + " ..." * (len(skipped) > _NAMED_SKIPS)
+        yield f"{indent}| cut: {len(skipped)} not searched ({names})"
+
+
+def describe_node(node: Json) -> str:
+    sign = {"at most": "<=", "at least": ">="}.get(node.get("bound", ""), "")
+    parts = [node["name"], "?" if node["value"] is None else f"{sign}{node['value']:+z.3f}"]
+    if "alpha" in node:
+        alpha = "-inf" if node["alpha"] is None else f"{node['alpha']:+z.3f}"
+        beta = "+inf" if node["beta"] is None else f"{node['beta']:+z.3f}"
+        parts.append(f"[{alpha}, {beta}]")
+    parts += [f"visits {node['visits']:,}"] if "visits" in node else []
+    amounts = ("prior", "probability", "T", "rho")
+    parts += [f"{key} {node[key]:z.3g}" for key in amounts if key in node]
+    parts += ["game over"] * (node.get("leaf") == "end") + ["unfinished"] * ("unfinished" in node)
+    return "  ".join(parts)
