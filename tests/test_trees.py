@@ -66,7 +66,7 @@ def test_alpha_betas_tree_is_the_textbooks(state):
         for node in nodes
     ] == [[action, *map(shown, numbers), skipped] for action, *numbers, skipped in seen]
     assert [node["order"] for node in nodes] == list(range(len(seen)))
-    assert any(node.get("cut") for node in nodes)
+    assert any(node.get("cut") for node in nodes) == (state.game == NOUGHTS)  # Nim's best is last
 
 
 @pytest.mark.parametrize(
