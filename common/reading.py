@@ -18,8 +18,8 @@ _KEY_PART = r"""[ \t]*+(?:[\w-]++|"[^"\n]{0,99}+"|'[^'\n]{0,99}+')[ \t]*+"""
 _OUTSIZED = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{100}}|0[xob]\w{{1000}}", re.MULTILINE)
 
 
-def read_text_file(path: str | Path, limit: int = MAX_BYTES) -> str:
-    """The text of a small file: in the encoding that its BOM names, else UTF-8 or Windows-1252."""
+def read_text_file(path: str | Path, limit: int = MAX_BYTES, declared: str = "utf-8") -> str:
+    """A small file's text: as its BOM says, else in UTF-8, as `declared`, or in Windows-1252."""
     from bs4 import UnicodeDammit  # slow to import, and most programs read no file
 
     try:
@@ -29,7 +29,8 @@ def read_text_file(path: str | Path, limit: int = MAX_BYTES) -> str:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > limit:
         raise UsageError(f"{path} is larger than the limit of {limit:,} bytes")
-    text = data and UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    encodings = ["utf-8", declared, "windows-1252"]
+    text = data and UnicodeDammit(data, user_encodings=encodings).unicode_markup
     return re.sub(r"\r\n?", "\n", text or "")
 
 

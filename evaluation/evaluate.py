@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,10 +18,11 @@ from ..envs.core.batch import STEP_LIMIT
 from ..envs.core.game import Game
 from ..envs.task import EnvLike, Task, Wrappers, is_nobody
 from ..policies.specs import PolicyLike, name_of, warn_of_hidden_run
-from ..rollouts.environments import loaded, warm_up
+from ..rollouts.drivers import driver_of
+from ..rollouts.environments import loaded, make_envs, warm_up
 from ..rollouts.loop import Episode
 from .episodes import Played, play_episodes
-from .replays.format import ReplayFolder
+from .replays.format import replay_folder
 from .survival import play_until
 from .tasks import capped, policy_for, task_for
 
@@ -69,13 +70,15 @@ def evaluate(
     workers: int | None = 0,
     ray: str | None = None,
     replays: str | Path | None = None,
+    replay_format: str | None = None,
     on_episode: Callable[[Episode], None] | None = None,
 ) -> Evaluation:
     """Play each episode, under a seed of its own, to its end or to `max_episode_steps`.
 
     `game` and the wrappers are as for `train`. `env` holds env options; they go over those of a
     run, which go over the game's defaults. The episodes are played in this process, or by `workers`
-    (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in.
+    (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in,
+    as `json` or, for Gomoku, `psq` or `sgf`.
 
     With `deaths` or `steps`, play stops at that many instead, and `mean` is the score a death.
     """
@@ -101,12 +104,17 @@ def evaluate(
             task = warm_up(task, [player]) if kind and pool.workers != 0 else task
             return _per_death(*play_until(task, player, seed, *limits, pool, on_episode), options)
         names = _names(policy, options)[: kind.players] if kind else []
-        folder = None if replays is None else ReplayFolder(replays, task.name)
         task = loaded(capped(task), trust)
+        folder = replay_folder(replays, None if replays is None else _game_of(task), replay_format)
         if kind and pool.workers != 0:
             task = warm_up(task, [player])
         played = play_episodes(task, player, seeds, pool, on_episode, folder, names)
     return _summary(played, kind, plain_values(options))
+
+
+def _game_of(task: Task) -> Game | None:
+    with closing(make_envs(task, 1)) as envs:
+        return driver_of(envs).game
 
 
 def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:

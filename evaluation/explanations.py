@@ -19,6 +19,7 @@ from ..envs.rendering.controls import actions_by_name, plain_name
 from ..policies.policy import Policy
 from ..policies.search.base import Analysis, Effort, Search
 from .replays.live_game import LiveGame
+from .replays.notation import split_moves
 
 
 def explain(live: LiveGame, policy: Policy, seed: int, tree_size: int = 0) -> Analysis:
@@ -40,7 +41,7 @@ def explain(live: LiveGame, policy: Policy, seed: int, tree_size: int = 0) -> An
 def play_moves(live: LiveGame, moves: Sequence[str]) -> None:
     """Play moves that are given by number or by name."""
     actions = actions_by_name(live.game)
-    for number, move in enumerate(moves, 1):
+    for number, move in enumerate(split_moves(",".join(moves), actions), 1):
         action = actions.get(plain_name(move))
         if action is None:
             last = live.game.num_actions - 1

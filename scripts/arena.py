@@ -10,7 +10,17 @@ from . import flags
 from .ui.console import print_saved, print_table, progress_display
 
 _SHOWN_PAIRS = 66  # those of twelve policies; the JSON and the page have all
-_PASSED_ON = ("openings", "seed", "workers", "ray", "trust", "out", "replays")
+_PASSED_ON = (
+    "openings",
+    "sprt",
+    "seed",
+    "workers",
+    "ray",
+    "trust",
+    "out",
+    "replays",
+    "replay_format",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "two or more policy specs; a folder that is no run enters each of its .py files"
     parser.add_argument("policies", nargs="+", metavar="POLICY", help=text)
     flags.add_flags(parser, ArenaSettings)
-    text = "how many random moves begin a game, or `suite` for the shipped openings"
-    parser.add_argument("--openings", type=Typed, metavar="N", help=text)
+    text = "how many random moves begin a game, a file of openings, or `suite` for the shipped ones"
+    parser.add_argument("--openings", type=Typed, metavar="N|FILE", help=text)
+    text = "stop once it is clear whether the first of two policies leads by ELO0 or by ELO1"
+    parser.add_argument("--sprt", type=float, nargs=2, metavar=("ELO0", "ELO1"), help=text)
     parser.add_argument("--out", metavar="DIR", help="a folder for the games, reports and logs")
     flags.add_replays_argument(parser)
     flags.add_env_argument(parser)
@@ -49,11 +61,24 @@ def show(result: dict[str, Any]) -> None:
     heads = ("policy", "against", ">W-D-L", ">distinct", ">score", ">95% interval")
     if len(result["pairs"]) <= _SHOWN_PAIRS:
         print_table("Pairs", heads, list(map(_pair_row, result["pairs"])))
+    if result["sprt"]:
+        print(_verdict(result["policies"][0]["name"], result["sprt"]))
     for row in ranked:
         if row["forfeits"]:
             print(f"{row['name']} forfeited {row['forfeits']:,}: {row['fault']}")
     if paths := [game["replay"] for game in result["games"] if game["replay"]]:
         print_saved(paths)
+
+
+def _verdict(name: str, test: dict[str, Any]) -> str:
+    null, other = (f"{test[key]:+g}" for key in ("elo0", "elo1"))
+    verdicts = {
+        "H0": f"H0 accepted: {name} is at {null} Elo rather than {other}",
+        "H1": f"H1 accepted: {name} is at {other} Elo rather than {null}",
+        None: "undecided: it needs more games, or more openings",
+    }
+    evidence = f"LLR {test['llr']:z.2f} of ±{test['bounds'][1]:.2f}"
+    return f"SPRT, {sum(test['pairs']):,} distinct pairs, {evidence}. {verdicts[test['accepted']]}"
 
 
 def _record(row: dict[str, Any]) -> str:

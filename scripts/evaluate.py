@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
     given = flags.flags_given(
-        args, ("episodes", "deaths", "steps", "seed", "trust", "ray", "replays")
+        args, ("episodes", "deaths", "steps", "seed", "trust", "ray", "replays", "replay_format")
     )
     given |= flags.task_flags(args)
     finished, wanted = 0, whole_number("deaths", args.deaths, 1) if args.deaths else args.episodes

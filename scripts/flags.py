@@ -78,6 +78,8 @@ def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_replays_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replays", metavar="DIR", help="save each game as a replay there")
+    text = "json (default), or for Gomoku psq or sgf"
+    parser.add_argument("--replay-format", type=str.lower, metavar="FORMAT", help=text)
 
 
 def add_flags(parser: argparse.ArgumentParser, kind: type[Options]) -> None:

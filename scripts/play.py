@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.errors import UsageError
 from ..common.options import Options, option
-from ..evaluation.replays.format import ReplayFolder
+from ..evaluation.replays.format import replay_folder
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
 from .ui import terminal, windows
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         own = live.state.player if choices.seat is None else choices.seat
         names = [PERSON if seat == own else rival for seat in range(source.players)]
         seats = [None if seat == own else opponent for seat in range(source.players)]
-        folder = None if args.replays is None else ReplayFolder(args.replays, source.name)
+        folder = replay_folder(args.replays, live.game, args.replay_format)
         session = PlaySession(live, names, seats, hint_policy, folder)
         try:
             if window is None:

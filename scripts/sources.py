@@ -13,7 +13,7 @@ from ..common.seeds import global_generators
 from ..envs.registry import GAMES, find_name, game_class
 from ..envs.rendering.drawing import PLAYER_NAMES
 from ..envs.task import Task
-from ..evaluation.replays.format import Replay, read_replay
+from ..evaluation.replays.format import Replay, is_record, read_record, read_replay
 from ..evaluation.replays.live_game import LiveGame, check_replay
 from ..evaluation.tasks import shared_task
 from ..policies.policy import Policy
@@ -47,11 +47,11 @@ class Source(ExitStack):
     def __init__(self, args: argparse.Namespace) -> None:
         super().__init__()
         self._args, self._policies = args, list[Policy]()
-        name = find_name(args.game)
-        self.replay = None if name else _checked_replay(args.game)
+        name, env = find_name(args.game), parse_pairs(args.env)
+        self.replay = None if name else _checked_replay(args.game, env)
         self.name = self.replay.game.name if self.replay else str(name)
         self.players = GAMES[self.name].players
-        if self.replay and (args.env or args.position is not None):
+        if self.replay and (env or args.position is not None):
             raise UsageError("a replay has its own options and start: drop --env and --position")
         if not self.replay and args.at is not None:
             raise UsageError("--at is a place in a replay: give one in place of the game")
@@ -76,7 +76,10 @@ class Source(ExitStack):
         return live
 
 
-def _checked_replay(path: str) -> Replay:
+def _checked_replay(path: str, env: dict[str, Any]) -> Replay:
+    """A record may be given its rule, which is then taken out of `env`."""
+    if is_record(path):
+        return read_record(path, env.pop("rule", None))
     if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])
     check_replay(replay := read_replay(path), path)

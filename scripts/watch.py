@@ -10,7 +10,7 @@ from ..common.errors import UsageError
 from ..common.files import output_file, user_path
 from ..common.options import Options, option
 from ..envs.rendering.picture import Scene, picture_of
-from ..evaluation.replays.format import ReplayFolder
+from ..evaluation.replays.format import replay_folder
 from ..evaluation.replays.recording import save_gif
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         for policy in policies:
             policy.prepare(live.game)
         names = replay.players if replay else (args.policies * source.players)[: source.players]
-        folder = None if args.replays is None else ReplayFolder(args.replays, source.name)
+        folder = replay_folder(args.replays, live.game, args.replay_format)
         scenes = live.follow(replay) if replay else live.play_out(policies)
         try:
             _present(args, pace, scenes, live.game, names)

@@ -55,6 +55,10 @@ class Match:
         """The players who forfeited. If neither could begin, both lose, and the result is 0."""
         return () if not self.reason else (int(self.result > 0),) if self.result else (0, 1)
 
+    def identity(self, game: Game) -> tuple[int, ...]:
+        """Where there is chance, the same moves under another seed are another game."""
+        return self.seed if game.chance else 0, *self.actions
+
     def forfeited(self, player: int, reason: str, traceback: str = "") -> "Match":
         self.result, self.reason, self.traceback = 2 * player - 1, reason, traceback
         return self

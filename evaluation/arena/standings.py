@@ -14,6 +14,7 @@ from ...envs.core.game import Game
 from ...policies.search.base import Effort
 from .entrants import Entrant
 from .matches import Match
+from .sprt import Sprt
 
 _LOSS = 2
 _ELO = 400 / math.log(10)
@@ -63,6 +64,7 @@ class ArenaResult:
     distinct_games: int
     interrupted: bool
     games: list[Match] = field(repr=False)
+    sprt: Sprt | None = None
 
 
 def add_up(
@@ -87,7 +89,7 @@ def add_up(
         for entrant, effort in zip(match.seats, match.efforts, strict=True):
             efforts[entrant].add(effort)
     distinct = np.zeros((count, count), int)
-    for (i, j), _ in {(tuple(sorted(match.seats)), _identity(game, match)) for match in games}:
+    for (i, j), _ in {(tuple(sorted(match.seats)), match.identity(game)) for match in games}:
         distinct[i, j] = distinct[j, i] = distinct[i, j] + 1
     weights = distinct / outcomes.sum(axis=2).clip(min=1)
     ratings, records = zip(*elo_ratings(points * weights), strict=True), outcomes.sum(axis=1)
@@ -98,13 +100,8 @@ def add_up(
         _pair(names[i], names[j], int(distinct[i, j]), *outcomes[i, j].tolist())
         for i, j in combinations(range(count), 2)
     ]
-    in_all = len({_identity(game, match) for match in games})
+    in_all = len({match.identity(game) for match in games})
     return ArenaResult(game.name, env, standings, pairs, in_all, interrupted, games)
-
-
-def _identity(game: Game, match: Match) -> tuple[int, ...]:
-    """Where there is chance, the same moves under another seed are another game."""
-    return match.seed if game.chance else 0, *match.actions
 
 
 def _standing(

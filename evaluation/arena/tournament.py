@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from itertools import chain, combinations, cycle, islice
 from pathlib import Path
@@ -10,7 +11,14 @@ from typing import Any
 from ...common.errors import UsageError
 from ...common.files import user_path
 from ...common.folders import require_free
-from ...common.options import Options, describe_options, option, plain_values, whole_number
+from ...common.options import (
+    Options,
+    describe_options,
+    guess_value,
+    option,
+    plain_values,
+    whole_number,
+)
 from ...common.seeds import Stream, game_seeds
 from ...common.workers.pool import Pool
 from ...common.workers.processes import Lost
@@ -20,25 +28,34 @@ from ...envs.task import Task
 from ...policies.policy import Policy
 from ...policies.specs import PolicyLike, resolve_policy
 from ...rollouts.environments import warm_up
-from ..replays.format import Replay, ReplayFolder, Result
+from ..replays.format import Replay, Result, replay_folder
+from ..replays.notation import read_openings
 from ..suite import load_suite
 from ..tasks import capped, shared_task
 from . import reports
 from .entrants import IMPORT_SECONDS, admit, named_entries
 from .matches import Match, Referee, checked_opening, random_openings
 from .players import warm_up_states
+from .sprt import SequentialTest
 from .standings import ArenaResult, add_up
 
-Openings = int | str | Sequence[Sequence[int]] | None
+Openings = int | str | Path | Sequence[Sequence[int]] | None
 
 MAX_GAMES = 1_000_000
+DEFAULT_GAMES, DEFAULT_SPRT_GAMES = 20, 20_000
 MAX_POLICIES = 100
 DEFAULT_TIMEOUT = 60.0
 _LEAST_TIMEOUT, _LEAST_OWN_TIMEOUT = 0.25, 5.0  # a busy machine may hold any process up
 
 
 class ArenaSettings(Options):
-    games: int = option(20, "games a pair, half in each seat (default 20)", 1, MAX_GAMES)
+    games: int = option(
+        DEFAULT_GAMES,
+        f"games a pair, half in each seat (default {DEFAULT_GAMES}; "
+        f"with --sprt, at most {DEFAULT_SPRT_GAMES:,})",
+        1,
+        MAX_GAMES,
+    )
     seconds: float | None = option(None, "every search's time for a move", 0.0001, 1e6)
     nodes: int | None = option(None, "every search's nodes for a move", 1, 2**62)
     timeout: float | None = option(
@@ -64,30 +81,36 @@ class ArenaInterrupted(KeyboardInterrupt):
 def arena(
     game: str | Game,
     policies: Sequence[PolicyLike],
-    games: int = 20,
+    games: int | None = None,
     *,
     seed: int = 0,
     env: Mapping[str, Any] | None = None,
     seconds: float | None = None,
     nodes: int | None = None,
     openings: Openings = None,
+    sprt: tuple[float, float] | None = None,
     workers: int | None = None,
     ray: str | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
     replays: str | Path | None = None,
+    replay_format: str | None = None,
     trust: bool = False,
     on_game: Callable[[Match, int, int], None] | None = None,
 ) -> ArenaResult:
     """Every pair plays `games` games; each opening is played twice, with the seats swapped.
 
-    `openings` is a number of random moves, `"suite"`, or lists of actions. `out` is a folder for
-    the reports, and `replays` one for the games. A policy that raises, hangs or plays illegally
-    loses that game, and one that cannot be imported loses them all. A folder that is no run enters
-    each of its Python files as an `agent:`.
+    `openings` is a number of random moves, `"suite"`, a file, or lists of actions. `out` is a
+    folder for the reports, and `replays` one for the games. A policy that raises, hangs or plays
+    illegally loses that game, and one that cannot be imported loses them all. A folder that is no
+    run enters each of its Python files as an `agent:`.
+    With `sprt=(elo0, elo1)`, two policies stop once it is clear which of those the first one leads
+    by. `games` is then a cap, of 20,000 unless given; otherwise it is 20.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
+    if games is None:
+        games = DEFAULT_GAMES if sprt is None else DEFAULT_SPRT_GAMES
     settings = ArenaSettings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
     pool = Pool(workers=workers, ray=ray)
     task, out = Task.of(game, env), None if out is None else user_path(out)
@@ -99,6 +122,8 @@ def arena(
     entries = named_entries([policies] if isinstance(policies, str | Path) else policies, kind)
     if not 2 <= len(entries) <= MAX_POLICIES:
         raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
+    if sprt is not None and len(entries) != 2:
+        raise UsageError(f"sprt compares two policies, not {len(entries)}")
     pairs = list(combinations(range(len(entries)), 2))
     if (total := settings.games * len(pairs)) > MAX_GAMES:
         raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
@@ -109,6 +134,7 @@ def arena(
     options, task = task.options, warm_up(capped(task).with_options(opponent=None), seated)
     if any(each.is_guest for each in entrants):
         warm_up_states(task.source)
+    test = None if sprt is None else SequentialTest(sprt, task.source)
     seeds = game_seeds(seed, Stream.ARENA, (settings.games + 1) // 2)
     starts, more_starts = list[tuple[int, ...]](), _starts(task.source, openings, seeds)
 
@@ -123,7 +149,7 @@ def arena(
     finished: dict[int, Match] = {}
     interrupted = False
     with ExitStack() as stack:
-        folder = None if replays is None else ReplayFolder(replays, kind.name)
+        folder = replay_folder(replays, task.source, replay_format)
         log = None if out is None else stack.enter_context(reports.game_log(out, entrants))
         for policy in seated:
             stack.callback(policy.close)
@@ -143,12 +169,15 @@ def arena(
                     match.replay = folder.save(_as_replay(match, task.source, names), index)
                 if on_game is not None:
                     on_game(match, len(finished), total)
+                if test is not None and test.is_over(finished):
+                    break
         except KeyboardInterrupt:
             interrupted = True
         finally:
             results.close()
         matches = [finished[index] for index in sorted(finished)]
         result = add_up(task.source, plain_values(options), entrants, matches, interrupted)
+        result = replace(result, sprt=test.result if test else None)
         if out is not None:
             reports.save_reports(result, out)
     if interrupted:
@@ -172,6 +201,8 @@ def _starts(game: Game, openings: Openings, seeds: Sequence[int]) -> Iterator[tu
         if suite.game != game:
             raise UsageError(f"the suite's openings are for {describe_options(suite.env)}")
         openings = suite.openings
+    elif isinstance(openings, str | Path) and isinstance(guess_value(str(openings)), str):
+        openings = read_openings(openings, game, len(seeds))
     if isinstance(openings, list | tuple) and len(openings):
         checked = (checked_opening(game, *each) for each in zip(cycle(openings), seeds))
         return chain(list(islice(checked, len(openings))), checked)

@@ -1,13 +1,14 @@
 """The replay file: all that it takes to play one game again, and how that game ended."""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...common.errors import UsageError, unknown
+from ...common.errors import UsageError, unknown, within
 from ...common.files import user_path, write_if_absent
 from ...common.folders import make_folder
 from ...common.options import Typed, whole_number
@@ -16,10 +17,19 @@ from ...envs.core.batch import STEP_LIMIT
 from ...envs.core.game import Game
 from ...envs.core.positions import MAX_COUNT
 from ...envs.registry import GAMES, find_name, game_class
+from .psq import read_psq, write_psq
+from .records import play_record, record_of, recordable
+from .sgf import read_sgf, write_sgf
+
+_log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
 MAX_MOVES = 1_000_000
 MAX_BYTES = 10_000_000
+
+# Gomoku's players have files of their own.
+_READERS, _WRITERS = {"psq": read_psq, "sgf": read_sgf}, {"psq": write_psq, "sgf": write_sgf}
+REPLAY_FORMATS = ("json", *_WRITERS)
 
 # Besides the rules' own endings. After any of these the moves leave a game that is still running.
 FORFEITED, UNFINISHED = "forfeit", "unfinished"
@@ -68,9 +78,41 @@ class Replay:
         lines = [f'  "{key}": {json.dumps(value)},\n' for key, value in values.items()]
         return f'{{\n{"".join(lines)}  "actions": [{",".join(map(str, self.actions))}]\n}}\n'
 
+    def to_text(self, kind: str) -> str:
+        """In one of the `REPLAY_FORMATS`."""
+        if kind == "json":
+            return self.to_json()
+        names = [_printable(player[:_MAX_NAME]) for player in self.players]
+        record = record_of(self.game, self.position, self.actions, self.result.score, names)
+        return _WRITERS[kind](record)
+
+
+def is_record(path: str | Path) -> bool:
+    """Whether it is a `.psq` or `.sgf` file, which need not say what rule it was played under."""
+    return _suffix(path) in _READERS
+
+
+def _suffix(path: str | Path) -> str:
+    return Path(path).suffix[1:].lower()
+
+
+def read_record(path: str | Path, rule: str | None = None) -> Replay:
+    with within(f"bad record {path}"):
+        record = _READERS[_suffix(path)](path, MAX_BYTES)
+        start, actions, last, score = play_record(record, rule)
+    if last.terminal:
+        result = Result(last.game.end_names[int(last.record["end"])], last.utility())
+    else:
+        result = Result(FORFEITED if score else UNFINISHED, score)
+    names = [_printable(name[:_MAX_NAME]) for name in record.players]
+    position = start.to_text() if record.stones or record.player else None
+    return Replay(start.game, 0, actions, result, names, position)
+
 
 def read_replay(path: str | Path) -> Replay:
     """A well-formed replay. Whether it still gives its result is for a `LiveGame` to find out."""
+    if is_record(path):
+        return read_record(path)
     text = read_text_file(path, MAX_BYTES)
     try:
         return _from_values(json.loads(text, object_pairs_hook=_as_object))
@@ -156,10 +198,14 @@ def _printable(text: str) -> str:
 class ReplayFolder:
     """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
 
-    def __init__(self, folder: str | Path, game: str) -> None:
-        self._folder, self._game = user_path(folder), game
+    def __init__(self, folder: str | Path, game: Game, kind: str) -> None:
+        if kind not in REPLAY_FORMATS:
+            raise unknown("replay format", kind, REPLAY_FORMATS)
+        if kind in _WRITERS:
+            recordable(game)
+        self._folder, self._game, self._kind = user_path(folder), game.name, kind
         make_folder(self._folder)
-        names = [path.stem for path in self._folder.glob(f"{game}-*.json")]
+        names = [path.stem for path in self._folder.glob(f"{game.name}-*.*")]
         endings = (name.rpartition("-")[2] for name in names)
         self._first = 1 + max((int(end) for end in endings if end.isdecimal()), default=0)
 
@@ -167,6 +213,17 @@ class ReplayFolder:
         """The file of the `index`th game from now; `None` for one past the limit on moves."""
         if len(replay.actions) > MAX_MOVES:
             return None
-        paths = (self._folder / f"{self._game}-{n:04}.json" for n in count(self._first + index))
-        data = replay.to_json().encode()
+        kind = self._kind
+        if kind == "psq" and replay.position is not None:
+            _log.warning("psq cannot begin from a position, so this game is saved as sgf")
+            kind = "sgf"
+        paths = (self._folder / f"{self._game}-{n:04}.{kind}" for n in count(self._first + index))
+        data = replay.to_text(kind).encode()
         return str(next(path for path in paths if write_if_absent(path, data)))
+
+
+def replay_folder(folder: str | Path | None, game: Any, kind: str | None) -> ReplayFolder | None:
+    """What the arguments `replays` and `replay_format` ask for."""
+    if folder is None and kind is not None:
+        raise UsageError("a replay format needs a folder to save in: give --replays too")
+    return None if folder is None else ReplayFolder(folder, game, kind or "json")

@@ -1,0 +1,74 @@
+"""Moves as people type them: with commas, spaces or nothing between, and in files of openings."""
+
+import re
+from collections.abc import Container, Iterator
+from itertools import islice
+from pathlib import Path
+
+from ...common.errors import UsageError, within
+from ...common.reading import read_text_file
+from ...envs.core.game import Game
+from ...envs.games.gomoku.game import Gomoku
+from ...envs.rendering.controls import actions_by_name, plain_name
+
+_MOST_WORDS = 16  # in one move's name
+_OFFSETS = re.compile(r"[-+\d\s,;]+")
+
+
+def split_moves(text: str, names: Container[str]) -> Iterator[str]:
+    """The longest known name at each place. Where none fits, all up to the next comma."""
+    for part in re.split("[,;\uff0c]", text):
+        words, first = re.findall(r"\s*(?:\d+|[^\W\d]+|\S)", part.strip()), 0
+        while first < len(words):
+            end = len(words)
+            for last in range(first + 1, min(first + _MOST_WORDS, len(words)) + 1):
+                name = plain_name("".join(words[first:last]))
+                if name in names and (last == first + 1 or not name.isdecimal()):
+                    end = last
+            yield "".join(words[first:end]).strip()
+            first = end
+
+
+def read_openings(path: str | Path, game: Game, most: int) -> list[list[int]]:
+    """The first so many, one a line: moves by name, or Gomocup's offsets from the centre."""
+    lines = (line.partition("#")[0].strip("\"',; \t") for line in read_text_file(path).split("\n"))
+    names, openings = actions_by_name(game), []
+    for number, line in islice((each for each in enumerate(lines, 1) if each[1].strip()), most):
+        with within(f"{path}, line {number}"):
+            if isinstance(game, Gomoku) and _OFFSETS.fullmatch(line):
+                actions = _from_offsets(game, line)
+            else:
+                actions = [_named(move, names) for move in split_moves(line, names)]
+            _check(game, actions)
+        openings.append(actions)
+    if not openings:
+        raise UsageError(f"{path} holds no openings")
+    return openings
+
+
+def _named(move: str, names: dict[str, int]) -> int:
+    if plain_name(move) not in names:
+        raise UsageError(f"{move!r:.40} is no move on this board")
+    return names[plain_name(move)]
+
+
+def _from_offsets(game: Gomoku, line: str) -> list[int]:
+    numbers = [int(number) for number in re.findall(r"[-+]?\d{1,9}", line)]
+    if len(numbers) % 2 or not numbers:
+        raise UsageError(f"offsets come in pairs, x,y, but there are {len(numbers)} numbers")
+    cells = []
+    for x, y in zip(numbers[::2], numbers[1::2], strict=True):
+        row, column = game.height // 2 + y, game.width // 2 + x
+        if not (0 <= row < game.height and 0 <= column < game.width):
+            raise UsageError(f"{x},{y} is off the {game.width}x{game.height} board")
+        cells.append(row * game.width + column)
+    return cells
+
+
+def _check(game: Game, actions: list[int]) -> None:
+    state = game.new_state()
+    for action in actions:
+        if action not in state.legal_actions():
+            raise UsageError(f"{game.action_name(action)} is illegal")
+        if (state := state.result(action)).terminal:
+            raise UsageError(f"{game.action_name(action)} ends the game")

@@ -1,0 +1,104 @@
+"""What Gomoku players' own files say of a game, and the game of ours that this amounts to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ...common.errors import UsageError
+from ...envs.core.game import Game
+from ...envs.core.state import State
+from ...envs.games.gomoku.game import Gomoku
+from ...envs.games.gomoku.renju import BLACK
+
+Point = tuple[int, int]  # a row and a column, from 0
+
+RULE_NAMES = {"freestyle": "Freestyle", "exact": "Standard", "renju": "Renju"}  # as Gomocup's
+_RULE_WORDS = {
+    "renju": r"renju|^4$|rif\b|yamaguchi|soosyrv|taraguchi",
+    "exact": r"standard|exact|^1$",
+    "freestyle": r"free|^0$",
+}
+
+
+@dataclass
+class GameRecord:
+    width: int
+    height: int
+    rule: str | None = None  # most files do not say
+    stones: dict[Point, int] = field(default_factory=dict)  # whose they are, before the moves
+    player: int = BLACK  # who makes the first of the moves
+    moves: list[Point] = field(default_factory=list)
+    score: int = 0  # Black's result, if the file gives one
+    players: Sequence[str] = ()
+
+
+class Played(NamedTuple):
+    start: State
+    actions: list[int]
+    last: State
+    score: int  # where the game goes on: who has lost off the board, if anyone
+
+
+def rule_named(text: str) -> str | None:
+    """The rule that a tournament's or a rule set's name tells of."""
+    if re.search(r"caro|^[89]$", text := text.strip().lower()):
+        raise UsageError("it is a game of caro, which gridplay does not play")
+    return next((rule for rule, words in _RULE_WORDS.items() if re.search(words, text)), None)
+
+
+def play_record(record: GameRecord, rule: str | None = None) -> Played:
+    """Under `rule`, else the file's, else freestyle; but exact if play goes on past an overline."""
+    rule = rule or record.rule
+    played = _play(record, rule or "freestyle")
+    if rule is None and len(played.actions) < len(record.moves):
+        played = _play(record, "exact")
+    if played.last.terminal and len(played.actions) < len(record.moves):
+        raise UsageError(f"the game is over after {len(played.actions)} of its moves")
+    return played
+
+
+def _play(record: GameRecord, rule: str) -> Played:
+    game = Gomoku.build({"width": record.width, "height": record.height, "rule": rule}, "gomoku")
+    owned = ([_cell(game, p) for p in record.stones if record.stones[p] == who] for who in (0, 1))
+    start = state = game.with_stones(next(owned), next(owned), record.player)
+    actions = list[int]()
+    for number, point in enumerate(record.moves, 1):
+        if state.terminal:
+            break
+        if (cell := _cell(game, point)) not in state.legal_actions():
+            is_taken = game.board(state.record)[point]
+            if not is_taken and number == len(record.moves):  # over the board, that loses
+                return Played(start, actions, state, -1)
+            fault = "taken" if is_taken else "forbidden"
+            raise UsageError(f"move {number}, {game.action_name(cell)}, is {fault}")
+        state = state.result(cell)
+        actions.append(cell)
+    return Played(start, actions, state, record.score)
+
+
+def _cell(game: Gomoku, point: Point) -> int:
+    row, column = point
+    if not (0 <= row < game.height and 0 <= column < game.width):
+        size = f"{game.width}x{game.height}"
+        raise UsageError(f"column {column + 1}, row {row + 1} is off the {size} board")
+    return row * game.width + column
+
+
+def recordable(game: Game) -> Gomoku:
+    if not isinstance(game, Gomoku) or game.connect != 5 or game.skills:
+        raise UsageError("psq and sgf hold only gomoku with connect=5 and no skills")
+    return game
+
+
+def record_of(
+    game: Game, position: str | None, actions: Sequence[int], score: int, players: Sequence[str]
+) -> GameRecord:
+    game = recordable(game)
+    start = game.new_state() if position is None else game.from_text(position)
+    cells = enumerate(game.board(start.record).ravel().tolist())
+    stones = {game.action_cell(cell): stone - 1 for cell, stone in cells if stone}
+    moves = list(map(game.action_cell, actions))
+    return GameRecord(
+        game.width, game.height, game.rule, stones, start.player, moves, score, players
+    )
