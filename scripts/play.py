@@ -17,7 +17,9 @@ _FRESH_SEEDS = 1_000_000  # few enough to be typed again
 
 
 class _Choices(Options):
-    seat: int | None = option(None, "0 is Blue and 1 Orange (default: whoever is to move)", 0, 1)
+    seat: int | None = option(
+        None, "0 begins a game, and 1 is second (default: whoever is to move)", 0, 1
+    )
     speed: float = option(
         6.0, "moves a second, in a window, of a game that runs by the clock; 0 waits for you", 0, 60
     )

@@ -11,7 +11,7 @@ from ..common.options import parse_pairs, whole_number
 from ..common.reading import read_text_file
 from ..common.seeds import global_generators
 from ..envs.registry import GAMES, find_name, game_class
-from ..envs.rendering.drawing import PLAYER_NAMES
+from ..envs.rendering.picture import player_names
 from ..envs.task import Task
 from ..evaluation.replays.format import Replay, is_record, read_record, read_replay
 from ..evaluation.replays.live_game import LiveGame, check_replay
@@ -35,7 +35,7 @@ def describe_game(name: str, game: Mapping[str, Any]) -> str:
     if kind.players == 1:
         parts.append(f"{kind.score_name}: {score:,}")
     elif score:
-        parts.append(f"{PLAYER_NAMES[score < 0]} wins")
+        parts.append(f"{player_names(kind)[score < 0]} wins")
     parts += [f"{key}: {game[key]:,}" for key in ("moves", "hints", "undos") if game.get(key)]
     saved = f"; saved as {game['replay']}" if game["replay"] else ""
     return f"{name}, seed {game['seed']}: {', '.join(parts)}{saved}"

@@ -91,7 +91,7 @@ def _present(
     is_live = args.window or (args.gif is None and sys.stdout.isatty())
     frames = pace.frames or (None if is_live else _USUAL_FRAMES)
     scenes = islice(_thinned(scenes, pace.every), frames)
-    fps, footer = pace.fps or _FPS[game.players], name_players(names)
+    fps, footer = pace.fps or _FPS[game.players], name_players(game, names)
     if args.window:
         with windows.open_window(game.name) as window:
             windows.watch(window, scenes, picture_of(game), fps, footer)

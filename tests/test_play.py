@@ -201,3 +201,29 @@ def test_repeats_of_a_key_that_was_let_go_meanwhile_are_dropped():
             pygame.event.post(pygame.event.Event(event, key=pygame.K_h))
         assert [each.is_repeat for each in window.inputs(0)] == expected
     window.close()
+
+
+def test_play_begins_with_the_rules_and_marks_the_legal_moves(play):
+    talk = play("jiaqi human", "e5", "a1", "a1")[1]
+    assert talk.index("Sandwich: ") < talk.index("Black to place")
+    assert " +   +   .   +   +  5" in talk
+    assert "e5 is not allowed: the centre stays empty" in talk
+    assert "a1 is not allowed: a stone stands there" in talk
+
+
+def test_a_jiaqi_move_says_what_it_took_and_by_which_rule(play):
+    """The manual's chain: c1 is sandwiched, and then guns a3."""
+    rows = ["XO...", "X...", "O....", *["....", "....."] * 3]
+    Path("start.txt").write_text("\n".join(rows))
+    talk = play("jiaqi random --position start.txt", "e1")[1]
+    assert "Black e1, taking c1 by sandwich and a3 by gun" in talk
+
+
+def test_an_attack_is_forecast_and_a_refusal_has_its_reason(play):
+    rows = ".x1 . .o1 . . . .\n" + "~......\n" + ".......\n" * 3
+    Path("start.txt").write_text(f"x1: infantry\no1: infantry\n{rows}")
+    command = "wargame human --env scenario=duel --position start.txt"
+    talk = play(command, "a2", "g5", "c1", "b1", "b2")[1]
+    for said in ("no unit enters water", "in 3 steps", "first move", "an enemy in range"):
+        assert said in talk
+    assert "Attacking the infantry on c1 deals 4 of its 10, and takes 3 of your 10." in talk

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageColor
 
 import gridplay
-from gridplay.envs.rendering import colours, drawing
+from gridplay.envs.rendering import drawing
 from gridplay.envs.rendering.picture import Move, Scene, TextPicture, picture_of
 from gridplay.envs.task import Task
 from gridplay.evaluation.replays.recording import draw, record
@@ -34,25 +34,26 @@ def test_every_scene_of_a_game_can_be_told_and_the_last_move_shows(game):
     scenes = record(Task.of(game), resolve_policy("random", None), 0, 60)
     picture = picture_of(scenes[0].state.game)
     for scene in scenes[1:]:
-        assert "last: " in as_text(picture, scene, 80).plain
+        assert "last: " in as_text(picture.sketch(scene), 80).plain
     first, moved, unmarked = (draw(s).pixels() for s in (*scenes[:2], Scene(scenes[1].state)))
     assert first.shape == moved.shape == draw(scenes[-1]).pixels().shape
     assert not np.array_equal(moved, unmarked)
 
 
-def test_the_two_sides_differ_in_shape_and_not_only_in_colour():
-    def outline(player):
-        canvas = drawing.Canvas(1, 1)
-        canvas.piece(0, 0, player)
-        return (np.array(canvas.image) != ImageColor.getrgb(colours.BACKGROUND)).any(axis=2)
-
-    assert (outline(0) != outline(1)).sum() > 0.1 * outline(0).sum()
+@pytest.mark.parametrize("name", ["gomoku", "jiaqi", "wargame", "nim"])
+def test_the_two_sides_differ_in_shape_or_brightness_and_not_only_in_colour(name):
+    picture, canvas = picture_of(gridplay.make_game(name)), drawing.Canvas()
+    for player in range(2):
+        picture.piece(canvas, 0, 0, player, 1)
+    first, second = canvas.shapes
+    greys = [ImageColor.getcolor(shape.fill, "L") for shape in canvas.shapes]
+    assert first.kind != second.kind or abs(greys[0] - greys[1]) > 200
 
 
 def test_what_is_left_of_a_tetris_piece_is_marked_where_it_fell():
     game = gridplay.make_game("tetris", width=4, height=5)
     scene = after(game.from_text("piece: I\n....\n....\n....\n.###\n..##"), "a1")
-    lines = as_text(picture_of(game), scene, 80).plain.splitlines()
+    lines = as_text(picture_of(game).sketch(scene), 80).plain.splitlines()
     assert lines[1] == "last: I at a1, clearing 1"
     assert [line[:8] for line in lines[3:7]] == [" . . . .", "[#]. . .", "[#]. . .", "[#]. # #"]
 
@@ -68,7 +69,7 @@ def test_an_attack_is_told_with_its_losses():
 def test_the_largest_scenario_fits_80_columns_and_a_wider_one_says_so():
     for name, options in (("wargame", {"scenario": "battle"}), ("snake", {"size": 64})):
         game = gridplay.make_game(name, **options)
-        text = as_text(picture_of(game), Scene(game.new_state()), 80).plain
+        text = as_text(picture_of(game).sketch(Scene(game.new_state())), 80).plain
         assert ("needs 129 columns" in text, "Cut off" in text) == (name == "snake",) * 2
         assert max(map(len, text.splitlines())) <= 80
 
@@ -84,28 +85,28 @@ def test_a_users_game_is_shown_by_its_own_draw_or_failing_a_grid_as_text():
     pixels = draw(Scene(Painted().new_state())).pixels()
     assert (pixels == (1, 2, 11)).all(axis=2).sum() == 30 * 40
     assert isinstance(picture := picture_of(Flat()), TextPicture)
-    assert "left: 11" in as_text(picture, Scene(Flat().new_state()), 80).plain
+    assert "left: 11" in as_text(picture.sketch(Scene(Flat().new_state())), 80).plain
     assert Flat().draw(Flat().new_state().record).ndim == 3
 
 
 def test_a_replay_in_a_pipe_shows_turn_last_move_and_winner(capsys):
     assert main(["watch", str(REPLAY), "--at", "4"]) == 0
     assert capsys.readouterr().out == (
-        "Blue to move   connect 3\n"
-        "last: Orange b2\n"
+        "Black to move   connect 3\n"
+        "last: White b2\n"
         " X X .  1\n"
         " O[O].  2\n"
         " . . .  3\n"
         " a b c\n"
-        "Blue: human   Orange: random\n\n"
-        "Blue wins (connected)   connect 3\n"
-        "last: Blue c1\n"
+        "Black: human   White: random\n\n"
+        "Black wins (connected)   connect 3\n"
+        "last: Black c1\n"
         " X X[X] 1\n"
         " O O .  2\n"
         " . . .  3\n"
         " a b c\n"
-        "Blue: human   Orange: random\n\n"
-        "gomoku, seed 0: connected, Blue wins, moves: 5\n"
+        "Black: human   White: random\n\n"
+        "gomoku, seed 0: connected, Black wins, moves: 5\n"
     )
 
 

@@ -1,5 +1,6 @@
-"""How a person gives a move: typed, with the pointer, or with keys. The defaults suit any game."""
+"""How a person learns a game and gives a move. The defaults suit any game."""
 
+import inspect
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -7,13 +8,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..core.state import State
+from .drawing import Cell, Place
 
 if TYPE_CHECKING:
     from ..core.game import Game
 
-Cell = tuple[int, int]
-Place = tuple[float, float]
-
+POINT, CLICK = "point", "click"
 ARROWS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 _SIDEWAYS = 3  # how much further a step across an arrow's direction counts than one along it
 
@@ -40,9 +40,24 @@ class Controls:
     keys: ClassVar[Mapping[str, int]] = {}  # that play an action at once, pressed or typed
     synonyms: ClassVar[Mapping[str, str]] = {}  # keys that stand for others
     reach: ClassVar[float] = 0.5  # how many rows or columns the pointer may miss a move by
+    buttons: ClassVar[Mapping[str, str]] = {}  # for a screen without keys: each label's key
 
     def __init__(self, game: Any) -> None:
         self.game = game
+
+    def rules(self) -> list[str]:
+        """In brief, a paragraph each. By default, the game's docstring."""
+        text = inspect.cleandoc(type(self.game).__doc__ or "")
+        is_signature = text.startswith(f"{type(self.game).__name__}(")  # which a dataclass gets
+        return [] if is_signature else [" ".join(part.split()) for part in text.split("\n\n")]
+
+    def refusal(self, state: State, action: int) -> str:
+        """Why an action is illegal, if the game can say."""
+        return ""
+
+    def forecast(self, state: State, action: int) -> str:
+        """What a player should know before making a legal move, if anything."""
+        return ""
 
     def place(self, state: State, action: int) -> Place | None:
         return self.game.action_cell(action)
@@ -65,13 +80,13 @@ class Controls:
     def point(self, state: State, aim: int, pointer: Place) -> int | None:
         """The legal move under the pointer. Where moves have no places, that is the aim."""
         places = self._places(state, self.variant(aim))
-        if not places:
-            return aim
-        if self._is_one_row:
-            pointer = next(iter(places.values()))[0], pointer[1]
-        action = _nearest(places, pointer)
-        away = max(abs(a - b) for a, b in zip(places[action], pointer, strict=True))
-        return action if away <= self.reach else None
+        return self._under(pointer, places) if places else aim
+
+    def click(self, state: State, aim: int, pointer: Place) -> int | None:
+        """As `point`; failing that, an illegal move, so that the player can be told why."""
+        if (action := self.point(state, aim, pointer)) is not None:
+            return action
+        return self._under(pointer, self._places(state, self.variant(aim), only_legal=False))
 
     def steer(self, state: State, aim: int, key: str) -> int:
         """The aim after a key: an arrow, `r` for the next variant, or `tab` for the next move."""
@@ -90,9 +105,31 @@ class Controls:
                 costs[action] = along + _SIDEWAYS * abs(row * right + column * down)
         return min(costs, key=costs.__getitem__, default=aim)
 
-    def _places(self, state: State, variant: int) -> dict[int, Place]:
-        """Where each legal action of a variant points."""
-        actions = [action for action in state.legal_actions() if self.variant(action) == variant]
+    def meant(self, state: State, aim: int, key: str, pointer: Place | None) -> int | None:
+        """The action for a key, or for `POINT` or `CLICK` with a pointer."""
+        if key in self.keys:
+            return self.keys[key]
+        if key == "space":
+            return aim
+        if pointer is not None:
+            return (self.click if key == CLICK else self.point)(state, aim, pointer)
+        return None if self.keys else self.steer(state, aim, key)
+
+    def plays(self, key: str) -> bool:
+        """Whether the action that is `meant` is played, and not just aimed at."""
+        return key in (CLICK, "space", *self.keys)
+
+    def _under(self, pointer: Place, places: Mapping[int, Place]) -> int | None:
+        if self._is_one_row:
+            pointer = next(iter(places.values()))[0], pointer[1]
+        action = _nearest(places, pointer)
+        away = max(abs(a - b) for a, b in zip(places[action], pointer, strict=True))
+        return action if away <= self.reach else None
+
+    def _places(self, state: State, variant: int, only_legal: bool = True) -> dict[int, Place]:
+        """Where each action of a variant points."""
+        actions = state.legal_actions() if only_legal else range(self.game.num_actions)
+        actions = [action for action in actions if self.variant(action) == variant]
         return {action: place for action in actions if (place := self.place(state, action))}
 
     @cached_property

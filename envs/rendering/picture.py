@@ -1,5 +1,9 @@
-"""How a game looks, in pixels and in a terminal. The defaults suit any game."""
+"""How a game looks: it turns a scene into a sketch. The defaults suit any game."""
 
+import base64
+from functools import cached_property
+from pkgutil import resolve_name
+from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -8,13 +12,15 @@ from ..core.rules import RUNNING, Record
 from ..core.state import State, unchecked_state
 from . import colours
 from .colours import PLAYER_COLOURS
-from .controls import Cell, Controls
-from .drawing import LABEL_PIXELS, PLAYER_NAMES, Canvas
+from .controls import Controls
+from .drawing import Canvas, Cell, Shape, Sketch, Symbol
+from .raster import Raster, as_png
 
 if TYPE_CHECKING:
     from ..core.game import Game
 
 _MAX_SIDE, _MAX_LETTERED = 100, 26
+_LABEL_PIXELS = 20  # for the letters below the board, and the numbers beside it
 _TEXT_ROWS, _TEXT_COLUMNS = 24, 80
 _PLANE_COLOURS = (*PLAYER_COLOURS, colours.GREEN, colours.YELLOW)
 
@@ -28,13 +34,7 @@ class Scene(NamedTuple):
     state: State
     last: Move | None = None  # the move that led here
     aim: int | None = None  # a move that is being considered
-
-
-class Symbol(NamedTuple):
-    """A cell in a terminal."""
-
-    text: str
-    colour: str = colours.MUTED
+    shows_choices: bool = False  # to a person who is to move
 
 
 EMPTY = Symbol(".")
@@ -44,20 +44,39 @@ PIECES = (Symbol("X", colours.SKY), Symbol("O", colours.ORANGE))
 class Picture:
     """A board of `rows` by `columns` under three captions: the state of play, a note, the move.
 
-    White frames mark the last move, and yellow corners the aim.
+    White frames mark the last move, yellow corners the aim, and dots the legal moves. No meaning
+    rests on colour alone: Blue's pieces are square, and Orange's round.
     """
 
     controls = Controls
     cell = 24  # pixels
-    letters = 1  # the width of the widest symbol
+    names = ("Blue", "Orange")
+    looks = ((colours.SKY, "s"), (colours.ORANGE, "o"))  # of the pieces; the markers are for charts
+    aim_colour, legal_colour, legal_symbol = colours.YELLOW, colours.MUTED, Symbol("+", colours.INK)
     lettered = numbered = True  # the columns, and the rows
 
     def __init__(self, game: Any, rows: int, columns: int) -> None:
         self.game, self.rows, self.columns = game, rows, columns
         self.extent: tuple[float, float] = rows, columns  # with whatever stands around the board
 
+    def backdrop(self, canvas: Canvas) -> None:
+        """What is the same in every scene."""
+        canvas.cells(self.rows, self.columns, colours.BOARD)
+
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         raise NotImplementedError
+
+    def piece(self, canvas: Canvas, row: float, column: float, player: int, size: float) -> None:
+        if player == 0:
+            canvas.square(row, column, colours.SKY, 0.88 * size)
+        else:
+            canvas.disc(row, column, colours.ORANGE, size)
+
+    def badge(self, canvas: Canvas, player: int) -> None:
+        self.piece(canvas, 0, 0, player, 0.85)
+
+    def mark_change(self, canvas: Canvas, cell: Cell) -> None:
+        canvas.square(*cell, None, 1.04, colours.INK)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         """The board for a terminal, `[rows][columns]`."""
@@ -82,6 +101,11 @@ class Picture:
         cell = self.game.action_cell(action)
         return [] if cell is None else [cell]
 
+    def choices(self, state: State) -> list[Cell]:
+        """The cells to mark as legal moves."""
+        record = state.record
+        return [cell for action in state.legal_actions() for cell in self.covered(record, action)]
+
     def changed(self, scene: Scene) -> list[Cell]:
         """The cells that show the last move."""
         last = scene.last
@@ -95,9 +119,9 @@ class Picture:
         if game.players == 1:
             title = f"{game.score_name.capitalize()}: {state.score:,}"
         elif state.end == RUNNING:
-            title = f"{PLAYER_NAMES[state.player]} {self.task(state)}"
+            title = f"{self.names[state.player]} {self.task(state)}"
         else:
-            title = "Draw" if player is None else f"{PLAYER_NAMES[player]} wins"
+            title = "Draw" if player is None else f"{self.names[player]} wins"
         end = game.end_names.get(int(state.end), "").replace("_", " ")
         return f"{title} ({end})" if end else title
 
@@ -110,22 +134,54 @@ class Picture:
     def last_move(self, scene: Scene) -> str:
         if scene.last is None:
             return ""
-        mover = f"{PLAYER_NAMES[scene.last.before.player]} " if self.game.players > 1 else ""
+        mover = f"{self.names[scene.last.before.player]} " if self.game.players > 1 else ""
         return f"last: {mover}{self.describe(scene.last)}"
 
-    def draw(self, scene: Scene) -> Canvas:
-        state, (rows, columns), room = scene.state.record, self.extent, LABEL_PIXELS / self.cell
-        canvas = Canvas(rows + room * self.lettered, columns + room * self.numbered, self.cell)
-        captions = self.title(state), self.note(state), self.last_move(scene)
-        canvas.caption(*captions, self.player_shown(state))
-        if self.lettered:
-            canvas.label(self.rows, self.columns, self.numbered)
+    def sketch(self, scene: Scene) -> Sketch:
+        state, canvas, badge = scene.state.record, Canvas(), Canvas()
+        changed, aimed, symbols = self.changed(scene), self.aimed(scene), self.symbols(state)
+        canvas.shapes += self._backdrop
         self.paint(canvas, scene)
-        for cell in self.changed(scene):
-            canvas.square(*cell, None, 1.04, colours.INK)
-        for cell in self.aimed(scene):
-            canvas.corners(*cell, colours.YELLOW)
-        return canvas
+        for row, column in self.choices(scene.state) if scene.shows_choices else ():
+            if symbols and symbols[row][column] == EMPTY:
+                canvas.disc(row, column, self.legal_colour, 0.16)
+                symbols[row][column] = self.legal_symbol
+        for cell in changed:
+            self.mark_change(canvas, cell)
+        for cell in aimed:
+            canvas.corners(*cell, self.aim_colour)
+        if (player := self.player_shown(state)) is not None:
+            self.badge(badge, player)
+        (rows, columns), room = self.extent, _LABEL_PIXELS / self.cell
+        return Sketch(
+            title=self.title(state),
+            note=self.note(state),
+            last=self.last_move(scene),
+            badge=badge.shapes,
+            extent=(rows + room * self.lettered, columns + room * self.numbered),
+            cell=self.cell,
+            shapes=canvas.shapes,
+            symbols=symbols,
+            aside=self.aside(state),
+            letters=ascii_lowercase[: self.columns * self.lettered],
+            is_numbered=self.numbered,
+            changed=changed,
+            aimed=aimed,
+        )
+
+    def draw(self, scene: Scene) -> Raster:
+        return Raster(self.sketch(scene))
+
+    @cached_property
+    def _backdrop(self) -> list[Shape]:
+        """With the columns lettered below the board, and the rows numbered on its right."""
+        self.backdrop(canvas := Canvas())
+        away, size = _LABEL_PIXELS * 0.6 / self.cell - 0.5, 11 / self.cell
+        for column, letter in enumerate(ascii_lowercase[: self.columns * self.lettered]):
+            canvas.text(self.rows + away, column, letter, colours.MUTED, size)
+        for row in range(self.rows * self.numbered):
+            canvas.text(row, self.columns + away, str(row + 1), colours.MUTED, size)
+        return canvas.shapes
 
 
 class PlanesPicture(Picture):
@@ -138,9 +194,8 @@ class PlanesPicture(Picture):
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         for (row, column), plane in np.ndenumerate(self._planes(scene.state.record)):
-            canvas.square(row, column, colours.BOARD)
             if plane in (0, 1):
-                canvas.piece(row, column, plane)
+                self.piece(canvas, row, column, plane, 0.8)
             elif plane > 1:
                 canvas.text(row, column, str(plane), _PLANE_COLOURS[plane], 0.7)
 
@@ -170,6 +225,9 @@ class TextPicture(Picture):
     def __init__(self, game: "Game") -> None:
         super().__init__(game, _TEXT_ROWS, _TEXT_COLUMNS // 2)
 
+    def backdrop(self, canvas: Canvas) -> None:
+        pass
+
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         for row, line in enumerate(self.aside(scene.state.record)[:_TEXT_ROWS]):
             for column, character in enumerate(line[:_TEXT_COLUMNS]):
@@ -194,7 +252,8 @@ class OwnPicture(TextPicture):
         Picture.__init__(self, game, *game.draw(game.new_state().record).shape[:2])
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
-        canvas.paste(self.game.draw(scene.state.record))
+        png = as_png(self.game.draw(scene.state.record))
+        canvas.image(self.rows, self.columns, base64.b64encode(png).decode())
 
 
 def default_picture(game: "Game") -> Picture:
@@ -202,6 +261,10 @@ def default_picture(game: "Game") -> Picture:
     if len(shape) == 3 and max(shape[1:]) <= _MAX_SIDE:
         return PlanesPicture(game, *shape[1:])
     return TextPicture(game)
+
+
+def player_names(kind: type["Game"]) -> tuple[str, ...]:
+    return (resolve_name(kind._picture) if kind._picture else Picture).names
 
 
 def picture_of(game: "Game") -> Picture:

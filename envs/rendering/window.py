@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 from PIL import Image
 
-QUIT, POINT, CLICK, RIGHT_CLICK = "quit", "point", "click", "right click"
+from .controls import CLICK, POINT
+
+QUIT, RIGHT_CLICK = "quit", "right click"
 _BUTTONS = {1: CLICK, 3: RIGHT_CLICK}
 _SCREEN_FRACTION = 0.88  # the most of the desktop that a new window takes
 _REPEAT_MS = 280, 70  # before a held key repeats, and between repeats

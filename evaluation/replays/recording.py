@@ -12,8 +12,8 @@ from PIL import Image
 
 from ...common.files import write_atomically
 from ...common.seeds import Stream, game_seeds
-from ...envs.rendering.drawing import Canvas
 from ...envs.rendering.picture import Move, Scene, picture_of
+from ...envs.rendering.raster import Raster
 from ...envs.task import Task
 from ...policies.policy import Policy
 from ...rollouts.drivers import driver_of
@@ -40,7 +40,7 @@ def record(task: Task, policy: Policy, seed: int, steps: int) -> list[Scene]:
     return scenes
 
 
-def draw(scene: Scene, footer: Sequence[str] = ()) -> Canvas:
+def draw(scene: Scene, footer: Sequence[str] = ()) -> Raster:
     canvas = picture_of(scene.state.game).draw(scene)
     canvas.footer(footer)
     return canvas

@@ -1,12 +1,13 @@
-"""A person's games, with hints and undo: what the terminal and the window have in common."""
+"""A person's games, with hints and undo: what the terminal, window and browser share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ...common.errors import UsageError
+from ...envs.core.game import Game
 from ...envs.registry import GAMES
-from ...envs.rendering.drawing import PLAYER_NAMES
+from ...envs.rendering.picture import picture_of, player_names
 from ...evaluation.replays.format import ReplayFolder
 from ...evaluation.replays.live_game import LiveGame
 from ...policies.policy import Policy
@@ -21,9 +22,9 @@ def hint_policy_spec(game: str) -> str | None:
     return declared_in(f"games.{game}", "HINT_POLICY") or search
 
 
-def name_players(names: Sequence[str]) -> list[str]:
+def name_players(game: Game, names: Sequence[str]) -> list[str]:
     """A line for each seat."""
-    seats = PLAYER_NAMES if len(names) > 1 else ("Player",)
+    seats = player_names(type(game)) if len(names) > 1 else ("Player",)
     return [f"{seat}: {name}" for seat, name in zip(seats, names, strict=False)]
 
 
@@ -37,6 +38,8 @@ class PlaySession:
 
     def __post_init__(self) -> None:
         self.games: list[dict[str, Any]] = []  # those that have been put away
+        self.picture = picture_of(self.live.game)
+        self.controls = self.picture.controls(self.live.game)
         self._begin()
 
     def _begin(self) -> None:
@@ -48,6 +51,15 @@ class PlaySession:
     def waits_for_policy(self) -> bool:
         return not self.live.over and self.seats[self.live.state.player] is not None
 
+    @property
+    def waits_for_person(self) -> bool:
+        return not self.live.over and not self.waits_for_policy
+
+    def forecasts(self) -> list[str]:
+        state = self.live.state
+        legal = state.legal_actions() if self.waits_for_person else []
+        return [text for action in legal if (text := self.controls.forecast(state, action))]
+
     def let_policy_move(self) -> None:
         policy = self.seats[self.live.state.player]
         assert policy is not None
@@ -58,7 +70,9 @@ class PlaySession:
         """The person's move. A mistake costs nothing."""
         self._require_turn()
         if not self.live.allows(action):
-            raise UsageError(f"{self.live.game.action_name(action)} is not allowed here")
+            why = self.controls.refusal(self.live.state, action)
+            name = self.live.game.action_name(action)
+            raise UsageError(f"{name} is not allowed{f': {why}' if why else ' here'}")
         self._decisions.append(self.live.moves)
         self.live.move(action)
 

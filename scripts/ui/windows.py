@@ -11,13 +11,14 @@ from contextlib import closing, contextmanager
 import gymnasium as gym
 
 from ...common.errors import UsageError
-from ...envs.rendering import colours, drawing
-from ...envs.rendering.controls import ARROWS, Place
-from ...envs.rendering.picture import Picture, Scene, picture_of
-from ...envs.rendering.window import CLICK, POINT, QUIT, RIGHT_CLICK, Input, Window
+from ...envs.rendering import colours, raster
+from ...envs.rendering.controls import ARROWS, CLICK, POINT
+from ...envs.rendering.drawing import Place
+from ...envs.rendering.picture import Picture, Scene
+from ...envs.rendering.window import QUIT, RIGHT_CLICK, Input, Window
 from .session import PlaySession, name_players
 
-_ZOOM = 1.4 / drawing.OVERSAMPLE
+_ZOOM = 1.4 / raster.OVERSAMPLE
 _LEAVING = (QUIT, "q", "escape")
 _HISTORY = 2000  # scenes that can be stepped back through
 _REPLY_SECONDS = 0.35  # for which a position stays in view before a policy moves on
@@ -85,8 +86,7 @@ class WindowPlay:
 
     def __init__(self, window: Window, session: PlaySession, speed: float) -> None:
         self._window, self._session, self._live = window, session, session.live
-        self._picture = picture_of(self._live.game)
-        self._controls = self._picture.controls(self._live.game)
+        self._picture, self._controls = session.picture, session.controls
         is_timed = speed > 0 and self._controls.drift(self._live.state) is not None
         self._period = 1 / speed if is_timed else None
         self._queued: deque[int] = deque()
@@ -156,21 +156,13 @@ class WindowPlay:
         elif self._period and key == "space" and self._due < math.inf:
             self._pause()
         else:
-            self._aim_or_play(key, given.point, self._aim)
+            self._aim_or_play(key, given.point if key in (POINT, CLICK) else None, self._aim)
 
     def _aim_or_play(self, key: str, point: tuple[float, float] | None, aim: int) -> None:
-        controls, state, action = self._controls, self._live.state, None
-        if key in controls.keys:
-            action = controls.keys[key]
-        elif key == "space":
-            action = aim
-        elif key in (POINT, CLICK) and point is not None:
-            action = controls.point(state, aim, self._canvas.place_of(*point))
-        elif not controls.keys:
-            action = controls.steer(state, aim, key)
-        if action is None:
+        controls, pointer = self._controls, point and self._canvas.place_of(*point)
+        if (action := controls.meant(self._live.state, aim, key, pointer)) is None:
             return
-        if key in (CLICK, "space", *controls.keys):
+        if controls.plays(key):
             self._give(action)
         elif action != aim and not controls.keys:
             self._aim, self._message = action, ""
@@ -204,14 +196,16 @@ class WindowPlay:
             return "Space pauses."
         name = self._live.game.action_name
         hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
-        return self._message or f"Your move: {name(self._aim)}{hint}"
+        forecast = self._controls.forecast(self._live.state, self._aim)
+        return self._message or forecast or f"Your move: {name(self._aim)}{hint}"
 
     def _draw(self) -> None:
         self._shown = self._view()
         is_marked = self._hint is not None or not self._controls.keys
         scene = self._live.scene._replace(aim=self._aim if is_marked else None)
         self._canvas = canvas = self._picture.draw(scene)
-        canvas.footer([self._status()], colours.YELLOW, rows=1)
-        players = name_players(self._session.names) if len(self._session.names) > 1 else []
+        canvas.footer([self._status()], colours.YELLOW, rows=2)
+        names = self._session.names
+        players = name_players(self._live.game, names) if len(names) > 1 else []
         canvas.footer([*players, self._controls.help, _PLAY_HELP])
         self._window.show(canvas.image)

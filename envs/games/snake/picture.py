@@ -1,7 +1,8 @@
 """The picture of a Snake position. The body darkens toward the tail."""
 
 import math
-from itertools import pairwise
+from functools import cache
+from typing import ClassVar
 
 import numpy as np
 from PIL import ImageColor
@@ -9,9 +10,9 @@ from PIL import ImageColor
 from ...core.rules import Record
 from ...core.state import State
 from ...rendering import colours
-from ...rendering.controls import ARROWS, Cell, Controls, Place
-from ...rendering.drawing import Canvas
-from ...rendering.picture import EMPTY, Picture, Scene, Symbol
+from ...rendering.controls import ARROWS, Controls
+from ...rendering.drawing import Canvas, Cell, Place, Symbol
+from ...rendering.picture import EMPTY, Picture, Scene
 from .game import Snake
 from .rules import COLUMN_STEPS, HIT_BODY, HIT_WALL, NO_NECK, NOWHERE, RIGHT, ROW_STEPS, opposite
 
@@ -25,7 +26,17 @@ class SnakeControls(Controls):
     help = "Steer with the arrows or W A S D, or click the way to go."
     typing = "Type up, left, down, right or w, a, s, d; Enter alone goes straight on"
     keys = _KEYS
+    buttons: ClassVar = {"Left": "left", "Up": "up", "Down": "down", "Right": "right"}
     reach = math.inf
+
+    def rules(self) -> list[str]:
+        return [
+            "Steer the head to the round food. Each one makes the snake a cell longer.",
+            "It dies on a wall or on its own body. Fill the whole board to win.",
+        ]
+
+    def refusal(self, state: State, action: int) -> str:
+        return "the snake cannot turn back into its own neck"
 
     def place(self, state: State, action: int) -> Place:
         return _ahead(self.game, state.record, action)
@@ -49,15 +60,13 @@ class SnakePicture(Picture):
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         state = scene.state.record
-        for row, column in np.ndindex(self.rows, self.columns):
-            canvas.square(row, column, colours.BOARD)
         if state.food != NOWHERE:
             canvas.disc(*self._food(state), colours.ORANGE, 0.55)
         body: list[Cell] = self.game.body(state)
-        for index, (place, onward) in enumerate(pairwise(body)):
-            shade = _shade(index / len(body))
-            canvas.disc(*place, shade, _THICKNESS)
-            canvas.line([place, onward], shade, _THICKNESS)
+        for shade in range(_SHADES):
+            first, last = ((len(body) - 1) * part // _SHADES for part in (shade, shade + 1))
+            if first < last:
+                canvas.line(_bends(body[first : last + 1]), _shade(shade), _THICKNESS)
         canvas.disc(*body[-1], _head_colour(state), 0.84)
         heading = self.controls(self.game).drift(scene.state)
         (row, column), down, right = body[-1], ROW_STEPS[heading], COLUMN_STEPS[heading]
@@ -97,8 +106,15 @@ def _head_colour(state: Record) -> str:
     return colours.RED if state.end in (HIT_WALL, HIT_BODY) else colours.INK
 
 
-def _shade(nearness: float) -> str:
-    """The body's colour, from 0 at the tail to 1 at the head."""
+def _bends(cells: list[Cell]) -> list[Cell]:
+    """The ends of a path, and where it turns."""
+    steps = zip(cells, cells[1:], cells[2:], strict=False)
+    return [cells[0], *(b for a, b, c in steps if a[0] != c[0] and a[1] != c[1]), cells[-1]]
+
+
+@cache
+def _shade(nearness: int) -> str:
+    """The body's colour, from 0 at the tail to the head."""
     dark, light = (np.array(ImageColor.getrgb(each)) for each in (colours.BLUE, colours.SKY))
-    mixed = dark + (light - dark) * round(nearness * _SHADES) / _SHADES
+    mixed = dark + (light - dark) * nearness / (_SHADES - 1)
     return "#" + mixed.astype(np.uint8).tobytes().hex()

@@ -8,9 +8,9 @@ import numpy as np
 from ...core.rules import Record
 from ...core.state import State
 from ...rendering import colours
-from ...rendering.controls import Cell, Controls, Place
-from ...rendering.drawing import Canvas
-from ...rendering.picture import EMPTY, Move, Picture, Scene, Symbol
+from ...rendering.controls import Controls
+from ...rendering.drawing import Canvas, Cell, Place, Symbol
+from ...rendering.picture import EMPTY, Move, Picture, Scene
 from .game import Tetris
 from .pieces import CELLS, DISTINCT_TURNS, HEIGHTS, NAMES, SPAWN_CELLS, TURNS, WIDTHS
 from .rules import landing_row
@@ -25,7 +25,19 @@ class TetrisControls(Controls):
     help = "Point, or Left and Right. Up or a right click turns; Down, Space or a click drops."
     typing = "Type the piece's leftmost column and its turns, such as c0 or a1"
     synonyms: ClassVar = {"up": "r", "down": "space"}
+    buttons: ClassVar = {"Left": "left", "Turn": "r", "Right": "right", "Drop": "space"}
     reach = math.inf
+
+    def rules(self) -> list[str]:
+        return [
+            "Choose a column and a turn for each piece; it then falls straight down.",
+            "A full row is cleared, and scores a line. The game ends when a piece fits nowhere.",
+        ]
+
+    def refusal(self, state: State, action: int) -> str:
+        left, turns = divmod(action, TURNS)
+        is_outside = left + WIDTHS[TURNS * state.record.piece + turns] > self.game.width
+        return f"the piece would stick out {'on the right' if is_outside else 'at the top'}"
 
     def place(self, state: State, action: int) -> Place:
         """The piece's middle column, about which it turns."""
@@ -47,23 +59,24 @@ class TetrisPicture(Picture):
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         game, state = self.game, scene.state.record
-        for (row, column), filled in np.ndenumerate(game.stack(state)):
-            canvas.square(row, column, colours.SKY if filled else colours.BOARD)
+        for row, column in np.argwhere(game.stack(state)).tolist():
+            canvas.square(row, column, colours.SKY)
         for cell in self.changed(scene):
             canvas.square(*cell, colours.BLUE)
         for cell in self.aimed(scene):
             canvas.square(*cell, colours.ORANGE, 0.6)
 
         left = game.width + 0.6
-        canvas.text(0, left - _PANEL_CELL / 2, "piece", colours.MUTED, anchor="lm")
+        canvas.label(0, left - _PANEL_CELL / 2, "piece", colours.MUTED)
         _draw_piece(canvas, state.piece, 1, left, colours.ORANGE)
         if game.preview:
-            canvas.text(1 + _PIECE_ROWS, left - _PANEL_CELL / 2, "next", colours.MUTED, anchor="lm")
+            canvas.label(1 + _PIECE_ROWS, left - _PANEL_CELL / 2, "next", colours.MUTED)
         for place, piece in enumerate(state.preview[: game.preview]):
             _draw_piece(canvas, piece, 2 + _PIECE_ROWS * (place + 1), left, colours.MUTED)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
-        return [[_FILLED if filled else EMPTY for filled in row] for row in self.game.stack(state)]
+        rows = self.game.stack(state).tolist()
+        return [[_FILLED if filled else EMPTY for filled in row] for row in rows]
 
     def aside(self, state: Record) -> list[str]:
         lines = []
@@ -89,6 +102,9 @@ class TetrisPicture(Picture):
         left, shape = action // TURNS, TURNS * state.piece + action % TURNS
         top = self.rows - landing_row(state.columns, shape, left) - HEIGHTS[shape]
         return [(int(top + row), int(left + column)) for row, column in np.argwhere(CELLS[shape])]
+
+    def choices(self, state: State) -> list[Cell]:
+        return []  # the aim shows one at a time
 
     def changed(self, scene: Scene) -> list[Cell]:
         """What is left of the last piece, where the rows that it cleared have let it fall."""
