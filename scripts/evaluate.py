@@ -10,7 +10,9 @@ from typing import Any
 
 from ..common.options import Typed, describe_options, whole_number
 from ..envs.task import Task
+from ..envs.core.batch import STEP_LIMIT
 from ..evaluation.evaluate import evaluate
+from ..rollouts.loop import Episode
 from ..evaluation.tasks import policy_for
 from . import flags
 from .ui.console import print_saved, print_table, progress_display, score_format
@@ -44,12 +46,13 @@ def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
     )
     given |= flags.task_flags(args)
     finished, wanted = 0, whole_number("deaths", args.deaths, 1) if args.deaths else args.episodes
+    unit = "deaths" if args.deaths else "episodes"
     with progress_display(spec) as show_progress:
 
-        def count(episode: object) -> None:
+        def count(episode: Episode) -> None:
             nonlocal finished
-            finished += 1
-            show_progress(min(finished / wanted, 1), f"{finished:,} of {wanted:,} episodes")
+            finished += not args.deaths or episode.end != STEP_LIMIT
+            show_progress(min(finished / wanted, 1), f"{finished:,} of {wanted:,} {unit}")
 
         result = evaluate(args.game, spec, workers=args.workers, on_episode=count, **given)
     mean, *ci95 = (each if math.isfinite(each) else None for each in (result.mean, *result.ci95))
