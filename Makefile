@@ -9,7 +9,7 @@ PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test test-spawn test-lowest test-newest gpu-check lint stress bench examples
+.PHONY: setup demo test test-web test-spawn test-lowest test-newest gpu-check lint stress bench examples
 
 setup: $(VENV)/.ready
 
@@ -27,6 +27,11 @@ demo: setup
 
 test: setup
 	$(BIN)/python $(PYTEST)
+
+# In the Chromium that is on the PATH, or that CHROMIUM names. It leaves screenshots in runs/screenshots.
+test-web: setup
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[browser]'
+	$(BIN)/python -m pytest tests/browser
 
 # With workers started as on macOS and Windows.
 test-spawn: setup

@@ -37,13 +37,15 @@ def user_path(given: str | Path) -> Path:
     return path
 
 
-def output_file(given: str | Path, *suffixes: str) -> Path:
+def output_file(given: str | Path, *suffixes: str, in_new_folder: bool = False) -> Path:
     """Where a command will write. What is bound to fail is refused before the work, not after."""
     path = user_path(given)
     if suffixes and path.suffix.lower() not in suffixes:
         raise UsageError(f"cannot write {path}: name a {' or '.join(suffixes)} file")
     if path.is_dir():
         raise UsageError(f"cannot write {path}: it is a folder")
+    if in_new_folder:
+        return path
     if not path.parent.is_dir():
         raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
     require_writable(path.parent)

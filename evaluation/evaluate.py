@@ -1,6 +1,7 @@
 """Scoring one policy over seeded episodes."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ import numpy as np
 
 from ..common.errors import UsageError
 from ..common.intervals import Bounds, count_interval, known_bounds, mean_interval, score_interval
+from ..common.markup import table
 from ..common.options import describe_options, plain_values, whole_number
 from ..common.seeds import Stream, game_seeds
 from ..common.workers.pool import Pool
@@ -53,6 +55,15 @@ class Evaluation:
             f"episodes={len(self.scores)}, capped={self.capped}, "
             f"env={describe_options(self.env)!r})"
         )
+
+    def _repr_html_(self) -> str:
+        """How Jupyter shows it."""
+        interval = " to ".join(f"{end:z,.6g}" for end in self.ci95)
+        ends = ", ".join(f"{count:,} {end}" for end, count in Counter(self.ends).most_common())
+        row = f"{self.mean:z,.6g}", interval, f"{len(self.scores):,}", ends
+        mean = ">mean" if self.deaths is None else ">score a death"
+        caption = f"Evaluation {describe_options(self.env)}"
+        return table(caption, (mean, ">95% interval", ">episodes", "ends"), [row])
 
 
 def evaluate(

@@ -11,8 +11,11 @@ from ..common.files import output_file
 from ..common.options import whole_number
 from ..envs.core.state import State
 from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
+from ..evaluation.pages.analysis import Decision, save_analysis_page
+from ..evaluation.pages.document import SUFFIXES
 from ..evaluation.search_trees import tree_extent, tree_json, tree_lines
 from ..policies.search.base import Analysis
+from .flags import add_html_argument
 from .sources import Source, add_source_arguments
 from .ui.console import print_table
 
@@ -32,12 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tree-size", type=int, default=_TREE_SIZE, metavar="N", help=text)
     text = "a second policy for the same position, such as minimax beside alphabeta"
     parser.add_argument("--compare", metavar="POLICY", help=text)
+    add_html_argument(parser, "the heat map and the tree")
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     moves = [move for move in re.split("[,;\uff0c]", args.moves) if move.strip()]
     picture = None if args.heatmap is None else output_file(args.heatmap)
-    size = whole_number("--tree-size", args.tree_size, 1, _MAX_TREE_SIZE) * args.tree
+    page = None if args.html is None else output_file(args.html, *SUFFIXES)
+    size = whole_number("--tree-size", args.tree_size, 1, _MAX_TREE_SIZE)
+    size *= bool(args.tree or page)
     specs, seed = [args.policy, *filter(None, [args.compare])], args.seed or 0
     with Source(args) as source:
         policies, replay = list(map(source.policy, specs)), source.replay
@@ -52,6 +58,8 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     if picture is not None:
         title = f"{args.policy} plays {name(analyses[0].action)}"
         save_heat_map(state, analyses[0], title, picture)
+    if page is not None:
+        save_analysis_page(page, live.scene, list(map(Decision, analyses, decisions)))
     return {
         "position": state.to_text(),
         **decisions[0],
@@ -59,6 +67,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "played": played[0] if played else None,
         "played_name": name(played[0]) if played else None,
         "compared": decisions[1] if args.compare else None,
+        "html": args.html,
     }
 
 
@@ -93,19 +102,21 @@ def _known(value: float) -> float | None:
 
 def show(result: dict[str, Any]) -> None:
     print(result["position"])
-    _show_decision(result)
+    _show_decision(result, with_tree=not result["html"])
     if other := result["compared"]:
         print(f"\n{other['policy']}, in the same position")
-        _show_decision(other | {"played": None})
+        _show_decision(other | {"played": None}, with_tree=not result["html"])
         rows = [
             [each["policy"], each["action_name"], _cell("value", each["value"])]
             + [f"{each[name]:,}" for name in ("nodes", "cutoffs")]
             for each in (result, other)
         ]
         print_table("\nCompared", ("policy", "plays", ">value", ">nodes", ">cutoffs"), rows)
+    if result["html"]:
+        print(f"Wrote {result['html']}")
 
 
-def _show_decision(result: dict[str, Any]) -> None:
+def _show_decision(result: dict[str, Any], with_tree: bool) -> None:
     value = result["value"]
     worth = "" if value is None else f", worth {value:+z.3f} to the side to move"
     print(f"Plays {result['action_name']} (action {result['action']}){worth}")
@@ -127,7 +138,7 @@ def _show_decision(result: dict[str, Any]) -> None:
         print("Values x 100" + "; <N is at most N" * any(map(any, result["heat_map_bounds"])))
         for row in zip(result["heat_map"], result["heat_map_bounds"], strict=True):
             print("".join(f"{text:>5}" for text in map(_heat_cell, *row)))
-    if result["tree"]:
+    if result["tree"] and with_tree:
         print(f"\nThe tree, with values for the side to move at its root. {tree_extent(result)}")
         print(*tree_lines(result["tree"]), sep="\n")
 

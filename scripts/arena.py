@@ -18,6 +18,7 @@ _PASSED_ON = (
     "ray",
     "trust",
     "out",
+    "html",
     "replays",
     "replay_format",
 )
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "stop once it is clear whether the first of two policies leads by ELO0 or by ELO1"
     parser.add_argument("--sprt", type=float, nargs=2, metavar=("ELO0", "ELO1"), help=text)
     parser.add_argument("--out", metavar="DIR", help="a folder for the games, reports and logs")
+    flags.add_html_argument(parser, "the standings and the games")
     flags.add_replays_argument(parser)
     flags.add_env_argument(parser)
     flags.add_pool_arguments(parser)

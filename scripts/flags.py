@@ -82,6 +82,11 @@ def add_replays_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replay-format", type=str.lower, metavar="FORMAT", help=text)
 
 
+def add_html_argument(parser: Any, content: str) -> None:
+    text = f"write {content} as one web page, which needs no network"
+    parser.add_argument("--html", metavar="FILE", help=text)
+
+
 def add_flags(parser: argparse.ArgumentParser, kind: type[Options]) -> None:
     for name, item in kind.declared().items():
         if bool in item.kinds:

@@ -24,8 +24,11 @@ COMMANDS = {
     "arena": ("arena", "rate policies against each other in a round robin"),
     "analyze": ("analyze", "show why a policy chooses a move"),
     "plot": ("plot", "compare learning curves, with seeds as a mean and a band"),
-    "watch": ("watch", "watch policies play, or a replay: in the terminal, a window or a GIF"),
-    "play": ("play", "play a game yourself, in the terminal or a window"),
+    "watch": (
+        "watch",
+        "watch policies, or a replay: in the terminal, a window, a GIF or a page",
+    ),
+    "play": ("play", "play a game yourself, in the terminal, a window or a browser"),
     "check": ("check", "test a game's rules against the contract"),
     "suite": ("suite", "score policies on a game's proven positions"),
     "export": ("export", "write a run's network as ONNX, or a policy's play as a Minari data set"),

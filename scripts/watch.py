@@ -10,15 +10,20 @@ from ..common.errors import UsageError
 from ..common.files import output_file, user_path
 from ..common.options import Options, option
 from ..envs.rendering.picture import Scene, picture_of
+from ..evaluation.pages.document import SUFFIXES
+from ..evaluation.pages.reels import Reel
+from ..evaluation.pages.replay import save_replay_page
 from ..evaluation.replays.format import replay_folder
+from ..evaluation.replays.live_game import LiveGame
 from ..evaluation.replays.recording import save_gif
-from .flags import add_flags, add_replays_argument, read_flags
+from .flags import add_flags, add_html_argument, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
 from .ui import terminal, windows
 from .ui.console import progress_display
 from .ui.session import name_players
 
 _USUAL_FRAMES, _MAX_GIF_FRAMES = 1000, 5000
+_USUAL_PAGE_FRAMES, _MAX_PAGE_FRAMES = 20_000, 100_000
 _FPS = {1: 8.0, 2: 3.0}  # by the number of players
 
 
@@ -28,7 +33,11 @@ class _Pace(Options):
     )
     every: int = option(1, "show only every Nth position, and the last", 1, 10**6)
     frames: int | None = option(
-        None, f"stop after N pictures (default: {_USUAL_FRAMES} for a GIF or a pipe)", 1, 10**9
+        None,
+        f"stop after N pictures (default: {_USUAL_FRAMES:,} for a GIF or a pipe, "
+        f"{_USUAL_PAGE_FRAMES:,} for a page)",
+        1,
+        10**9,
     )
 
 
@@ -39,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     screen = parser.add_mutually_exclusive_group()
     screen.add_argument("--window", action="store_true", help="in a window (the gui extra)")
     screen.add_argument("--gif", metavar="FILE", help="into a GIF; needs no display")
+    add_html_argument(screen, "the game")
     add_flags(parser, _Pace)
     add_replays_argument(parser)
 
@@ -55,7 +65,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         folder = replay_folder(args.replays, live.game, args.replay_format)
         scenes = live.follow(replay) if replay else live.play_out(policies)
         try:
-            _present(args, pace, scenes, live.game, names)
+            _present(args, pace, scenes, live, names)
         finally:
             saved = folder.save(live.replay(names)) if folder and live.moves else None
     is_whole = replay is not None and live.moves == len(replay.actions)
@@ -68,6 +78,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         "moves": live.moves,
         "complete": is_whole or live.over,
         "gif": args.gif,
+        "html": args.html,
         "replay": saved,
     }
 
@@ -78,6 +89,10 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
     if not source.replay and not 1 <= len(args.policies) <= source.players:
         wanted = "one policy" if source.players == 1 else "one policy for both seats, or two"
         raise UsageError(f"name {wanted}; `gridplay list {source.name}` shows them")
+    if args.html is not None:
+        if (pace.frames or 0) > _MAX_PAGE_FRAMES:
+            raise UsageError(f"a page has at most {_MAX_PAGE_FRAMES:,} frames; --every skips some")
+        output_file(args.html, *SUFFIXES)
     if args.gif is None:
         return
     if (pace.frames or 0) > _MAX_GIF_FRAMES:
@@ -86,15 +101,21 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
 
 
 def _present(
-    args: argparse.Namespace, pace: _Pace, scenes: Iterator[Scene], game: Any, names: Any
+    args: argparse.Namespace, pace: _Pace, scenes: Iterator[Scene], live: LiveGame, names: Any
 ) -> None:
-    is_live = args.window or (args.gif is None and sys.stdout.isatty())
-    frames = pace.frames or (None if is_live else _USUAL_FRAMES)
+    game, is_live = live.game, args.window or (args.gif is None and sys.stdout.isatty())
+    usual = _USUAL_PAGE_FRAMES if args.html is not None else None if is_live else _USUAL_FRAMES
+    frames = pace.frames or usual
     scenes = islice(_thinned(scenes, pace.every), frames)
     fps, footer = pace.fps or _FPS[game.players], name_players(game, names)
     if args.window:
         with windows.open_window(game.name) as window:
             windows.watch(window, scenes, picture_of(game), fps, footer)
+    elif args.html is not None:
+        picture, reel = picture_of(game), Reel()
+        for scene in _with_progress(scenes, frames or 1):
+            reel.add(picture.sketch(scene), f"move {live.moves:,}")
+        save_replay_page(user_path(args.html), f"{game.name}, seed {live.seed}", footer, reel, fps)
     elif args.gif is None:
         terminal.watch(scenes, picture_of(game), fps, footer)
     else:
@@ -118,6 +139,6 @@ def _with_progress(scenes: Iterator[Scene], most: int) -> Iterator[Scene]:
 
 def show(result: dict[str, Any]) -> None:
     print(describe_game(result["game"], result))
-    if result["gif"]:
+    if file := result["gif"] or result["html"]:
         advice = "" if result["complete"] else "; --frames and --every show more"
-        print(f"Wrote {result['gif']}{advice}")
+        print(f"Wrote {file}{advice}")

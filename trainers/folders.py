@@ -35,6 +35,10 @@ class Run:
     episodes: int
     seconds: float
 
+    def _repr_png_(self) -> bytes | None:
+        """Jupyter shows its learning curve."""
+        return (self.path / CURVE).read_bytes() if (self.path / CURVE).exists() else None
+
 
 @contextmanager
 def new_run(path: Path, config: str) -> Iterator[None]:

@@ -164,6 +164,12 @@ class State:
 
     __str__ = to_text
 
+    def _repr_png_(self) -> bytes:
+        """How Jupyter shows it."""
+        from ..rendering.raster import as_png
+
+        return as_png(self.game.draw(self.record))
+
     def __eq__(self, other: object) -> bool:
         # By text, since a record may also hold bookkeeping that depends on the way there.
         same_game = isinstance(other, State) and self.game == other.game

@@ -53,6 +53,7 @@ class Picture:
     names = ("Blue", "Orange")
     looks = ((colours.SKY, "s"), (colours.ORANGE, "o"))  # of the pieces; the markers are for charts
     aim_colour, legal_colour, legal_symbol = colours.YELLOW, colours.MUTED, Symbol("+", colours.INK)
+    is_board = True  # so that an action's cell can be pointed at
     lettered = numbered = True  # the columns, and the rows
 
     def __init__(self, game: Any, rows: int, columns: int) -> None:
@@ -220,7 +221,7 @@ class TextPicture(Picture):
     """For a game whose board is no grid: the text of its position."""
 
     cell = 14
-    lettered = numbered = False
+    is_board = lettered = numbered = False
 
     def __init__(self, game: "Game") -> None:
         super().__init__(game, _TEXT_ROWS, _TEXT_COLUMNS // 2)

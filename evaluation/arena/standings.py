@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from ...common.intervals import Z95, score_interval
+from ...common.markup import table
 from ...envs.core.game import Game
 from ...policies.search.base import Effort
 from .entrants import Entrant
 from .matches import Match
 from .sprt import Sprt
 
+COLUMNS = (">rank", "entrant", ">points", ">W-D-L", ">Elo", ">ms a move", "forfeits")
 _LOSS = 2
 _ELO = 400 / math.log(10)
 
@@ -39,6 +41,12 @@ class Standing:
     points: float  # a win is 1, and a draw a half
     score: float  # the points, as a fraction of the games
     fault: str  # the commonest reason for its forfeits
+
+    def figures(self) -> list[str]:
+        """Those of the `COLUMNS` between its name and its forfeits."""
+        record, elo = f"{self.wins}-{self.draws}-{self.losses}", f"{self.elo:z.0f}"
+        reach = self.elo_ci95[1] - self.elo
+        return [f"{self.points:g}", record, f"{elo} ± {reach:.0f}", f"{self.ms_per_move:,.2f}"]
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,14 @@ class ArenaResult:
     interrupted: bool
     games: list[Match] = field(repr=False)
     sprt: Sprt | None = None
+
+    def _repr_html_(self) -> str:
+        """How Jupyter shows it."""
+        rows = [
+            [each.rank, each.name, *each.figures(), each.fault and f"{each.forfeits}: {each.fault}"]
+            for each in sorted(self.policies, key=lambda each: (each.rank, -each.elo))
+        ]
+        return table(f"{self.game}: {len(self.games):,} games", COLUMNS, rows)
 
 
 def add_up(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...common.errors import UsageError
-from ...common.files import user_path
+from ...common.files import output_file, user_path
 from ...common.folders import require_free
 from ...common.options import (
     Options,
@@ -28,6 +28,8 @@ from ...envs.task import Task
 from ...policies.policy import Policy
 from ...policies.specs import PolicyLike, resolve_policy
 from ...rollouts.environments import warm_up
+from ..pages.arena import save_arena_page
+from ..pages.document import SUFFIXES
 from ..replays.format import Replay, Result, replay_folder
 from ..replays.notation import read_openings
 from ..suite import load_suite
@@ -95,6 +97,7 @@ def arena(
     out: str | Path | None = None,
     replays: str | Path | None = None,
     replay_format: str | None = None,
+    html: str | Path | None = None,
     trust: bool = False,
     on_game: Callable[[Match, int, int], None] | None = None,
 ) -> ArenaResult:
@@ -103,7 +106,7 @@ def arena(
     `openings` is a number of random moves, `"suite"`, a file, or lists of actions. `out` is a
     folder for the reports, and `replays` one for the games. A policy that raises, hangs or plays
     illegally loses that game, and one that cannot be imported loses them all. A folder that is no
-    run enters each of its Python files as an `agent:`.
+    run enters each of its Python files as an `agent:`. `html` is a file for a page of it all.
     With `sprt=(elo0, elo1)`, two policies stop once it is clear which of those the first one leads
     by. `games` is then a cap, of 20,000 unless given; otherwise it is 20.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
@@ -116,6 +119,8 @@ def arena(
     task, out = Task.of(game, env), None if out is None else user_path(out)
     if out is not None:
         require_free(out, reports.ARENA)
+    is_in_out = html is not None and user_path(html).parent == out  # which is not made yet
+    page = None if html is None else output_file(html, *SUFFIXES, in_new_folder=is_in_out)
     kind = task.native or game_class(task.label)
     if kind.players != 2:
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
@@ -180,6 +185,8 @@ def arena(
         result = replace(result, sprt=test.result if test else None)
         if out is not None:
             reports.save_reports(result, out)
+    if page is not None:
+        save_arena_page(page, result, task.source)
     if interrupted:
         raise ArenaInterrupted(result)
     return result

@@ -1,1 +1,1 @@
-"""What people see: tables, the terminal and the window."""
+"""What people see: tables, the terminal, the window and the browser."""

@@ -14,6 +14,7 @@ from ...policies.policy import Policy
 from ...policies.registry import declared_in
 
 PERSON = "human"
+REPLY_SECONDS = 0.35  # for which a position stays in view before a policy moves on
 
 
 def hint_policy_spec(game: str) -> str | None:

@@ -16,12 +16,11 @@ from ...envs.rendering.controls import ARROWS, CLICK, POINT
 from ...envs.rendering.drawing import Place
 from ...envs.rendering.picture import Picture, Scene
 from ...envs.rendering.window import QUIT, RIGHT_CLICK, Input, Window
-from .session import PlaySession, name_players
+from .session import REPLY_SECONDS, PlaySession, name_players
 
 _ZOOM = 1.4 / raster.OVERSAMPLE
 _LEAVING = (QUIT, "q", "escape")
 _HISTORY = 2000  # scenes that can be stepped back through
-_REPLY_SECONDS = 0.35  # for which a position stays in view before a policy moves on
 _QUEUED_TURNS = 2
 _SYNONYMS = {"return": "space", "enter": "space", "backspace": "u", RIGHT_CLICK: "r"}
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
@@ -117,7 +116,7 @@ class WindowPlay:
         self._hint: int | None = None
         self._message = ""
         if self._session.waits_for_policy:
-            self._due = time.monotonic() + _REPLY_SECONDS
+            self._due = time.monotonic() + REPLY_SECONDS
         elif not self._live.over:
             self._aim = self._controls.first_aim(self._live.state, self._place)
 

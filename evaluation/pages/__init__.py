@@ -1,0 +1,1 @@
+"""Web pages of one file each, which need no network."""

@@ -1,0 +1,163 @@
+"""A game that is played from a browser: what its inputs do, and the view that it is sent."""
+
+import queue
+import secrets
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+from ...common.errors import as_usage_error
+from ...common.options import Options, option
+from ...envs.rendering.controls import CLICK, POINT
+from ...envs.rendering.drawing import Place
+from ...evaluation.pages.reels import sketch_json
+from .session import REPLY_SECONDS, PlaySession
+
+_LOGGED_MOVES, _MAX_BUTTONS, _MAX_WAITING = 12, 200, 32
+_ANSWER_SECONDS = 0.5  # after which a page is sent the view as it is, and asks again
+_LONGEST_WAIT = 0.2  # on Windows, Ctrl-C is heard only in between
+
+
+class Input(Options):
+    """All that a page can say. It names no path and no policy."""
+
+    turn: int = option(0, "the position that it was meant for", 0)
+    command: Literal["hint", "undo", "new", "quit"] | None = None
+    key: str | None = None
+    row: float | None = option(None, "of the pointer", -1e4, 1e4)
+    column: float | None = option(None, "of the pointer", -1e4, 1e4)
+    action: int | None = option(None, "from a button", 0)
+    drifts: bool = option(False, "the clock has struck: failing a legal move, go straight on")
+
+
+class WebPlay:
+    """`run` keeps the game in one thread. The server's threads only `submit`, and read `view`."""
+
+    def __init__(self, session: PlaySession) -> None:
+        self._session, self._live, self._controls = session, session.live, session.controls
+        self._inputs = queue.Queue[tuple[Input, threading.Event]](_MAX_WAITING)
+        self._log = deque[tuple[int, str]](maxlen=_LOGGED_MOVES)
+        self._place: Place | None = None
+        self._aim: int | None = None
+        self._hint: int | None = None
+        self._server, self._serial, self._turn, self._has_quit = secrets.token_hex(4), 0, 0, False
+        self._begin_turn()
+        self._publish()
+
+    def submit(self, given: Input) -> dict[str, Any]:
+        try:
+            self._inputs.put_nowait((given, done := threading.Event()))
+        except queue.Full:
+            return self.view
+        done.wait(_ANSWER_SECONDS)
+        return self.view
+
+    def run(self) -> None:
+        while not self._has_quit:
+            try:
+                given, done = self._inputs.get(
+                    timeout=REPLY_SECONDS if self._is_due else _LONGEST_WAIT
+                )
+            except queue.Empty:
+                if self._is_due:
+                    self._attempt(self._reply)
+            else:
+                self._attempt(partial(self._obey, given))
+                done.set()
+
+    def _attempt(self, step: Callable[[], None]) -> None:
+        try:
+            step()
+        except Exception as error:
+            if (mistake := as_usage_error(error)) is None:
+                raise
+            self._message = f"{mistake}."
+        self._publish()
+
+    def _reply(self) -> None:
+        self._is_due = False  # a policy that fails is not asked again and again
+        self._session.let_policy_move()
+        self._note_move()
+
+    def _obey(self, given: Input) -> None:
+        session = self._session
+        if given.command == "quit":
+            self._has_quit, self._is_due, self._aim = True, False, None
+            self._message = "The server has stopped."
+        elif given.command == "hint":
+            self._publish("Looking for a hint...")
+            self._aim = self._hint = session.hint()
+            self._message = ""
+        elif given.command is not None:
+            (session.undo if given.command == "undo" else session.new_game)()
+            kept = self._live.moves if given.command == "undo" else 0
+            self._log = deque((each for each in self._log if each[0] <= kept), _LOGGED_MOVES)
+            self._begin_turn()
+        elif given.turn == self._turn and self._aim is not None:
+            self._aim_or_play(given, self._aim)
+
+    def _aim_or_play(self, given: Input, aim: int) -> None:
+        controls, state, action = self._controls, self._live.state, given.action
+        key = controls.synonyms.get(given.key or "", given.key or "")
+        if action is None:
+            has_pointer = key in (POINT, CLICK)
+            pointer = (given.row or 0, given.column or 0) if has_pointer else None
+            action = controls.meant(state, aim, key, pointer)
+        if given.drifts and (action is None or not self._live.allows(action)):
+            action = controls.drift(state)
+        if action is None or action >= state.game.num_actions:
+            return
+        if given.drifts or given.action is not None or controls.plays(key):
+            self._session.move(action)
+            self._place = controls.place(state, action)
+            self._note_move()
+        elif action != aim and not controls.keys:
+            self._aim, self._message = action, ""
+
+    def _note_move(self) -> None:
+        told = self._session.picture.last_move(self._live.scene).removeprefix("last: ")
+        if not self._log or self._log[-1][0] < self._live.moves:  # a forfeit is no move
+            self._log.append((self._live.moves, told))
+        self._begin_turn()
+
+    def _begin_turn(self) -> None:
+        self._turn += 1
+        self._message, self._is_due = "", self._session.waits_for_policy
+        self._aim = self._hint = None
+        if self._session.waits_for_person:
+            self._aim = self._controls.first_aim(self._live.state, self._place)
+
+    def _publish(self, occupation: str = "") -> None:
+        """A new view replaces the last in one step, so its readers need no lock."""
+        session, live, controls, aim = self._session, self._live, self._controls, self._aim
+        state, name = live.state, live.game.action_name
+        is_marked = self._hint is not None or not controls.keys
+        scene = live.scene._replace(aim=aim if is_marked else None, shows_choices=aim is not None)
+        has_places = aim is None or (controls.place(state, aim) and session.picture.is_board)
+        legal = [] if has_places else state.legal_actions()[:_MAX_BUTTONS]
+        self._serial += 1
+        self.replay = live.replay(session.names)
+        self.view = {
+            "server": self._server,
+            "serial": self._serial,
+            "turn": self._turn,
+            "played": live.moves,
+            "sketch": sketch_json(session.picture.sketch(scene)),
+            "status": occupation or self._message or self._status(),
+            "is_busy": bool(occupation) or self._is_due or not self._inputs.empty(),
+            "is_your_move": aim is not None,
+            "forecasts": session.forecasts(),
+            "moves": [(action, name(action)) for action in legal],
+            "log": list(reversed(self._log)),
+        }
+
+    def _status(self) -> str:
+        if self._live.over:
+            return "The game is over."
+        if self._aim is None:
+            return "Thinking..."
+        name = self._live.game.action_name
+        hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
+        return f"Your move: {name(self._aim)}{hint}"
