@@ -9,7 +9,7 @@ PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test test-web test-spawn test-lowest test-newest gpu-check lint stress bench examples
+.PHONY: setup demo test test-web test-spawn test-lowest test-newest gpu-check lint docs stress bench examples
 
 setup: $(VENV)/.ready
 
@@ -44,7 +44,7 @@ $(UV):
 # The exports need a newer torch and NumPy than the rest, so they have a second round.
 test-lowest: $(UV)
 	$(UV) venv --clear --python $(PYTHON) .venv-lowest
-	$(call install_lowest,--extra gui --extra ray)
+	$(call install_lowest,--extra gui --extra ray --extra web)
 	.venv-lowest/bin/python $(PYTEST)
 	$(call install_lowest,--extra onnx --extra minari,onnxruntime)
 	.venv-lowest/bin/python $(PYTEST) tests/test_export.py
@@ -56,7 +56,7 @@ install_lowest = $(UV) pip compile --quiet --python .venv-lowest --resolution lo
 # With the newest release of everything. Ray, onnxruntime and h5py have no wheels for it yet.
 test-newest: $(UV)
 	$(UV) venv --clear --python $(NEWEST) .venv-newest
-	$(UV) pip install --quiet --python .venv-newest --editable '.[gui,test]'
+	$(UV) pip install --quiet --python .venv-newest --editable '.[gui,test,web]'
 	.venv-newest/bin/python $(PYTEST)
 
 # It installs nothing, so it needs no network: without .venv, PYTHON must have gridplay and pytest.
@@ -67,6 +67,9 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	.ci/typecheck $(abspath $(BIN))/python
+
+docs: setup
+	$(BIN)/mkdocs build
 
 stress: setup
 	cd benchmarks && $(abspath $(BIN))/python -m stress

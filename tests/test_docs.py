@@ -1,5 +1,6 @@
 """The manual's code samples and the examples run."""
 
+import json
 import re
 import runpy
 from pathlib import Path
@@ -55,6 +56,25 @@ def test_a_games_page_has_the_one_shape_and_names_all_that_it_offers(game):
         *policy_sources(type(made)),
     ):
         assert re.search(f'`"?{name}"?`', text), name
+
+
+def test_the_notebook_trains_an_agent_and_shows_a_tree(capsys):
+    names = {}
+    for cell in json.loads((ROOT / "examples" / "tour.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert names["run"]._repr_png_().startswith(b"\x89PNG")
+    assert names["evaluation"].mean > 5
+    assert "| | cut: " in capsys.readouterr().out
+
+
+def test_the_site_builds_without_warnings_and_describes_every_public_name():
+    pytest.importorskip("mkdocstrings")
+    run_python("-m", "mkdocs", "build", "--site-dir", site := Path("site").absolute(), cwd=ROOT)
+    reference = (site / "api.html").read_text("utf-8")
+    for name in gridplay.__all__:
+        assert f'id="gridplay.{name}"' in reference
+        assert getattr(gridplay, name).__doc__, name
 
 
 def run_example(name):

@@ -10,6 +10,7 @@ import shlex
 import socket
 import threading
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,8 @@ from gridplay.scripts.ui import web
 from gridplay.scripts.ui.session import PlaySession
 from gridplay.scripts.ui.web_play import WebPlay
 from helpers import FIXTURES
+
+needs_flask = pytest.mark.skipif(find_spec("flask") is None, reason="needs the web extra")
 
 NOUGHTS = {"size": 3, "connect": 3}
 HOSTILE = "</script><img src=x>"
@@ -99,7 +102,7 @@ def test_a_state_and_an_evaluation_show_themselves():
         ("analyze nim random --html no/a.html", "there is no folder"),
         ("arena nim random random --html no/a.html", "there is no folder"),
         ("play nim --port 1", "--port is for --web"),
-        ("play nim --web --port {port}", "cannot listen on port"),
+        pytest.param("play nim --web --port {port}", "cannot listen on port", marks=needs_flask),
     ],
 )
 def test_a_mistake_is_named_before_any_work(command, cause, capsys):
@@ -133,6 +136,7 @@ def served(opponent=None):
         game.join()
 
 
+@needs_flask
 def test_the_server_plays_and_drops_an_input_for_an_earlier_position():
     with served() as ask:
         click = {"turn": ask("/view")["turn"], "key": "click", "row": 1.2, "column": 1.7}
@@ -143,6 +147,7 @@ def test_the_server_plays_and_drops_an_input_for_an_earlier_position():
         assert ask("/replay")["actions"] == [5]
 
 
+@needs_flask
 def test_the_server_refuses_strangers_paths_and_specs():
     move = {"turn": 1, "action": 0}
     with served() as ask:
@@ -157,6 +162,7 @@ def test_the_server_refuses_strangers_paths_and_specs():
         assert ask("/input", move | {"action": 99})["played"] == 0
 
 
+@needs_flask
 def test_a_policy_that_raises_is_told_and_the_move_can_be_taken_back(monkeypatch):
     monkeypatch.setattr("gridplay.scripts.ui.web_play.REPLY_SECONDS", 0.001)
     with served(lambda state: 1 / 0) as ask:
