@@ -41,6 +41,7 @@ def on_files(files: Any, config: Any) -> None:
     """A file or folder of the repository that a page links to is served as text."""
     index = re.sub(r"\]\((?!docs/|https?:|#)", "](../", README)
     index = index.replace("](docs/", "](").replace('src="docs/', 'src="')
+    index = re.sub(r'height="(\d+)"', r'style="height: \1px"', index)  # the theme resets heights
     files.append(File.generated(config, "index.md", content=index))
     files.append(File.generated(config, "api.md", content=_reference()))
     pages = [page.content_string for page in files.documentation_pages()]

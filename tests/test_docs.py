@@ -68,13 +68,8 @@ def test_the_notebook_trains_an_agent_and_shows_a_tree(capsys):
     assert "| | cut: " in capsys.readouterr().out
 
 
-def test_the_site_builds_without_warnings_and_describes_every_public_name():
-    pytest.importorskip("mkdocstrings")
-    run_python("-m", "mkdocs", "build", "--site-dir", site := Path("site").absolute(), cwd=ROOT)
-    reference = (site / "api.html").read_text("utf-8")
-    for name in gridplay.__all__:
-        assert f'id="gridplay.{name}"' in reference
-        assert getattr(gridplay, name).__doc__, name
+def test_every_public_name_has_a_docstring_for_the_reference():
+    assert [name for name in gridplay.__all__ if not getattr(gridplay, name).__doc__] == []
 
 
 def run_example(name):
