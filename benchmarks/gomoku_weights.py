@@ -1,220 +1,237 @@
-"""Fit the weights of Gomoku's `expert` to its own play: one round of improvement.
+"""Train the network of Gomoku's `expert` on its own play: one round of improvement.
 
-    python benchmarks/gomoku_weights.py play games.json --games 1500 --seed 1000
-    python benchmarks/gomoku_weights.py fit games.json
+    python benchmarks/gomoku_weights.py play round2.npz --games 1000 --seed 2
+    python benchmarks/gomoku_weights.py fit round1.npz round2.npz
 
 A position's worth learns the TD(lambda) return of the search's values, and a move's promise learns
-which move the search chose. `fit` overwrites policies/games/gomoku/weights.toml.
+which move the search chose. `fit` starts afresh, and overwrites the shipped weights.
 """
 
 import argparse
-import json
-from collections.abc import Callable, Iterator
-from itertools import combinations
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from safetensors.numpy import save_file
 
 import gridplay
-from gridplay.envs.core.state import State
+from gridplay.envs.jit.lanes import LANES
 from gridplay.policies.games.gomoku.nodes import DECIDED
 from gridplay.policies.games.gomoku.searcher import Searcher
-from gridplay.policies.games.gomoku.shapes import MAKES_FIVE, NUM_CODES, NUM_SHAPES, TWO, shapes_of
+from gridplay.policies.games.gomoku.shapes import MAKES_FIVE, TWO
 from gridplay.policies.games.gomoku.weights import (
     FOLLOW_REACH,
     LOGIT,
-    TABLES,
+    UNITS,
     WEIGHTS_FILE,
+    rows_of,
     shipped_weights,
 )
 from gridplay.policies.search.base import Budget
 
-SIZES = (15, 20)
-STRAYING, LAMBDA, MAX_STONES = 0.15, 0.7, 100
-RIVALS = 40  # the chosen move is ranked against so many others
+SIZES, MAX_STONES, LAMBDA = (15, 15, 20), 110, 0.7
+STRAYING, STRAYING_AHEAD = 0.08, 0.4  # the side that leads strays more, which keeps games going
+RIVALS, SAMPLED = 20, 12  # the chosen move is ranked among the most promising, and a few others
+BATCH, LEARNING_RATE, DECAY, PROMISE_WEIGHT, HELD_OUT = 256, 0.01, 0.02, 0.1, 5000
 
-HIGH, LOW = np.tril_indices(NUM_SHAPES)
-STRONGEST = np.concatenate([np.arange(NUM_SHAPES), HIGH])  # the better shape in each term
 FAR = FOLLOW_REACH + 1
+TWO_OR_MORE = 0xCCCCCCCC  # other cells have no features
+POOL_SCALE = 8
+
+Example = dict[str, Any]
 
 
-def make_searchers() -> dict[int, Searcher]:
-    games = {size: gridplay.make_game("gomoku", size=size) for size in SIZES}
-    return {size: Searcher(game, shipped_weights(), 1) for size, game in games.items()}
+def example(searcher: Searcher, history: list[int], best: int, rng: np.random.Generator) -> Example:
+    """What the network sees of the loaded position, with the mover as player 0."""
+    codes, width = (
+        (searcher.codes[0] | searcher.codes[1] << 16).astype(np.uint32),
+        searcher.game.width,
+    )
+    moves = np.array([best, *(move for move in searcher.moves if move != best)])
+    others = rng.permutation(moves[RIVALS:])
+    moves = np.concatenate([moves[:RIVALS], others[:SAMPLED]])
+    stones = np.array(history[:-3:-1])[:, None]
+    near, far = np.sort(
+        np.abs(np.subtract(np.divmod(moves[None], width), np.divmod(stones, width))), 0
+    )
+    cells = codes[codes & TWO_OR_MORE != 0]
+    apart = np.where(far < FAR, far * FAR + near, 0).astype(np.uint8)
+    return {"cells": cells, "moves": codes[moves], "apart": apart, "others": len(others)}
 
 
-def play(searcher: Searcher, nodes: int, rng: np.random.Generator) -> dict[str, Any]:
+def play(searcher: Searcher, nodes: int, rng: np.random.Generator) -> Iterator[Example]:
     """A few random stones, then the search's moves, with some strays, until fours alone win."""
     size, state, steps = searcher.game.width, searcher.game.new_state(), []
     corner = rng.integers(0, size - 6, 2)
     offsets = np.divmod(rng.choice(49, rng.integers(2, 9), replace=False), 7)
-    opening = ((corner[0] + offsets[0]) * size + corner[1] + offsets[1]).tolist()
-    for move in opening:
+    history = ((corner[0] + offsets[0]) * size + corner[1] + offsets[1]).tolist()
+    for move in history:
         state = state.result(move)
-    while not state.terminal and state.record.stones < MAX_STONES:
-        searcher.load(state)
+    while not state.terminal and len(history) < MAX_STONES:
+        searcher.load(state, keep_table=True)
         if searcher.prove(searcher.moves, Budget(nodes, None), 0):
-            steps.append((None, None, DECIDED))
+            steps.append((None, DECIDED, True))
             break
-        found = searcher.decide(Budget(nodes, None))
-        strays = rng.random() < STRAYING and searcher.threats[1].max() < MAKES_FIVE
-        move = int(rng.choice(searcher.moves[:10])) if strays else found.line[0]
-        steps.append((move, found.line[0], found.value))
-        state = state.result(move)
-    return {"size": size, "opening": opening, "steps": steps}
+        is_forced = searcher.threats[1].max() >= MAKES_FIVE
+        found = searcher.decide(Budget(nodes // 2 if is_forced else nodes, None))
+        move = best = found.line[0]
+        if not is_forced and rng.random() < (STRAYING_AHEAD if found.value > LOGIT else STRAYING):
+            move = int(rng.choice(searcher.moves[:10]))
+        has_choice = not is_forced and len(searcher.moves) >= RIVALS + SAMPLED
+        seen = example(searcher, history, best, rng) if has_choice else None
+        steps.append((seen, found.value, move == best))
+        state, history = state.result(move), [*history, move]
+    following = None  # the next mover's probability to win, which no stray move carries back
+    for seen, value, is_best in reversed(steps):
+        wins = 0.5 + 0.5 * np.tanh(value / LOGIT / 2)
+        if following is not None and is_best and abs(value) < DECIDED:
+            wins += LAMBDA * (1 - following - wins)
+        following = wins
+        if seen:
+            yield seen | {"wins": wins}
 
 
-def returns(steps: list[Any]) -> list[float]:
-    """Each mover's chance to win. Nothing is carried back over a stray move."""
-    chances: list[float] = []
-    for move, best, value in reversed(steps):
-        chance = 0.5 + 0.5 * np.tanh(value / LOGIT / 2)
-        carried = LAMBDA if chances and move == best and abs(value) < DECIDED else 0
-        chances.append(chance + carried * (1 - chances[-1] - chance) if carried else chance)
-    return chances[::-1]
+def save_examples(path: Path, examples: list[Example]) -> None:
+    columns = {name: [each[name] for each in examples] for name in examples[0]}
+    cells = columns.pop("cells")
+    np.savez(path, cells=np.concatenate(cells), counts=list(map(len, cells)), **columns)
 
 
-def positions(games: list[Any]) -> Iterator[tuple[Searcher, list[int], int, float]]:
-    """Each position that has a choice, loaded, with its moves so far, best move and return."""
-    searchers = make_searchers()
-    for game in games:
-        searcher, history = searchers[game["size"]], list(game["opening"])
-        state: State = searcher.game.new_state()
-        for move in history:
-            state = state.result(move)
-        for (move, best, _), chance in zip(game["steps"], returns(game["steps"]), strict=True):
-            if move is not None:
-                searcher.load(state)
-                if searcher.threats[1].max() < MAKES_FIVE:
-                    yield searcher, history, best, chance
-                state, history = state.result(move), [*history, move]
+def load_examples(path: Path) -> list[Example]:
+    columns = dict(np.load(path))
+    columns["cells"] = np.split(columns["cells"], columns.pop("counts").cumsum()[:-1])
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def terms_of_codes() -> np.ndarray:
-    """The ten terms of every code, as indices into the shapes' weights and then the pairs'."""
-    shapes = np.sort(shapes_of(np.arange(NUM_CODES))).T
-    pairs = [NUM_SHAPES + high * (high + 1) // 2 + low for low, high in combinations(shapes, 2)]
-    return np.stack([*shapes, *pairs], axis=1)
+class Batch(NamedTuple):
+    """Cells with the same shapes, in any directions, are one *kind*, and are worked out once."""
+
+    rows: Any  # [kinds, 256] how often each row of the table counts, and its transpose
+    cells: Any  # [positions, kinds] likewise
+    moves: Any  # [positions, moves] their kinds; the chosen one is first
+    apart: Any  # [positions, 2, moves]
+    stands_for: Any  # [positions, moves] the log of how many moves each one represents
+    wins: Any
 
 
-def examples(games: list[Any]) -> dict[str, np.ndarray]:
-    terms, rows = terms_of_codes(), {name: [] for name in ("counts", "chance", "codes", "apart")}
-    for searcher, history, best, chance in positions(games):
-        empty = np.delete(searcher.codes, history, axis=1)
-        rows["counts"].append(
-            [np.bincount(t.ravel(), minlength=len(STRONGEST)) for t in terms[empty]]
-        )
-        rows["chance"].append(chance)
-        moves = [best, *(move for move in searcher.moves if move != best)][:RIVALS]
-        if len(moves) == RIVALS and chance > 0.001:
-            cells = np.divmod(
-                [moves, [history[-1]] * RIVALS, [history[-2]] * RIVALS], searcher.game.width
-            )
-            apart = np.sort([abs(axis[1:] - axis[0]) for axis in cells], axis=0)
-            rows["apart"].append(np.where(apart[1] < FAR, apart[1] * FAR + apart[0], 0))
-            rows["codes"].append(searcher.codes[:, moves])
-    return {name: np.array(values) for name, values in rows.items()}
-
-
-def minimise(loss: Callable[..., Any], *shapes: tuple[int, ...]) -> list[np.ndarray]:
-    """The weights of these shapes, as whole numbers, that make a convex loss least."""
+def make_batch(examples: list[Example]) -> Batch:
     import torch
 
-    weights = [torch.zeros(shape, requires_grad=True) for shape in shapes]
-    optimiser = torch.optim.LBFGS(weights, max_iter=150, line_search_fn="strong_wolfe")
+    def counted(first: np.ndarray, second: np.ndarray, shape: tuple[int, int]) -> tuple[Any, Any]:
+        ones = torch.sparse_coo_tensor(np.stack([first, second]), torch.ones(len(first)), shape)
+        return ones.coalesce().to_sparse_csr(), ones.t().coalesce().to_sparse_csr()
 
-    def step() -> Any:
-        optimiser.zero_grad()
-        value = loss(*weights)
-        value.backward()
-        return value
-
-    optimiser.step(step)
-    print(f"{loss.__name__}: {step().item():.4f}")
-    return [weight.detach().numpy() for weight in weights]
-
-
-def fit_worth(counts: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """`moving`, `waiting` and `tempo`. Lone shapes weigh the same in both tables, or else the
-    value of having the move would grow with the board."""
-    import torch
-
-    mover, other = counts[:, 0], counts[:, 1]
-    columns = np.hstack([mover - other, (mover + other) * (STRONGEST >= TWO)]).astype(np.float32)
-    means = columns.mean(axis=0)
-    scales = columns.std(axis=0) + 0.5
-    inputs, targets = torch.tensor((columns - means) / scales), torch.tensor(chances).float()
-
-    def worth_loss(weights: Any, bias: Any) -> Any:
-        logits = inputs @ weights + bias
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, targets)
-        return loss + 2e-4 * weights.square().sum()
-
-    weights, bias = minimise(worth_loss, scales.shape, ())
-    shared, extra = np.split(weights / scales, 2)
-    return shared + extra, shared - extra, float(bias - means @ (weights / scales))
-
-
-def fit_promise(codes: np.ndarray, apart: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`attack`, `defence` and `follow`. In each example the chosen move comes first."""
-    import torch
-
-    distinct, which = np.unique(codes, return_inverse=True)
-    terms, own, other, theirs, ours = (
-        torch.tensor(indices).long().contiguous()
-        for indices in (
-            terms_of_codes()[distinct],
-            *which.reshape(codes.shape).swapaxes(0, 1),
-            *apart.swapaxes(0, 1),
-        )
+    moves, apart, others, wins = (
+        np.array([each[name] for each in examples]) for name in ("moves", "apart", "others", "wins")
+    )
+    cells = [each["cells"] for each in examples]
+    rows = rows_of(np.concatenate([moves.ravel(), *cells])).view(np.uint8).reshape(-1, 4)
+    kinds, kind_of = np.unique(np.sort(rows).view(np.uint32).ravel(), return_inverse=True)
+    owners = np.repeat(np.arange(len(cells)), list(map(len, cells)))
+    stands_for = np.log(others / SAMPLED)[:, None] * (np.arange(RIVALS + SAMPLED) >= RIVALS)
+    return Batch(
+        counted(np.arange(len(kinds)).repeat(4), kinds.view(np.uint8), (len(kinds), 256)),
+        counted(owners, kind_of[moves.size :], (len(cells), len(kinds))),
+        torch.tensor(kind_of[: moves.size].reshape(moves.shape)),
+        torch.tensor(apart).long(),
+        torch.tensor(stands_for).float(),
+        torch.tensor(wins).float(),
     )
 
-    def promise_loss(tables: Any, follow: Any) -> Any:
-        attack, defence = tables[:, terms].sum(dim=2)
-        logits = (
-            attack.take(own) + defence.take(other) + follow[0].take(theirs) + follow[1].take(ours)
+
+def fit(examples: list[Example], epochs: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    import torch
+    from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
+
+    class Summed(torch.autograd.Function):
+        """A sparse product, whose transpose is at hand: torch would build it at every step."""
+
+        @staticmethod
+        def forward(context: Any, counts: tuple[Any, Any], terms: Any) -> Any:
+            context.transpose = counts[1]
+            return counts[0] @ terms
+
+        @staticmethod
+        def backward(context: Any, gradient: Any) -> Any:
+            return None, context.transpose @ gradient.contiguous()
+
+    # A row is a term for each of its two shapes, and a smaller one for the pair.
+    half, strength = LANES // 2, (torch.arange(16.0)[:, None] - TWO + 1).clamp(0) / 12
+    own = 0.1 * torch.randn(16, half) + strength * (0.3 + 0.7 * torch.randn(half))
+    other = 0.1 * torch.randn(16, half) + strength * 0.3 * torch.randn(half)
+    pair, follow = torch.zeros(16, 16, half), torch.zeros(2, FAR * FAR)
+    hidden, out = torch.nn.Linear(LANES, UNITS), torch.nn.Linear(UNITS, 1 + LANES)
+    is_bare = (torch.arange(16)[:, None, None] < TWO) & (torch.arange(16)[:, None] < TWO)
+
+    def table() -> Any:
+        """Bare lines only subtract, so that cells far from the stones add nothing, on any board."""
+        rows = own[:, None] + other + 0.3 * pair
+        return torch.where(is_bare, -rows.abs(), rows)
+
+    def losses(batch: Batch) -> Any:
+        both_views = torch.cat([view := table(), view.transpose(0, 1)], 2).reshape(256, LANES)
+        features = Summed.apply(batch.rows, both_views).relu()
+        answers = out(hidden(Summed.apply(batch.cells, features) / POOL_SCALE).relu())
+        moves = features.index_select(0, batch.moves.ravel()).view(*batch.moves.shape, LANES)
+        promise = (moves * answers[:, None, 1:]).sum(2) + batch.stands_for
+        promise = promise + follow[0].take(batch.apart[:, 0]) + follow[1].take(batch.apart[:, 1])
+        worth_loss = binary_cross_entropy_with_logits(answers[:, 0], batch.wins)
+        promise_loss = -promise.log_softmax(1)[:, 0][batch.wins > 0.001].mean()
+        return torch.stack(
+            [worth_loss - binary_cross_entropy(batch.wins, batch.wins), promise_loss]
         )
-        return -logits.log_softmax(dim=1)[:, 0].mean() + 1e-4 * tables.square().sum()
 
-    tables, follow = minimise(promise_loss, (2, len(STRONGEST)), (2, FAR * FAR))
-    lower = np.tril((follow - follow[:, :1]).reshape(2, FAR, FAR))
-    return tables[0], tables[1], lower + np.tril(lower, -1).swapaxes(1, 2)
-
-
-def weights_text(tables: list[np.ndarray], follow: np.ndarray, tempo: float) -> str:
-    def whole(values: Any) -> Any:
-        return np.rint(np.asarray(values) * LOGIT).astype(int).tolist()
-
-    def rows(values: Any) -> str:
-        return "[\n" + "".join(f"    {whole(row)},\n" for row in values) + "]"
-
-    lines = ["# Written by benchmarks/gomoku_weights.py; weights.py says what they mean."]
-    lines += [f"tempo = {whole(tempo)}", f"follow = {rows(follow)}"]
-    for name, table in zip(TABLES, tables, strict=True):
-        pairs = [table[NUM_SHAPES:][shape == HIGH] for shape in range(NUM_SHAPES)]
-        lines += [f"\n[{name}]", f"shapes = {whole(table[:NUM_SHAPES])}", f"pairs = {rows(pairs)}"]
-    return "\n".join(lines) + "\n"
+    held_out, taught = make_batch(examples[-HELD_OUT:]), rng.permutation(len(examples) - HELD_OUT)
+    parts = np.array_split(taught, len(taught) // BATCH)
+    batches = [make_batch([examples[index] for index in part]) for part in parts]
+    weights = [each.requires_grad_() for each in (own, other, pair, follow)]
+    weights += [*hidden.parameters(), *out.parameters()]
+    optimiser = torch.optim.AdamW(weights, weight_decay=DECAY, fused=True)
+    steps = epochs * len(batches)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, steps, pct_start=0.1)
+    for epoch in range(1, epochs + 1):
+        for index in rng.permutation(len(batches)):
+            optimiser.zero_grad()
+            (losses(batches[index]) @ torch.tensor([1, PROMISE_WEIGHT])).backward()
+            optimiser.step()
+            schedule.step()
+        print("epoch {}: held-out losses {:.4f}, {:.4f}".format(epoch, *losses(held_out).tolist()))
+    with torch.no_grad():
+        answers = torch.vstack([out.weight.T, out.bias])
+        lower = (follow - follow[:, :1]).reshape(2, FAR, FAR).tril()
+        trained = {
+            "table": table(),
+            "hidden": torch.vstack([hidden.weight.T / POOL_SCALE, hidden.bias]),
+            "value": answers[:, 0],
+            "focus": answers[:, 1:],
+            "follow": lower + lower.tril(-1).mT,
+        }
+    return {name: tensor.contiguous().numpy() for name, tensor in trained.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("step", choices=["play", "fit"])
     parser.add_argument("files", nargs="+", type=Path)
-    parser.add_argument("--games", type=int, default=1500)
-    parser.add_argument("--nodes", type=int, default=4000)
-    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--games", type=int, default=1000)
+    parser.add_argument("--nodes", type=int, default=3000)
+    parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
+    rng = np.random.default_rng(args.seed)
     if args.step == "play":
-        searchers, rng = make_searchers(), np.random.default_rng(args.seed)
-        games = [play(searchers[rng.choice(SIZES)], args.nodes, rng) for _ in range(args.games)]
-        args.files[0].write_text(json.dumps(games))
+        games = [gridplay.make_game("gomoku", size=size) for size in SIZES]
+        searchers = [Searcher(game, shipped_weights(), 1) for game in games]
+        played = (play(searchers[n % len(SIZES)], args.nodes, rng) for n in range(args.games))
+        save_examples(args.files[0], [each for game in played for each in game])
         return
-    data = examples([game for file in args.files for game in json.loads(file.read_text())])
-    print(f"{len(data['chance']):,} positions")
-    moving, waiting, tempo = fit_worth(data["counts"], data["chance"])
-    attack, defence, follow = fit_promise(data["codes"], data["apart"])
-    WEIGHTS_FILE.write_text(weights_text([moving, waiting, attack, defence], follow, tempo))
+    import torch
+
+    torch.manual_seed(args.seed)
+    examples = [each for file in args.files for each in load_examples(file)]
+    print(f"{len(examples):,} positions")
+    save_file(fit(examples, args.epochs, rng), WEIGHTS_FILE, {"format": "1"})
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ class SequentialTest:
         if not (are_numbers and -MAX_ELO <= elos[0] < elos[1] <= MAX_ELO):
             limits = f"two Elo differences within ±{MAX_ELO}, the lower first, such as 0 and 10"
             raise UsageError(f"sprt takes {limits}, not {elos!r:.40}")
-        self.result, self._game = Sprt(*map(float, elos)), game
+        self.result, self._game = Sprt(float(elos[0]), float(elos[1])), game
         self._games = self._repeats = 0
         self._seen = set[tuple[tuple[int, ...], ...]]()
 

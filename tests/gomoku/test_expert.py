@@ -173,6 +173,19 @@ def test_a_node_budget_repeats_whatever_came_before():
     assert first[2] == 8000
 
 
+def test_only_a_search_against_the_clock_builds_on_the_last(monkeypatch):
+    monkeypatch.setattr("time.perf_counter", lambda: 0.0)
+
+    def nodes_twice(expert):
+        """Each search is stopped at the same depth."""
+        return [expert.analyze(after(GOMOKU, QUIET), RNGS).effort.nodes for _ in range(2)]
+
+    monkeypatch.setattr("gridplay.policies.games.gomoku.expert.MAX_DEPTH", 7)
+    first, second = nodes_twice(Expert(seconds=1))
+    assert second < 0.8 * first
+    assert nodes_twice(Expert(seconds=1, nodes=10**6)) == [first, first]
+
+
 def test_an_analysis_explains_itself():
     found = Expert(depth=5).analyze(after(GOMOKU, QUIET), RNGS)
     values = [candidate.value for candidate in found.candidates]

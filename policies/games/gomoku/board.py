@@ -17,6 +17,7 @@ from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.renju import BLACK, WHITE, is_forbidden
 from ....envs.games.gomoku.rules import MAX_CELLS, MAX_SIDE, NUM_LINES, lines_through, unsigned
 from ....envs.jit.compiled import inline, jitable
+from ....envs.jit.lanes import LANES, features, swap_features
 from ....envs.jit.primitives import copy_record, lowest_bit, record_dtype, stack_array
 from .shapes import (
     NUM_CODES,
@@ -26,7 +27,7 @@ from .shapes import (
     line_shape,
     threat_of,
 )
-from .weights import WORTH_DTYPE
+from .weights import WEIGHTS_DTYPE, Weights, rows_of
 
 Board = Any  # a record of BOARD_DTYPE
 
@@ -48,16 +49,16 @@ _LEVEL_DTYPE = record_dtype(
         "owner": np.int64,
         "changes": np.int64,  # how much of the log is in use
         "threats": (np.int64, 2),  # each player's, summed over the empty cells
-        "outlook": (np.int64, 2),  # the position's worth to each player, were that one to move
+        "pool": (np.int32, LANES),  # the network's features, summed likewise
         "near": (np.int64, WORDS),  # the spots near a stone or the centre
         "sharp": (np.int64, WORDS),  # at least those where either player makes a three or more
     }
 )
 BOARD_DTYPE = record_dtype(
     {
-        **dict.fromkeys(
-            ("height", "width", "area", "connect", "exact", "renju", "reach"), np.int64
-        ),
+        "weights": WEIGHTS_DTYPE,
+        **dict.fromkeys(("height", "width", "area"), np.int64),
+        **dict.fromkeys(("connect", "exact", "renju", "reach"), np.int64),
         "player": np.int64,
         "stones": np.int64,
         "empty": (np.int64, WORDS),
@@ -69,13 +70,12 @@ BOARD_DTYPE = record_dtype(
         "around": (np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
         "ranks": (np.uint8, (2, NUM_CODES)),  # of each player's threats
         "suspect": (np.uint8, NUM_CODES),  # the codes that renju may deny to Black
-        "worth": (WORTH_DTYPE, NUM_CODES),
         "memo": (np.uint8, 1 << 2 * (2 * MAX_MEMO_REACH + 1)),  # 1 + both players' shapes
     }
 )
 
 
-def set_up(board: Board, game: Gomoku, worth: np.ndarray) -> None:
+def set_up(board: Board, game: Gomoku, weights: Weights) -> None:
     """Make a zeroed record the game's empty board."""
     exact, renju = game.rule != "freestyle", game.rule == "renju"
     board["height"], board["width"], board["renju"] = game.height, game.width, renju
@@ -83,7 +83,7 @@ def set_up(board: Board, game: Gomoku, worth: np.ndarray) -> None:
     board["ranks"] = tables.restricted_ranks if renju else tables.ranks, tables.ranks
     board["suspect"] = tables.suspect & renju
     board["area"], board["connect"], board["exact"] = game.area, game.connect, exact
-    board["reach"], board["worth"] = game.connect - 1 + exact, worth
+    board["reach"], board["weights"] = game.connect - 1 + exact, weights
     board["keys"] = np.random.default_rng(0).integers(2**63, size=(NUM_SPOTS, 2))
     rows, columns = np.divmod(np.arange(NUM_SPOTS, dtype=np.int16), STRIDE)
     board["empty"] = _as_set(inside := (rows < game.height) & (columns < game.width))
@@ -98,9 +98,9 @@ def set_up(board: Board, game: Gomoku, worth: np.ndarray) -> None:
         edges = lines[line] >> (bit - int(board["reach"]))
         codes[spot] |= bare_shape(edges & window, game.connect, exact) << 4 * direction
     board["lines"], board["codes"] = np.array(lines)[:, None], codes << 16 | codes
-    start, cells = board["levels"][0], worth[codes[inside]]
+    start = board["levels"][0]
     start["threats"] = threat_of(board["ranks"][:, codes[inside]]).sum(axis=1)
-    start["outlook"] = cells["moving"].sum() - cells["waiting"].sum()
+    start["pool"] = features(weights["table"], rows_of(board["codes"][inside])).sum(axis=0)
     start["near"] = board["around"][game.height // 2 * STRIDE + game.width // 2]
     start["sharp"] = _as_set(codes & _SHARP != 0)
 
@@ -120,6 +120,11 @@ def _as_set(members: np.ndarray) -> np.ndarray:
 @inline
 def level(board: Board) -> Any:
     return board.levels[unsigned(board.stones)]
+
+
+@inline
+def key_after(board: Board, spot: int) -> int:
+    return level(board).key ^ board.keys[unsigned(spot), board.player & 1]
 
 
 @inline
@@ -181,13 +186,15 @@ def _work_out_shapes(board: Board, first: int, second: int) -> int:
 
 
 @inline
-def _count(board: Board, totals: Any, codes: int, sign: int) -> None:
-    """Add a cell to the totals, or take it out."""
-    first, second = board.worth[codes & 0xFFFF], board.worth[codes >> 16 & 0xFFFF]
-    totals.threats[0] += sign * threat_of(board.ranks[0, codes & 0xFFFF])
-    totals.threats[1] += sign * threat_of(board.ranks[1, codes >> 16 & 0xFFFF])
-    totals.outlook[0] += sign * (first.moving - second.waiting)
-    totals.outlook[1] += sign * (second.moving - first.waiting)
+def _recount(board: Board, totals: Any, old: int, new: int) -> None:
+    """Put a cell's new codes in the totals. Codes of 0 count for nothing."""
+    swap_features(totals.pool, board.weights.table, rows_of(old), rows_of(new))
+    # Lesser shapes threaten nothing, and without them few of the ranks are ever read.
+    old, new = old & ((old & _SHARP) >> 3) * 15, new & ((new & _SHARP) >> 3) * 15
+    for player in range(2):
+        ranks, shift = board.ranks[player], 16 * player
+        totals.threats[player] += threat_of(ranks[new >> shift & 0xFFFF])
+        totals.threats[player] -= threat_of(ranks[old >> shift & 0xFFFF])
 
 
 @inline
@@ -209,7 +216,7 @@ def place(board: Board, spot: int) -> None:
     now.key ^= board.keys[spot, board.player]
     for word in range(WORDS):
         now.near[word] |= board.around[spot, word]
-    _count(board, now, board.codes[spot], -1)
+    _recount(board, now, int(np.int64(board.codes[spot])), 0)
     _flip_stone(board, board.player, spot)
     board.player ^= 1
     for direction in range(4):
@@ -232,8 +239,7 @@ def _refresh_line(board: Board, now: Any, spot: int, direction: int) -> None:
         board.log[now.changes] = old << 16 | other
         now.changes += 1
         now.sharp[other >> 6] |= (new & _SHARP != 0) << (other & 63)
-        _count(board, now, old, -1)
-        _count(board, now, new, 1)
+        _recount(board, now, old, new)
 
 
 @jitable

@@ -64,6 +64,9 @@ class Engine(Policy):
         with self._watched():
             return np.array([self._move(state) for state in turn.inputs])
 
+    def wait_until_listening(self) -> None:
+        time.sleep(max(0.0, self._listens_at - time.monotonic()))
+
     def close(self) -> None:
         if self._program is not None:
             self._program.stop()
@@ -87,7 +90,7 @@ class Engine(Policy):
             square = game.width == game.height
             start = f"START {game.width}" if square else f"RECTSTART {game.width},{game.height}"
             self._program.ask([start], _is_ok, START_SECONDS)
-        time.sleep(max(0.0, self._listens_at - time.monotonic()))
+        self.wait_until_listening()
         return self._program
 
     def _clear(self, game: Gomoku) -> None:

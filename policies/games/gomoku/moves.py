@@ -7,7 +7,8 @@ import numpy as np
 from ....envs.games.gomoku.renju import WHITE
 from ....envs.games.gomoku.rules import unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.primitives import count_bits, lowest_bit
+from ....envs.jit.lanes import LANES, weigh_features
+from ....envs.jit.primitives import count_bits, lowest_bit, stack_array
 from .board import (
     ACROSS,
     DOWN,
@@ -25,6 +26,7 @@ from .board import (
     threat_at,
 )
 from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE, THREE_OR_MORE, threat_of
+from .weights import FEATURE_BITS, rows_of, write_focus, write_units
 
 # The kinds of moves that a node may try:
 NEAR = 0  # all near the stones
@@ -105,16 +107,30 @@ def _is_promising(board: Board, four: int) -> bool:
 @jitable
 def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
     """Put each move's promise above its spot, so that the greatest number is tried first."""
+    if count < 2:
+        return
     board, theirs, ours = tree.board, _earlier_spot(tree, 0), _earlier_spot(tree, 1)
     mover, node = board.player & 1, tree.path[tree.ply]
+    focus = stack_array(LANES, np.int16)
+    fill_units(tree)
+    write_focus(board.weights, mover, tree.units, focus)
     for index in range(count):
         spot = int(np.int64(moves[index]))
-        promise = np.int64(board.worth[code_of(board, mover, spot)].attack)
-        promise += board.worth[code_of(board, 1 - mover, spot)].defence
+        rows = rows_of(int(np.int64(board.codes[unsigned(spot)])))
+        promise = np.int64(weigh_features(focus, board.weights.table, rows) >> FEATURE_BITS)
         promise += tree.follow[0, unsigned(spot - theirs + FOLLOW_CENTRE)]
         promise += tree.follow[1, unsigned(spot - ours + FOLLOW_CENTRE)]
         promise += tree.history[mover, unsigned(spot)] + (spot == node.killer) * node.killer_promise
         moves[index] = (_FIRST if spot == hint else promise) << SPOT_BITS | spot
+
+
+@inline
+def fill_units(tree: Any) -> None:
+    """Work out the network's view of the present node, unless that has been done."""
+    board = tree.board
+    if tree.units_at != tree.nodes:
+        tree.units_at = tree.nodes
+        write_units(board.weights, board.player, level(board).pool, tree.units)
 
 
 @inline

@@ -33,9 +33,11 @@ from .moves import (
     NEAR,
     NO_SPOT,
     THREATS,
+    fill_units,
 )
 from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_OPEN_FOUR, MAKES_TWO_THREES
 from .table import entry_for, settles
+from .weights import UNITS, worth_of
 
 Tree = Any  # a record of TREE_DTYPE
 Node = Any  # a record of NODE_DTYPE
@@ -73,14 +75,16 @@ NODE_DTYPE = record_dtype(
 )
 TREE_DTYPE = record_dtype(
     {
-        **_numbers("ply", "nodes", "cutoffs", "age", "tempo", "fours_only"),
+        "board": BOARD_DTYPE,  # first, so that the weights lie as the record does
+        **_numbers("ply", "nodes", "cutoffs", "age", "fours_only"),
+        "units_at": np.int64,  # the count of nodes at which `units` were filled
+        "units": (np.float32, UNITS),
         "has_skill": (np.int64, 2),
         "follow": (np.int16, (2, FOLLOW_LENGTH)),
         "history": (np.int16, (2, NUM_SPOTS)),
         "values": (np.int64, NUM_SPOTS),  # of the root's moves; UNSETTLED until searched
         "scratch": (np.int32, MAX_CELLS),
         "path": (NODE_DTYPE, MAX_PLY),
-        "board": BOARD_DTYPE,
     }
 )
 
@@ -102,7 +106,7 @@ def open_node(tree: Tree, table: np.ndarray, node: Node) -> int:
         return UNSETTLED
     node.floor = node.alpha
     if node.depth > 0:
-        node.key = level(board).key ^ (node.attacker + 1 + 2 * tree.fours_only)
+        node.key = level(board).key ^ (node.attacker + 1 + 2 * tree.fours_only) ^ board.player << 62
         entry = entry_for(table, node.key)
         if entry.key == node.key and entry.age == tree.age:
             node.hint = entry.spot
@@ -139,7 +143,8 @@ def _open_main(tree: Tree, node: Node) -> int:
     board = tree.board
     now, mover = level(board), board.player
     threatened = now.threats[1 - mover] >= MAKES_OPEN_FOUR
-    estimate = max(-MAX_WORTH, min(now.outlook[mover] + tree.tempo, MAX_WORTH))
+    fill_units(tree)
+    estimate = max(-MAX_WORTH, min(worth_of(board.weights, tree.units), MAX_WORTH))
     if _is_scout(node) and abs(node.beta) < MAX_WORTH and node.depth > 0:
         if estimate >= node.beta + AHEAD + AHEAD_A_PLY * node.depth // PLY:
             return estimate

@@ -19,6 +19,7 @@ from .weights import FOLLOW_REACH, Weights
 MAX_DEPTH = 60  # in plies; the table counts depth in a byte
 MAX_FOURS, MAX_THREES = 40, 16  # in a threat search's line
 FOURS_FRACTION, THREAT_FRACTION = 0.05, 0.1  # of a budget; the second includes the first
+_CACHE_LINE = 64
 _ONLY_MOVE_NODES = 3000  # enough to put a value on a move that needs no choosing
 
 
@@ -32,19 +33,24 @@ class Finding:
     values: dict[int, int] = field(default_factory=dict)
 
 
+def _aligned_tree() -> np.ndarray:
+    """A zeroed record that begins a cache line, so that no row of weights straddles two."""
+    room = np.zeros(TREE_DTYPE.itemsize + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][: TREE_DTYPE.itemsize].view(TREE_DTYPE)
+
+
 class Searcher:
     """The working memory for one game's options. `load` a position, then ask about it."""
 
     def __init__(self, game: Gomoku, weights: Weights, megabytes: int) -> None:
         self.game, self._table = game, make_table(megabytes)
-        self._trees = np.zeros(1, TREE_DTYPE)
+        self._trees = _aligned_tree()
         self._tree = tree = self._trees[0]
         self._board, self._root = tree["board"], tree["path"][0]
-        set_up(self._board, game, weights.worth)
-        tree["tempo"] = weights.tempo
+        set_up(self._board, game, weights)
         rows, columns = np.indices((2 * FOLLOW_REACH + 1,) * 2) - FOLLOW_REACH
         offsets = rows * STRIDE + columns + FOLLOW_CENTRE
-        tree["follow"][:, offsets] = weights.follow[:, abs(rows), abs(columns)]
+        tree["follow"][:, offsets] = weights["follow"][:, abs(rows), abs(columns)]
 
     @property
     def nodes(self) -> int:
@@ -54,8 +60,8 @@ class Searcher:
     def cutoffs(self) -> int:
         return int(self._tree["cutoffs"])
 
-    def load(self, state: State) -> None:
-        """Take up a running game, and forget all else.
+    def load(self, state: State, keep_table: bool = False) -> None:
+        """Take up a running game, and forget all else but perhaps what the table holds.
 
         Sets `moves`, the free cells near stones, most promising first; and `codes` and `threats`,
         `[2, cells]`, the mover's and then the opponent's.
@@ -63,7 +69,7 @@ class Searcher:
         tree, record, width = self._tree, state.record, self.game.width
         if tree["age"] == MAX_AGE:
             tree["age"] = self._table["age"] = 0
-        tree["age"] += 1
+        tree["age"] += not (keep_table and tree["age"])
         tree["history"], tree["path"]["killer"] = 0, NO_SPOT
         tree["has_skill"], tree["fours_only"] = record["has_skill"], False
         self._player, cells = state.player, record["cells"][: self.game.area]
@@ -71,15 +77,16 @@ class Searcher:
         stones = np.stack([spot_of(taken, width), cells[taken] - 1], axis=1)
         count = plant(self._trees, stones, self._player)
         near = cell_of(np.sort(tree["scratch"][:count])[::-1] & SPOT_MASK, width)
-        blocked = record["blocked"].tolist()
-        self.moves = [cell for cell in near.tolist() if cell not in blocked]
-        self.moves = self.moves or state.legal_actions()[:1]
         both = self._board["codes"][spot_of(np.arange(len(cells)), width)] * (cells == 0)
         self.codes = np.array([both >> 16 * (self._player ^ side) & 0xFFFF for side in range(2)])
         self.threats = threat_of(
             self._board["ranks"][[[self._player], [1 - self._player]], self.codes]
         )
-        self._stones = int(record["stones"])
+        own, other = self.threats[:, near]  # the network was not taught moves that need no thought
+        near = near[np.lexsort((own < MAKES_OPEN_FOUR, other < MAKES_FIVE, own < MAKES_FIVE))]
+        blocked, self._stones = record["blocked"].tolist(), int(record["stones"])
+        self.moves = [cell for cell in near.tolist() if cell not in blocked]
+        self.moves = self.moves or state.legal_actions()[:1]
 
     def plies_to_end(self, value: int) -> int:
         """How long a proven result takes at most."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from ....envs.games.gomoku.rules import MAX_CELLS
 from ....envs.jit.compiled import inline, jitable, kernel
-from .board import place, take_back, threat_at
+from ....envs.jit.primitives import prefetch
+from .board import key_after, place, take_back, threat_at
 from .moves import BLOCK, NEAR, NO_SPOT, SPOT_BITS, SPOT_MASK, list_moves, rate_moves
 from .nodes import DECIDED, DOUBT, INFINITY, NOBODY, PLY, PROVEN, UNSETTLED, Node, Tree, open_node
 from .shapes import MAKES_THREE
@@ -30,6 +31,7 @@ def plant(trees: np.ndarray, stones: np.ndarray, player: int) -> int:
     """Set up a position from rows of (spot, owner). Counts its moves, left rated in `scratch`."""
     tree = trees[0]
     tree.ply = tree.nodes = tree.cutoffs = 0
+    tree.units_at = -1
     while tree.board.stones:
         take_back(tree.board)
     for index in range(len(stones)):
@@ -65,6 +67,7 @@ def advance(trees: np.ndarray, table: np.ndarray, limit: int) -> bool:
     while tree.nodes < limit:
         node = tree.path[tree.ply]
         if node.again or _choose_move(tree, node):
+            prefetch(entry_for(table, key_after(tree.board, node.spot)))
             place(tree.board, node.spot)
             child = _descend(tree, node)
             value = open_node(tree, table, child)
