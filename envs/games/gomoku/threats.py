@@ -21,7 +21,8 @@ _LEVELS = 4  # of what a window lacks; a count of each takes a byte
 FIVE, OPEN_FOUR, FOUR, OPEN_THREE, THREE, OPEN_TWO, TWO, NEAR_WINDOWS, FAR_WINDOWS = range(9)
 _SIDE, _KINDS = 9, 8  # a side's features in a cell, and over the board
 MARGIN, BLOCKS, TOTALS = 2 * _SIDE, 2 * _SIDE + 1, 2 * _SIDE + 2
-_FEATURES = TOTALS + 2 * _KINDS
+_BOTH_KINDS = 2 * _KINDS
+_FEATURES = TOTALS + _BOTH_KINDS
 _TALLIES = 2 * len(_DIRECTIONS) * MAX_CELLS
 _MOST = 20
 _MOST_OF_KIND = (2, 3, 3, 4, 8, 12, 12, _MOST)
@@ -37,7 +38,7 @@ class GomokuThreats(RowPerAction):
     def write(self, rules: GomokuRules, state: Record, player: int, out: np.ndarray) -> None:
         if state.end != RUNNING or player != state.player:
             return
-        area, totals = rules.width * rules.height, stack_array(2 * _KINDS, np.int8)
+        area, totals = rules.width * rules.height, stack_array(_BOTH_KINDS, np.int8)
         windows = stack_array(_TALLIES, np.int32)[: 8 * area]  # [cell, side, direction]
         windows[:] = totals[:] = 0
         _count_windows(rules, state, windows)
@@ -59,7 +60,7 @@ class GomokuThreats(RowPerAction):
                 down, across, rules.height - 1 - down, rules.width - 1 - across, 5
             )
             row[BLOCKS] = action >= area
-            for place in range(2 * _KINDS):
+            for place in range(_BOTH_KINDS):
                 row[TOTALS + place] = totals[place]
 
 
@@ -72,7 +73,7 @@ def _count_windows(rules: GomokuRules, state: Record, windows: np.ndarray) -> No
             for column in range(reach * (across < 0), rules.width - reach * (across > 0)):
                 first, stones, owners = row * rules.width + column, 0, 0
                 for place in range(rules.connect):
-                    stone = state.cells[np.uint64(first + place * step)]
+                    stone = int(state.cells[np.uint64(first + place * step)])
                     stones, owners = stones + (stone != EMPTY), owners | stone
                 if 0 < owners < 3 and 0 <= reach - stones < _LEVELS:
                     for place in range(rules.connect):
