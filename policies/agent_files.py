@@ -76,7 +76,7 @@ class AgentFile(Policy):
         with importing(self.path.name), global_generators(0):
             exec(compile(self._source, self.path, "exec"), vars(module))
         if (found := _agent_class(module)) is None:
-            raise BrokenCode(f"{self.path.name} has no class with a make_move method")
+            raise BrokenCode(f"{self.path.name} has no class with a make_move(board) method")
         return found
 
     def _seat(self, place: int, player: int) -> _Seat:
@@ -130,8 +130,8 @@ class _Cells:
         return bool(mask[self._is_skill].any())
 
     def board(self, state: State, mask: np.ndarray) -> np.ndarray:
-        first, second = state.observe("board", 0)[:2] > 0
-        stones = first + 2 * second.astype(np.int64)
+        planes = state.observe("board", 0)[:2] > 0
+        stones = np.where(planes.any(axis=0), 1 + planes.argmax(axis=0), EMPTY)
         if self._is_one_row:
             return stones
         points, allowed = tuple(self._places[:, :2].T), tuple(self._places[mask, :2].T)
@@ -144,16 +144,22 @@ class _Cells:
 
 def _agent_class(module: ModuleType) -> type | None:
     """The last that is no other's base; the file's own come before those that it imports."""
-    found = [
-        each
-        for each in vars(module).values()
-        if inspect.isclass(each)
-        and callable(getattr(each, "make_move", None))
-        and not inspect.isabstract(each)
-    ]
+    found = [each for each in vars(module).values() if inspect.isclass(each) and _can_play(each)]
     found = [each for each in found if each.__module__ == module.__name__] or found
     bases = {base for each in found for base in each.__mro__[1:]}
     return next((each for each in reversed(found) if each not in bases), None)
+
+
+def _can_play(kind: type) -> bool:
+    """A student's own board may have a `make_move(row, column)` too."""
+    if inspect.isabstract(kind) or not callable(make_move := getattr(kind, "make_move", None)):
+        return False
+    needed = [
+        name
+        for name, each in inspect.signature(make_move).parameters.items()
+        if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+    ]
+    return len(set(needed) - {"legal"}) <= 2 and "move" not in needed
 
 
 def _instance(kind: type, player: int) -> Any:

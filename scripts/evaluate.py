@@ -9,11 +9,11 @@ from statistics import fmean, median
 from typing import Any
 
 from ..common.options import Typed, describe_options, whole_number
-from ..envs.task import Task
 from ..envs.core.batch import STEP_LIMIT
+from ..envs.task import Task
 from ..evaluation.evaluate import evaluate
-from ..rollouts.loop import Episode
 from ..evaluation.tasks import policy_for
+from ..rollouts.loop import Episode
 from . import flags
 from .ui.console import print_saved, print_table, progress_display, score_format
 

@@ -60,6 +60,7 @@ def test_the_board_and_the_players_number_are_as_a_course_has_them(capsys):
         "@dataclass\nclass Whatever(Base):\n    me: int\n"
         "    def make_move(self, board):\n        print(self.me, board.tolist())\n"
         "        return [2, 1]\n"
+        "class Board:\n    def make_move(self, row, column): pass\n"
         "if __name__ == '__main__':\n    raise SystemExit\n"
     )
     state = after(gridplay.make_game("gomoku", width=4, height=3, connect=3), 1, 4, 11)
@@ -98,6 +99,14 @@ def test_other_board_games_take_the_same_form(game):
     spec = hand_in("a.py", "return random.choice(legal)", parameters="board, legal")
     result = arena(game, [spec, "random"], 2, workers=0)
     assert [match.reason for match in result.games] == ["", ""]
+
+
+def test_where_a_move_is_a_column_any_row_will_do():
+    class Columns(Nim):
+        def action_cell(self, action):
+            return 0, action
+
+    assert answers(hand_in("a.py", "return 5, 2"), Columns().new_state()) == ["2"]
 
 
 def test_a_game_whose_actions_are_no_cells_refuses_an_agent():

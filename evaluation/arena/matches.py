@@ -78,7 +78,7 @@ class Referee:
         self._players = [
             Guest(each.policy, game, timeout)
             if each.is_guest and timeout
-            else Player(each.policy, game)
+            else Player(each.policy, game, each.is_guest)
             for each in entrants
         ]
         self._recent: list[Guest] = []

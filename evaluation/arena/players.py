@@ -1,9 +1,10 @@
 """How a referee reaches a policy: directly, or in a process of its own if it is a user's code."""
 
 import time
+from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,13 +28,14 @@ class Decision(NamedTuple):
 class Player:
     """A policy in this process."""
 
-    def __init__(self, policy: Policy, game: Game) -> None:
+    def __init__(self, policy: Policy, game: Game, is_users: bool = True) -> None:
         self._policy, self._game, self._is_ready = policy, game, False
+        self._seeded: Any = global_generators if is_users else nullcontext
 
     def prepare(self) -> None:
         if isinstance(self._policy, Deferred):
             self._policy = self._policy.made
-        with global_generators(0):
+        with self._seeded(0):
             guarded(self._policy.prepare, self._game)
         self._is_ready = True
 
@@ -47,7 +49,7 @@ class Player:
     def decide(self, turn: Turn) -> Decision:
         policy = self._policy
         before = copy(policy.effort) if isinstance(policy, Search) else Effort()
-        with global_generators(int(turn.seeds[0])):
+        with self._seeded(int(turn.seeds[0])):
             started = time.perf_counter()
             actions = guarded(ask, policy, turn)[0]
             seconds = time.perf_counter() - started
