@@ -27,6 +27,13 @@ def history_file(run: Path, which: int | str) -> Path:
     return run / HISTORY / f"{which}.safetensors"
 
 
+def kept_steps(run: Path) -> list[int]:
+    names = (path.stem for path in (run / HISTORY).glob("*.safetensors"))
+    if not (kept := sorted(int(name) for name in names if name.isdecimal())):
+        raise UsageError(f"{run} has no history: only training with checkpoint_every keeps one")
+    return kept
+
+
 def checkpoint_file(run: Path, which: int | str, every: object) -> Path:
     """A multiple of `checkpoint_every` stands for the first update that reached it."""
     if which == "last":
@@ -35,10 +42,7 @@ def checkpoint_file(run: Path, which: int | str, every: object) -> Path:
         return history_file(run, which)
     if isinstance(which, str):
         raise UsageError(f"{run} has no best checkpoint: only training with eval_every finds one")
-    names = (path.stem for path in (run / HISTORY).glob("*.safetensors"))
-    kept = sorted(int(name) for name in names if name.isdecimal())
-    if not kept:
-        raise UsageError(f"{run} has no history: only training with checkpoint_every keeps one")
+    kept = kept_steps(run)
     is_multiple = isinstance(every, int) and every > 0 and which % every == 0
     if not is_multiple or which > kept[-1]:
         shown = ", ".join(map(str, kept if len(kept) <= 20 else [*kept[:10], "...", *kept[-10:]]))

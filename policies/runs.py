@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -18,6 +19,7 @@ from .policy import OBSERVATION, Policy
 from .registry import PRETRAINED, declared_in, pretrained_folder, spec_options
 from .run_files import checkpoint_file, config_file, read_layer, task_in
 from .search.guided import MAX_SIMULATIONS, GuidedSearch
+from .search.own_evaluations import Critic
 
 if TYPE_CHECKING:
     from .networks.agent import Agent
@@ -75,6 +77,12 @@ def load_pretrained(game: str, options: RunOptions) -> Policy:
 
 def _shipped(game: str, options: RunOptions, env: Mapping[str, Any]) -> Policy:
     return load_with(pretrained_folder(game, env), options)
+
+
+def load_critic(spec: str, game: str | None, trust: bool) -> Critic:
+    folder, options = locate(spec, game)
+    search: Any = load_with(folder, replace(options, simulations=1), trust=trust)
+    return Critic(search.network)
 
 
 def is_pretrained(spec: str) -> bool:
@@ -142,7 +150,7 @@ def policy_of(agent: "Agent", task: Task, origin: "Origin", options: RunOptions)
         return policy
     if origin.simulations is None:
         raise UsageError(
-            "simulations needs a critic from self-play, by alphazero, ppo or a2c, "
+            "a search needs a critic from self-play, by alphazero, ppo or a2c, "
             "and of the game's result, not another reward"
         )
     search = GuidedSearch(

@@ -17,6 +17,7 @@ from . import registry, runs
 from .agent_files import AgentFile
 from .policy import FunctionPolicy, Policy, Wrapping, require_bare
 from .run_files import CHECKPOINT
+from .search.base import GenericSearch
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
 
@@ -104,9 +105,17 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
         return runs.load_pretrained(game.name, policy)
     if has_scheme(evaluation := getattr(policy, "evaluation", None), "py"):
         imported(evaluation)  # a fault shows now, and not at the first leaf
+    elif isinstance(policy, GenericSearch) and evaluation and _names_a_run(evaluation):
+        policy.with_critic(runs.load_critic(evaluation, game.name if game else None, trust))
     if isinstance(policy, Wrapping):
         inner = getattr(policy, policy.wraps)
         if runs_code(inner):  # a file could hide it here
             raise UsageError(f"{policy.wraps} must be a policy's name or a run folder")
         policy.wrap(require_bare(_from_spec(inner, game, trust)))
     return policy
+
+
+def _names_a_run(evaluation: str) -> bool:
+    """Any other folder may share its name with one of the game's own evaluations."""
+    is_run = os.path.exists(Path(evaluation, CHECKPOINT))  # noqa: PTH110 (never raises)
+    return is_run or "/" in evaluation or "\\" in evaluation or runs.is_pretrained(evaluation)

@@ -70,8 +70,8 @@ def _is_vector_wrapper(wrapper: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, VectorWrapper)
 
 
-def add_pool_arguments(parser: argparse.ArgumentParser) -> None:
-    text = "processes (default: one a core); 0 stays in this one, for a debugger"
+def add_pool_arguments(parser: argparse.ArgumentParser, text: str = "") -> None:
+    text = text or "processes (default: one a core); 0 stays in this one, for a debugger"
     parser.add_argument("--workers", type=int, metavar="N", help=text)
     parser.add_argument("--ray", metavar="ADDRESS", help="use this Ray cluster: HOST:PORT or auto")
 

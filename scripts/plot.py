@@ -33,7 +33,7 @@ def show(result: dict[str, Any]) -> None:
             str(len(curve["runs"])),
             f"{curve['x'][-1]:,.{0 if result['x'] == 'steps' else 1}f}",
             f"{curve['mean'][-1]:,.5g}",
-            f"{curve['low'][-1]:,.5g} to {curve['high'][-1]:,.5g}" if curve["runs"][1:] else "",
+            f"{curve['low'][-1]:,.5g} to {curve['high'][-1]:,.5g}" if _has_band(curve) else "",
         ]
         for curve in result["curves"]
     ]
@@ -42,3 +42,7 @@ def show(result: dict[str, Any]) -> None:
     if result["left_out"]:
         print(f"Left out, as they never logged {result['tag']}:", *result["left_out"])
     print(f"Saved {result['out']}")
+
+
+def _has_band(curve: dict[str, Any]) -> bool:
+    return len(curve["runs"]) > 1 or curve["low"] != curve["high"]

@@ -31,6 +31,7 @@ def _settings() -> dict[str, Option]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_training_arguments(parser, "run")
+    flags.add_pool_arguments(parser, "alphazero: processes that play while this one learns")
 
 
 def add_training_arguments(parser: argparse.ArgumentParser, what: str) -> None:
@@ -62,7 +63,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     from ..trainers.config import read_config
     from ..trainers.train import train
 
-    given = settings_given(args, *_PASSED_ON)
+    given = settings_given(args, *_PASSED_ON, "workers", "ray")
     folder, latest = None, dict[str, float]()
     with progress_display("training") as show_progress:
 

@@ -11,7 +11,7 @@ from PIL import Image
 import gridplay
 from gridplay import UsageError, arena
 from gridplay.common.intervals import score_interval
-from gridplay.evaluation.arena.standings import elo_ratings
+from gridplay.evaluation.arena.ratings import elo_ratings
 from gridplay.evaluation.suite import load_suite
 
 SMALL = {"size": 6, "connect": 4}

@@ -131,6 +131,8 @@ def resolve_config(
     learner, env = find_learner(algo), defaults.get("env", {})
     if learner.settings.self_play_only and not is_whole and task.has_seats:
         env = {"opponent": None} | env
+    if str(values.get("opponent_pool", 0)) != "0" and task.has_seats:
+        env = env | {"opponent": None}
     task = task.with_defaults(env) if env else task
     if is_nobody(task.options.get("opponent", "")) and "seat" not in given.get("env", {}):
         unseated = {k: v for k, v in task.options.items() if k != "seat"}  # it was a preset's

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..common.errors import UsageError, is_users_code
 from ..policies.policy import FunctionPolicy, Wrapping
+from ..policies.search.base import GenericSearch
 from ..policies.search.guided import GuidedSearch
 
 Digests = Mapping[str, str]  # by `opponent`, `init`, or the `py:` name of a user's code
@@ -26,6 +27,8 @@ def of_weights(tensors: Mapping[str, Any]) -> str:
 def of_opponent(policy: Any) -> Digests:
     while isinstance(policy, Wrapping | GuidedSearch):
         policy = policy.inner if isinstance(policy, Wrapping) else policy.network
+    if isinstance(policy, GenericSearch) and policy.critic:
+        policy = policy.critic.network
     if getattr(policy, "training_task", None) is not None and hasattr(policy, "agent"):
         return {"opponent": of_weights(policy.agent.state_dict())}
     return of_code([policy.function if isinstance(policy, FunctionPolicy) else policy])

@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 SCORE, SPEED, STRENGTH = "episode/score", "train/steps_per_second", "strength/"
+ELO, ELO_LOW, ELO_HIGH = "elo/rating", "elo/low", "elo/high"
 EVENTS = "events.out.tfevents.*"
 
 Series = tuple[np.ndarray, np.ndarray]  # steps and values

@@ -3,16 +3,20 @@
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 from ..common.files import write_atomically
 from ..common.folders import fresh_folder, keep, locked
 from ..common.options import describe_options
+from ..common.workers.pool import Pool
 from ..envs.rendering.picture import Scene
 from ..evaluation.replays.recording import filmstrip, record, save_gif
-from ..policies.networks.checkpoint import Checkpoint, Progress
-from ..policies.run_files import CHECKPOINT, CONFIG
+from ..policies.networks.checkpoint import Checkpoint, Progress, under
+from ..policies.networks.policy import NetworkPolicy
+from ..policies.policy import Policy
+from ..policies.run_files import CHECKPOINT, CONFIG, history_file
 from ..policies.runs import folder_spec
 from .config import Config, storable
 from .devices import within_memory
@@ -31,10 +35,14 @@ _TESTS = 10  # of strength, over a whole run of self-play
 
 
 @within_memory()
-def start_run(config: Config, path: Path | None, on_update: OnUpdate | None) -> Run:
+def start_run(
+    config: Config, path: Path | None, on_update: OnUpdate | None, actors: Pool | None = None
+) -> Run:
     """A new run gets its folder only once it is known to work."""
     with ExitStack() as stack:
         trainer = Trainer(config, ready := config.loaded(), None, stack)
+        if actors is not None:
+            trainer.share_play(actors, stack)
         text = replace(config, digests=ready.digests).to_toml()
         path = path or fresh_folder(config.task.name, config.algo)
         stack.enter_context(new_run(path, text))
@@ -43,7 +51,11 @@ def start_run(config: Config, path: Path | None, on_update: OnUpdate | None) -> 
 
 @within_memory()
 def resume_run(
-    config: Config, path: Path, on_update: OnUpdate | None, stored: Config | None = None
+    config: Config,
+    path: Path,
+    on_update: OnUpdate | None,
+    stored: Config | None = None,
+    actors: Pool | None = None,
 ) -> Run:
     """Where `config` may differ from the `stored` one, the run's own file follows it."""
     with ExitStack() as stack:
@@ -53,6 +65,8 @@ def resume_run(
             settings = extended(stored.settings, config.settings, saved.progress)
             config = replace(config, settings=settings)
         trainer = Trainer(config, config.loaded(path), saved, stack)
+        if actors is not None:
+            trainer.share_play(actors, stack)
         if stored is not None:
             kept = {name: getattr(stored.settings, name) for name in ("device", "network")}
             if (settings := replace(config.settings, **kept)) != stored.settings:
@@ -105,11 +119,22 @@ class _Runner:
         metrics: dict[str, float] = {}
         if trainer.has_rivals and (then == 0 or int(now * _TESTS) > int(then * _TESTS)):
             metrics |= measure_strength(trainer.task, self._settings, trainer.learner.policy)
+        if trainer.ladder and self._is_due(self._settings.checkpoint_every, before):
+            metrics |= trainer.ladder.rate(self._progress.steps, self._policy_at)
         if trainer.validation and self._is_due(self._settings.eval_every, before):
             metrics |= trainer.validation.metrics(trainer.policy(simulations=0))
         if trainer.game and int(now * _PICTURES) > int(then * _PICTURES):
             self._log.add_picture("play", filmstrip(self._record()), self._progress.steps)
         return metrics
+
+    def _policy_at(self, steps: int) -> Policy | None:
+        """The bare network of a kept checkpoint, or of the one to come, drawing its moves."""
+        agent = deepcopy(self._trainer.agent)
+        if steps != self._progress.steps:
+            if not (file := history_file(self._path, steps)).is_file():
+                return None
+            agent.load_state_dict(under("agent.", Checkpoint.load(file).tensors))
+        return NetworkPolicy(agent, greedy=False)
 
     def _is_due(self, every: int | None, before: Progress) -> bool:
         """At the first update to reach each multiple, and at the last."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.folders import require_free
+from ..common.workers.pool import Pool
 from ..envs.task import EnvLike, Wrappers
 from .config import read_config, resolve_config
 from .folders import RUN, Run
@@ -32,6 +33,8 @@ def train(
     init: str | Path | None = None,
     resume: str | Path | None = None,
     trust: bool = False,
+    workers: int | None = None,
+    ray: str | None = None,
     on_update: "OnUpdate | None" = None,
     **settings: Any,
 ) -> Run:
@@ -42,8 +45,10 @@ def train(
     kind of built-in network, or a module from float observations to logits or `(logits, value)`.
     `init` is a run, or `"pretrained"`, whose weights are started from. `resume` goes on with the
     run in that folder instead; it takes a new total of `steps`, and again any code that the run
-    could not name.
+    could not name. With `workers` or `ray`, AlphaZero's games are played there.
     """
+    pool = Pool(workers=workers, ray=ray)
+    actors = pool if pool.workers or pool.ray else None
     named: dict[str, Any] = {"game": game, "algo": algo, "seed": seed, "network": network}
     named |= {"env": env, "wrappers": wrappers, "vector_wrappers": vector_wrappers, "init": init}
     given = {name: value for name, value in named.items() if value is not None} | settings
@@ -56,11 +61,11 @@ def train(
 
         from .runner import resume_run  # after the quick checks: this imports torch
 
-        return resume_run(resolved, folder, on_update, read_config(folder))
+        return resume_run(resolved, folder, on_update, read_config(folder), actors)
     resolved, path = resolve_config(given, preset, config, trust), user_path(out) if out else None
     if path is not None:
         require_free(path, RUN)
 
     from .runner import start_run
 
-    return start_run(resolved, path, on_update)
+    return start_run(resolved, path, on_update, actors)

@@ -13,8 +13,9 @@ import torch
 from ..common.arrays import row_of
 from ..common.errors import UsageError
 from ..common.seeds import Stream, game_seeds
+from ..common.workers.pool import Pool
 from ..envs.task import LIMIT, SEATING, Task
-from ..policies.networks.checkpoint import Checkpoint, Origin, Progress
+from ..policies.networks.checkpoint import Checkpoint, Origin, Progress, under
 from ..policies.networks.custom import Custom
 from ..policies.networks.inputs import as_inputs, input_space
 from ..policies.networks.policy import NetworkPolicy
@@ -22,14 +23,17 @@ from ..policies.networks.seeding import seeded
 from ..policies.policy import Policy
 from ..policies.runs import RunOptions, policy_of
 from ..rollouts.drivers import driver_of
-from ..rollouts.environments import make_envs
+from ..rollouts.environments import loaded, make_envs
 from ..rollouts.rollout import Rollout
+from .actors import segments
 from .config import Config, storable
 from .devices import as_floats, choose_device
 from .events import SCORE, SPEED
 from .history import Validation
+from .ladder import Ladder
 from .learner import Experience
 from .networks import new_agent
+from .opponents import OpponentPool
 from .resuming import fraction_done
 from .states import learners_state, packed
 from .unfinished import can_save_games, restore_games, save_games
@@ -48,6 +52,7 @@ class Trainer:
         self.settings = settings = config.settings
         self.task = ready.task.with_defaults({LIMIT: settings.episode_steps})
         self.progress, self._has_games = Progress(), False
+        self._segments: Iterator[Experience] | None = None  # from actors
         self._device = choose_device(settings.device)
         self.validation = Validation(ready.task, settings) if settings.eval_every else None
         stack.callback(torch.set_num_threads, torch.get_num_threads())
@@ -59,13 +64,22 @@ class Trainer:
         envs = stack.enter_context(closing(make_envs(task, settings.num_envs)))
         self.game, is_self_play = driver_of(envs).game, driver_of(envs).both_seats
         self.has_rivals = is_self_play and settings.strength_games > 0
+        self.ladder = Ladder(task, settings) if self.has_rivals else None
         agent, reads = new_agent(self.loaded, envs, saved)
         if self.loaded.source is not None and saved is None:
             take_weights(agent, reads, self.loaded.source, str(settings.init))
         self.agent = agent.to(self._device)
-        if is_self_play and self.game is None:
-            # An outside game need not be zero-sum, so the agent meets itself as an opponent.
-            seated = task.with_options(opponent=NetworkPolicy(agent, False), seat="random")
+        self._pool = None
+        if size := getattr(settings, "opponent_pool", 0):
+            if not is_self_play:
+                raise UsageError(
+                    "opponent_pool is self-play: it needs two seats, and opponent=none"
+                )
+            self._pool = OpponentPool(agent, size, settings.num_envs)
+        # An outside game need not be zero-sum, so there too the agent meets itself as an opponent.
+        if self._pool or (is_self_play and self.game is None):
+            rival = self._pool or NetworkPolicy(agent, greedy=False)
+            seated = task.with_options(opponent=rival, seat="random")
             envs = stack.enter_context(closing(make_envs(seated, settings.num_envs)))
             driver_of(envs).reset(0)
         self.driver = driver_of(envs)
@@ -75,14 +89,24 @@ class Trainer:
         if saved is not None:
             self._restore(saved)
 
+    def share_play(self, pool: Pool, stack: ExitStack) -> None:
+        """Let actors play from now on. The games that were under way here are dropped."""
+        if not self.settings.self_play_only:
+            raise UsageError("only alphazero plays on workers; a sweep shares out whole runs")
+        played = segments(self.learner, loaded(self.task), pool, self.progress.updates)
+        self._segments, self._has_games = stack.enter_context(closing(played)), False
+
     def learn_once(self) -> dict[str, float]:
         started, progress, settings = time.perf_counter(), self.progress, self.settings
         self.learner.fraction_done = fraction_done(settings, progress)
         if settings.decay_steps is not None:
             self.learner.fraction_done = min(1.0, progress.steps / settings.decay_steps)
         seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1)
-        experience = self.learner.collect(None if self._has_games else seeds)
-        self._has_games = getattr(experience, "is_segment", False)
+        if self._segments is None:
+            experience = self.learner.collect(None if self._has_games else seeds)
+            self._has_games = getattr(experience, "is_segment", False)
+        else:
+            experience = next(self._segments)
         steps = experience.steps  # none, if every env spent the segment on an autoreset
         metrics = as_floats(self.learner.update(experience)) if steps else {}
         for tag, value in metrics.items():
@@ -93,6 +117,10 @@ class Trainer:
             seen = row_of(experience.flat_observations, rows)
             space, shape = self.driver.envs.single_observation_space, self.agent.architecture.shape
             self.agent.track_statistics(self.learner.tensor(as_inputs(space, seen, shape)))
+        if self._pool:
+            self._pool.record(experience.episodes)
+            if (progress.updates + 1) % self.learner.settings.pool_updates == 0:
+                self._pool.add_agent()
         seconds = time.perf_counter() - started
         progress.updates += 1
         progress.steps += steps
@@ -134,13 +162,22 @@ class Trainer:
             tensors["bounds"] = torch.tensor(np.stack([space.low, space.high]))
         if self._has_games and can_save_games(self.task):
             tensors |= save_games(self.driver)
+        for name, part in self._parts().items():
+            tensors |= {name + key: value for key, value in part.state_dict().items()}
         state = packed(self.learner, "learner", tensors)
         return Checkpoint(self.agent.architecture, self.progress, tensors, self.origin, state)
+
+    def _parts(self) -> dict[str, Any]:
+        """What else a checkpoint holds, by the start of its tensors' names."""
+        parts = {"pool.": self._pool, "ladder.": self.ladder}
+        return {name: part for name, part in parts.items() if part is not None}
 
     def _restore(self, saved: Checkpoint) -> None:
         self.progress = saved.progress
         try:
             self.learner.load_state_dict(learners_state(saved))
+            for name, part in self._parts().items():
+                part.load_state_dict(under(name, saved.tensors))
             self._has_games = restore_games(self.driver, saved.tensors)
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None

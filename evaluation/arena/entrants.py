@@ -1,5 +1,6 @@
 """Who enters an arena. Users' code is imported only where its faults cost no one else."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -17,12 +18,13 @@ from ...common.workers.pool import Pool
 from ...envs.core.game import Game
 from ...policies.policy import FunctionPolicy, Policy, training_of
 from ...policies.registry import policy_sources
-from ...policies.run_files import CHECKPOINT, CONFIG
+from ...policies.run_files import CHECKPOINT, CONFIG, kept_steps
 from ...policies.specs import PolicyLike, name_of, warn_of_hidden_run
 from .forfeits import Forfeit
 from .isolation import Isolated
 
 IMPORT_SECONDS = 15.0  # or an arena's own timeout, if that is longer
+_WHOLE_HISTORY = re.compile(r"(.+):([^:]*,)? *checkpoint *= *all *(,[^:]*)?", re.IGNORECASE)
 
 
 @dataclass
@@ -34,7 +36,7 @@ class Entrant:
 
 
 def named_entries(policies: Sequence[PolicyLike], kind: type[Game]) -> list[tuple[str, PolicyLike]]:
-    """A folder that is no run stands for its Python files."""
+    """A folder that is no run stands for its Python files, and `checkpoint=all` for a history."""
     entries = [entry for policy in policies for entry in _entries_in(policy, kind)]
     uses = Counter(name for name, _ in entries)
     return [(name if uses[name] == 1 else name_of(policy), policy) for name, policy in entries]
@@ -42,6 +44,11 @@ def named_entries(policies: Sequence[PolicyLike], kind: type[Game]) -> list[tupl
 
 def _entries_in(policy: PolicyLike, kind: type[Game]) -> Iterator[tuple[str, PolicyLike]]:
     warn_of_hidden_run(policy, kind)
+    if isinstance(policy, str) and (found := _WHOLE_HISTORY.fullmatch(policy.strip())):
+        run, before, after = found.groups("")
+        specs = (f"{run}:{before}checkpoint={steps}{after}" for steps in kept_steps(user_path(run)))
+        yield from ((spec, spec) for spec in specs)
+        return
     is_name = isinstance(policy, str) and policy.strip().lower() in {"", *policy_sources(kind)}
     folder = None if is_name else _as_folder(policy)
     if folder is None or any((folder / file).exists() for file in (CONFIG, CHECKPOINT)):

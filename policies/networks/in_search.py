@@ -8,8 +8,7 @@ import numpy as np
 from ...envs.core.rng import Rng
 from ...envs.core.rules import Record, View
 from ...envs.jit.compiled import compiled, jitable
-from ..search.base import UNPROVEN
-from ..search.evaluations import Evaluation, Scratch
+from ..search.evaluations import UNPROVEN, Evaluation, Scratch
 from .compiled import Mlp
 
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 import numpy as np
 
@@ -18,12 +18,11 @@ from ...envs.core.state import State
 from ...envs.jit.callbacks import raise_deferred
 from ...envs.jit.compiled import is_compiled
 from ...envs.jit.threads import MAX_THREADS, map_on_threads, stop_if_abandoned, thread_count
-from ..policy import STATE, Policy, Turn, running_games
+from ..policy import STATE, Policy, Turn, running_games, training_of
 from .evaluations import Evaluation
-from .own_evaluations import StateFunction, find_evaluation
+from .own_evaluations import Critic, StateFunction, find_evaluation
 from .trees import Node, truncate
 
-UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 _SLICE_SECONDS = 0.002
 _RNG_SPACING = 16  # or threads that draw from neighbours would fight over one cache line
 
@@ -197,9 +196,24 @@ class GenericSearch(Search):
     def evaluation_named(self, game: Game, name: str | None) -> Evaluation:
         """Found once. A user's function then travels to the workers with the policy."""
         if (game, name) not in self._evaluations:
-            self._evaluations[game, name] = find_evaluation(game, name)
+            self._evaluations[game, name] = self.critic or find_evaluation(game, name)
         found = self._evaluations[game, name]
-        return self.memory(game, found.bound) if isinstance(found, StateFunction) else found
+        if isinstance(found, StateFunction | Critic):
+            return self.memory(game, found.bound)
+        return found
+
+    @property
+    def critic(self) -> Critic | None:
+        return vars(self).get("_critic")
+
+    def with_critic(self, critic: Critic) -> Self:
+        """For an `evaluation` that names a run. It then plays under that run's options too."""
+        vars(self).update(training_of(critic.network), _critic=critic)
+        return self
+
+    def with_budget(self, nodes: int | None, seconds: float | None) -> Policy:
+        limited: Any = super().with_budget(nodes, seconds)
+        return limited.with_critic(self.critic) if self.critic else limited
 
     @cached_property
     def _evaluations(self) -> dict[tuple[Game, str | None], Evaluation]:

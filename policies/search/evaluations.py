@@ -12,6 +12,7 @@ from ...envs.core.state import State
 from ...envs.jit.compiled import Hooks, compiled, inline, jitable
 from ...envs.jit.primitives import copy_record
 
+UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 MAX_PLAYOUT_MOVES = 10_000  # a user's game may never end; it then counts as a draw
 
 

@@ -13,8 +13,8 @@ from ...envs.core.game import Game
 from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
-from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, GenericSearch
-from .evaluations import Scratch
+from .base import Analysis, Budget, Candidate, Effort, GenericSearch
+from .evaluations import UNPROVEN, Scratch
 from .gumbel import NONE, Plan, Trees
 from .heuristics import heuristics_for
 from .recorders import guided_tree

@@ -8,8 +8,8 @@ import numpy as np
 from ...common.options import option
 from ...envs.core.state import State
 from . import uct
-from .base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
-from .evaluations import Scratch
+from .base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from .evaluations import UNPROVEN, Scratch
 from .heuristics import heuristics_for
 from .recorders import UctRecorder
 from .uct import Selection, Tree

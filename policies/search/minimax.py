@@ -28,7 +28,7 @@ class DepthLimited(ThreadedSearch):
     prune: ClassVar[bool] = False
 
     evaluation: str | None = option(
-        None, "what scores a leaf: by default the game's own; py:module.name is yours"
+        None, "what scores a leaf: by default the game's own; or py:module.name, or a run"
     )
     playouts: int = option(1, "draws of the evaluation to average at a leaf", 1, 10_000)
 

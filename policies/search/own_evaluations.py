@@ -1,9 +1,9 @@
-"""Evaluations that a user supplies: `evaluation=py:module.name`."""
+"""Evaluations that a user supplies: `evaluation=py:module.name`, or a run's critic."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +16,11 @@ from ...envs.core.state import State, States
 from ...envs.jit.callbacks import Callback, call_back
 from ...envs.jit.compiled import compiled
 from ...envs.jit.primitives import copy_record
-from .evaluations import Evaluation, Scratch
+from .evaluations import UNPROVEN, Evaluation, Scratch
 from .heuristics import heuristics_for
+
+if TYPE_CHECKING:
+    from ..networks.policy import NetworkPolicy
 
 
 @compiled
@@ -54,6 +57,21 @@ class StateFunction(Evaluation):
                 "the player to move; math.tanh(amount / scale) fits any amount"
             )
         return float(value)
+
+
+@dataclass(eq=False)
+class Critic(Evaluation):
+    """A network's value of a leaf: inside the kernel if it is small, and otherwise by torch."""
+
+    network: "NetworkPolicy"
+
+    def bound(self, game: Game) -> Evaluation:
+        self.network.prepare(game)
+        return self.network.in_search(game) or StateFunction(self._value, "the critic").bound(game)
+
+    def _value(self, state: State) -> float:
+        seen = state.batch.observe(self.network.reads), state.batch.masks()
+        return float(self.network.evaluate(*seen)[1][0].clip(-UNPROVEN, UNPROVEN))
 
 
 def find_evaluation(game: Game, name: str | None) -> Evaluation:

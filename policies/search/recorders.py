@@ -11,8 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...envs.core.rules import RUNNING
-from .base import UNPROVEN
-from .evaluations import for_player
+from .evaluations import UNPROVEN, for_player
 from .gumbel import Trees
 from .negamax import PROVEN, Walk
 from .trees import Node

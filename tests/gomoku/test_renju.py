@@ -7,7 +7,7 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.games.gomoku.searcher import Searcher
 from gridplay.policies.games.gomoku.weights import shipped_weights
-from gridplay.policies.search.base import UNPROVEN
+from gridplay.policies.search.evaluations import UNPROVEN
 from gridplay.policies.search.minimax import AlphaBeta
 
 RNGS = make_rngs([0])

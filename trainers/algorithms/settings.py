@@ -60,7 +60,14 @@ class Settings(Options):
         super().__init_subclass__()
 
 
-class ReinforceSettings(Settings):
+class PoolSettings(Settings):
+    """Of the learners that can play their past selves."""
+
+    opponent_pool: int = option(0, "self-play against up to this many past selves", 0, 256)
+    pool_updates: int = option(10, "updates before the agent joins that pool again", 1)
+
+
+class ReinforceSettings(PoolSettings):
     """Monte Carlo policy gradient; each update plays one whole episode in each env."""
 
     baseline: Literal["none", "episode", "recent", "value"] = option(
@@ -95,7 +102,7 @@ class SegmentSettings(Settings):
     max_gradient_norm: float = option(1.0, "longer gradients are shortened to this", 1e-9)
 
 
-class A2cSettings(SegmentSettings):
+class A2cSettings(SegmentSettings, PoolSettings):
     """Advantage actor-critic; one gradient step for each segment."""
 
     segment_steps = 16

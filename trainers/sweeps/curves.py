@@ -1,7 +1,7 @@
 """Learning curves side by side. Runs that differ only in their seed make one mean and its band."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, Literal
@@ -19,7 +19,7 @@ from ...envs.rendering.colours import BLUE, BOARD, GREEN, ORANGE, RED, SKY
 from ...policies.run_files import CONFIG, read_layer
 from ..algorithms.settings import FREE_ON_RESUME
 from ..config import DEFAULT_ALGO, flattened
-from ..events import EVENTS, SCORE, SPEED, STRENGTH, Series, read_metrics
+from ..events import ELO, ELO_HIGH, ELO_LOW, EVENTS, SCORE, SPEED, STRENGTH, Series, read_metrics
 
 _LOOKS = list(product(("-", "--", ":", "-."), (BLUE, ORANGE, GREEN, RED, SKY, BOARD)))
 MAX_CURVES = len(_LOOKS)
@@ -81,6 +81,8 @@ def plot_runs(
         for label, group in zip(labels or _labels(settings), groups, strict=True)
         if (started := [run for run in group if tag in logged[run]])
     ]
+    if tag == ELO:
+        curves = [_with_own_interval(each, logged, style) for each in curves]
     _draw(curves, out, style, tag, _title(settings) if style.title is None else style.title)
     return Plot(tag, curves, [str(run) for run, metrics in logged.items() if tag not in metrics])
 
@@ -158,7 +160,9 @@ def _bounds(
         return 0, 1
     if tag.endswith("score") and all(game in GAMES and GAMES[game].players == 2 for game in games):
         return -1, 1
-    is_signed = any((metrics[tag][1] < 0).any() for metrics in logged if tag in metrics)
+    is_signed = tag == ELO or any(
+        (metrics[tag][1] < 0).any() for metrics in logged if tag in metrics
+    )
     return -np.inf if is_signed else 0, np.inf
 
 
@@ -178,6 +182,15 @@ def _curve(
         reach *= students_quantile(len(runs)) if style.band == "ci95" else 1
         low, high = np.clip([mean - reach, mean + reach], *bounds)
     return Curve(label, list(map(str, runs)), *(row.tolist() for row in (grid, mean, low, high)))
+
+
+def _with_own_interval(curve: Curve, logged: Mapping[Path, Any], style: Style) -> Curve:
+    """A lone run's ratings have a band of their own."""
+    if len(curve.runs) > 1:
+        return curve
+    edges = (_series(logged[Path(curve.runs[0])], tag, style) for tag in (ELO_LOW, ELO_HIGH))
+    low, high = (np.interp(curve.x, *_averaged(*edge, style.points)).tolist() for edge in edges)
+    return replace(curve, low=low, high=high)
 
 
 def _averaged(x: np.ndarray, values: np.ndarray, points: int) -> Series:
@@ -203,6 +216,8 @@ def _draw(curves: list[Curve], out: Path, style: Style, tag: str, title: str) ->
             names.append(curve.label + (runs if len(counts) > 1 else ""))
         how_many = f"{max(counts)} " if len(counts) == 1 else ""
         note = f"mean of {how_many}runs, {_BANDS[style.band]}" if max(counts) > 1 else None
+        if tag == ELO and min(counts) == 1:
+            note = "; ".join(filter(None, [note, "a lone run's band is its rating's 95% interval"]))
         look = {"frameon": False, "fontsize": 9, "title_fontsize": 9, "loc": "outside lower center"}
         axes.figure.legend(lines, names, title=note, ncols=columns, **look)
         xlabel = "environment steps" if style.x == "steps" else "seconds of training"

@@ -16,7 +16,8 @@ from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import NO_CELL, GomokuRules
-from ...search.base import UNPROVEN, Analysis, Budget, Candidate, Effort, ThreadedSearch
+from ...search.base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from ...search.evaluations import UNPROVEN
 from .nodes import DECIDED, PROVEN
 from .searcher import MAX_DEPTH, Finding, Searcher
 from .shapes import MAKES_FIVE, MAKES_FOUR
