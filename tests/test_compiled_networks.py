@@ -66,6 +66,7 @@ def assert_as_in_torch(policy):
         {"hidden": 100, "layers": 2},
         {"kind": "mlp", "layers": 0},
         {"kind": "mlp", "hidden": 48, "layers": 2},
+        {"kind": "mlp", "hidden": 128, "layers": 2},
         {"categories": CATEGORIES, "layers": 0},
         {"categories": CATEGORIES, "hidden": 112},
         {"categories": CATEGORIES, "hidden": 64, "layers": 3},

@@ -19,6 +19,9 @@ class Fixed(gridplay.Policy):
     def __init__(self, weights=1.0):
         self.weights, self.calls = weights, 0
 
+    def in_search(self, game):
+        return None
+
     def evaluate(self, observations, masks):
         self.calls += len(masks)
         priors = (masks * self.weights).astype(np.float32)

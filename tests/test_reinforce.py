@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,7 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.choice import sample_actions
 from gridplay.trainers.algorithms.reinforce import Reinforce
 from gridplay.trainers.algorithms.returns import discounted_returns
+from gridplay.trainers.algorithms.settings import ReinforceSettings
 from gridplay.trainers.events import read_metric
 from helpers import run_json, same_checkpoints, table_learner
 from toys import LADDER
@@ -121,3 +123,11 @@ def test_logging_the_variance_changes_nothing_that_is_learned(capsys):
     )
     assert same_checkpoints(plain, logged)
     assert read_metric(Path(logged), "train/gradient_variance")[1].max() > 0
+
+
+@pytest.mark.parametrize(("gamma", "wanted"), [(1, [1, 0.75, 0.5]), (0.5, [1, 14 / 15, 12 / 15])])
+def test_a_time_aware_baseline_is_scaled_by_the_discounted_steps_that_are_left(gamma, wanted):
+    settings = ReinforceSettings(time_aware=True, episode_steps=4, gamma=gamma)
+    played = SimpleNamespace(valid=np.ones((3, 2), bool))
+    horizons = Reinforce._horizons(SimpleNamespace(settings=settings), played)
+    assert horizons == pytest.approx(np.column_stack([wanted, wanted]))

@@ -27,7 +27,7 @@ class Ladder:
         self._matches = np.zeros((0, 3))  # a checkpoint, its rival, and the fraction that it took
 
     def rate(self, steps: int, policy_at: Callable[[int], Policy | None]) -> dict[str, float]:
-        """The checkpoint at `steps`, with `random` as 0. `policy_at` gives `None` for a lost one."""
+        """The checkpoint at `steps`, with `random` as 0. `policy_at` may find none."""
         earlier = np.unique(self._matches[:, 0]).astype(int).tolist()
         if len(earlier) == _MOST_RATED or (policy := policy_at(steps)) is None:
             return {}
