@@ -5,7 +5,7 @@ from typing import Any
 
 from ..common.options import Typed, describe_options, parse_pairs
 from ..evaluation.arena.reports import as_json
-from ..evaluation.arena.tournament import ArenaInterrupted, ArenaSettings, arena
+from ..evaluation.arena.tournament import DEFAULT_SPRT_GAMES, ArenaInterrupted, ArenaSettings, arena
 from . import flags
 from .ui.console import print_saved, print_table, progress_display
 
@@ -43,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> dict[str, Any]:
     env = parse_pairs(args.env)
     given = flags.flags_given(args, (*ArenaSettings.declared(), *_PASSED_ON))
+    if "sprt" in given:
+        given.setdefault("games", DEFAULT_SPRT_GAMES)
     with progress_display("arena") as show_progress:
 
         def on_game(match: object, done: int, total: int) -> None:

@@ -55,7 +55,7 @@ def test_list_shows_every_game_with_its_options(capsys):
         ("fly", "invalid choice"),
         ("train", "name a game"),
         ("train tetrs", "did you mean 'tetris'"),
-        ("train tetris --algo dqn", "unknown algo 'dqn'"),
+        ("train tetris --algo sac", "unknown algo 'sac'"),
         ("train tetris --preset fast", "unknown tetris preset"),
         ("train tetris --steps 0", "steps must be a whole number from 1"),
         ("train tetris --gamma nan", "gamma must be a number from 0 to 1"),

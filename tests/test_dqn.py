@@ -16,6 +16,7 @@ from gridplay import UsageError
 from gridplay.policies.networks.agent import Architecture
 from gridplay.policies.networks.registry import network_class
 from gridplay.rollouts import transitions
+from gridplay.rollouts.drivers import driver_of
 from gridplay.trainers.algorithms import dqn
 from gridplay.trainers.algorithms.dqn import Dqn
 from gridplay.trainers.events import read_metric
@@ -35,7 +36,7 @@ ENVS = {
 def learner_in(envs, **settings):
     """With a hidden layer, scaled inputs, and a target network that differs from it."""
     torch.manual_seed(0)
-    envs.reset(seed=0)
+    driver_of(envs).reset(0)
     shape, actions = envs.single_observation_space.shape, int(envs.single_action_space.n)
     kind = "scorer" if len(shape) == 2 else "mlp"
     agent = network_class(kind)(Architecture(kind, shape, actions, hidden=5, layers=2))

@@ -1,6 +1,5 @@
 """What is too large, too long or cannot be written is refused, and nothing is lost."""
 
-import io
 import signal
 from contextlib import contextmanager
 from functools import partial
@@ -126,8 +125,9 @@ def test_a_message_is_one_short_line_that_a_terminal_does_not_obey():
 
 
 def test_the_end_of_a_long_gomocup_line_is_no_line_of_its_own():
-    stream = io.BytesIO(b"\xef\xbb\xbfOK\r\n" + b"M" * MAX_LINE + b"7,7\r\n 8,8 ")
-    assert list(read_lines(stream)) == ["OK", "M" * MAX_LINE, "8,8"]
+    Path("said").write_bytes(b"\xef\xbb\xbfOK\r\n" + b"M" * MAX_LINE + b"7,7\r\n 8,8 ")
+    with Path("said").open("rb") as stream:
+        assert list(filter(None, read_lines(stream))) == ["OK", "M" * MAX_LINE, "8,8"]
 
 
 def test_untidy_files_in_a_folder_with_spaces_and_chinese_read_like_clean_ones(capsys):

@@ -49,7 +49,7 @@ def test_it_gets_flags_a_listing_tensorboard_and_eval(capsys):
     assert listed["options"]["learning_rate"]["default"] == 0.01
     with pytest.raises(SystemExit):
         main(["train", "--import", str(EXAMPLE), "--help"])
-    assert "soft_q: how fast the target" in capsys.readouterr().out
+    assert "dqn, soft_q: how far the target" in capsys.readouterr().out
     for flag in ("--target-rate 2", "--num-envs 0"):  # a new default keeps the old range
         assert main(f"train ladder --algo soft_q {flag} {IMPORT}".split()) == 2
         assert "must be" in capsys.readouterr().err

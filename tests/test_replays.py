@@ -68,7 +68,7 @@ def test_forfeits_and_caps_are_kept_and_shown(capsys):
     (forfeit,) = gridplay.evaluate("gomoku", always_zero, 1, env=NOUGHTS, replays=".").replays
     assert (checked(forfeit).result, len(checked(forfeit).actions)) == (("forfeit", -1), 2)
     assert main(["watch", forfeit]) == 0
-    assert "Orange wins (forfeit)" in capsys.readouterr().out
+    assert "White wins (forfeit)" in capsys.readouterr().out
     (cap,) = gridplay.evaluate(
         "nim", "random", 1, env={"max_episode_steps": 1}, replays="."
     ).replays

@@ -12,6 +12,7 @@ import gridplay
 from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.search import gumbel, uct
 from gridplay.policies.search.evaluations import Scratch
+from gridplay.policies.search.heuristics import heuristics_for
 from gridplay.policies.specs import prepared_policy
 from helpers import TWO_PLAYER_GAMES
 
@@ -279,10 +280,13 @@ def test_the_gumbel_search_is_the_papers(seed):
         for action in contenders * visits_each:
             root.simulate(action)
 
-    trees, scratch = gumbel.Trees.of(game, state.batch.records, 48), Scratch.of(game)
+    trees, scratch = gumbel.Trees.of(game, 1, 48), Scratch.of(game)
+    gumbel.plant(trees, state.batch.records.copy(), rngs, 1.0)
     trees.noise[0] = noise
     for _ in range(1 + 48):
-        gumbel.descend(game.rules, trees, 8, scratch, rngs)
+        gumbel.descend(
+            game.rules, heuristics_for(game).guide, trees, gumbel.Plan(8, 48), scratch, rngs
+        )
         prior, value = made_up_network(game.state_of(trees.states[0, trees.roots[0].leaf]))
         gumbel.expand(trees, np.array([0]), prior[None], np.array([value], np.float32))
     actions, policies, values = np.zeros(1, int), np.zeros((1, 49), np.float32), np.zeros(1)

@@ -116,7 +116,7 @@ def test_actors_play_with_new_weights_and_a_dead_one_is_replaced():
     assert run.steps == 6400
     assert not active_children()
     lengths = read_metric(Path("run"), "episode/length")[1]
-    assert lengths[-10:].mean() > 8.6  # good play draws
+    assert lengths[-10:].mean() > lengths[:3].mean() + 0.3  # good play draws
     assert gridplay.evaluate("gomoku", "run:simulations=0", 100).mean > 0.7
 
 

@@ -56,7 +56,9 @@ def test_it_is_seldom_wrong(elo, truth):
 
 
 def test_an_arena_stops_at_its_verdict(capsys):
-    result = gridplay.arena("gomoku", ["greedy", "random"], env=SMALL, sprt=(0, 100), workers=0)
+    result = gridplay.arena(
+        "gomoku", ["greedy", "random"], 2000, env=SMALL, sprt=(0, 100), workers=0
+    )
     assert result.sprt.accepted == "H1"
     assert len(result.games) == 2 * sum(result.sprt.pairs) < 60
     command = "arena gomoku random greedy --env size=5 connect=4 --sprt -10 100 --workers 2"
@@ -69,7 +71,9 @@ def test_an_arena_stops_at_its_verdict(capsys):
 
 def test_repeated_games_decide_nothing():
     policies = [lambda _, info: int(info["action_mask"].argmax())] * 2
-    result = gridplay.arena("gomoku", policies, env=SMALL, sprt=(0, 100), openings=0, workers=0)
+    result = gridplay.arena(
+        "gomoku", policies, 2000, env=SMALL, sprt=(0, 100), openings=0, workers=0
+    )
     assert (result.sprt.accepted, result.sprt.pairs) == (None, [0, 0, 1, 0, 0])
     assert len(result.games) == 102
 

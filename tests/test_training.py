@@ -30,7 +30,9 @@ def short_recordings(monkeypatch):
 
 
 def test_a_run_folder_holds_its_figures_and_pictures():
-    run = gridplay.train("tetris", env={"reward": "survival"}, out="a folder 跑", **SMALL)
+    run = gridplay.train(
+        "tetris", env={"reward": "survival"}, out="a folder 跑", episode_steps=400, **SMALL
+    )
     events = EventAccumulator(str(run.path)).Reload()
     assert set(events.Tags()["scalars"]) == {
         *("episode/score", "episode/return", "episode/length", "loss/policy", "loss/value"),

@@ -86,12 +86,12 @@ def test_a_users_own_network_takes_its_own_weights():
     [
         (
             {"layers": 1, "hidden": 3},
-            r"does not fit: 0.weight is \[1, 26\] there and \[3, 26\] here",
+            r"does not fit: 0.weight is \[128, 10\] there and \[3, 10\] here",
         ),
         ({"network": "mlp"}, "does not fit: it is of the kind scorer"),
         (
             {"env": {"observation": "afterstates"}},
-            "does not fit: it reads the observation surfaces",
+            "does not fit: it reads the observation columns",
         ),
         ({"init": "nowhere"}, "init: nowhere is not a run folder"),
         ({"init": "pretrained:sample=true"}, "the one option is checkpoint"),

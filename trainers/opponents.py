@@ -77,7 +77,7 @@ class OpponentPool(Policy):
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         for place, rival in enumerate(self._rivals[1:], 1):
             rival.agent.load_state_dict(under(f"{place}.", state))
-        rivals = checked(state, "rival_of", self._rival_of.shape, torch.int64).numpy()
+        rivals = checked(state, "rival_of", self._rival_of.shape, torch.int64)
         self._rival_of[:] = rivals.clip(0, len(self._rivals) - 1)
-        self._results[:] = checked(state, "results", self._results.shape, torch.float64).numpy()
+        self._results[:] = checked(state, "results", self._results.shape, torch.float64)
         self._added = max(0, int(checked(state, "added", (), torch.int64)))

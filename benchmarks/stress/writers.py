@@ -12,6 +12,8 @@ import sys
 import tomllib
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -38,8 +40,9 @@ COMMANDS = {
     "play": f"play gomoku random --seed 0 --hint random --replays games {_GOMOKU}",
     "analyze": f"analyze gomoku greedy --heatmap heat.png {_GOMOKU}",
     "plot": "plot ../plotted --out curves.png",
-    "export": "export tetris pretrained --onnx agent.onnx",
 }
+if find_spec("onnxscript"):
+    COMMANDS["export"] = "export snake pretrained --onnx agent.onnx"
 
 
 def command(line: str) -> tuple[int, str]:
@@ -95,6 +98,8 @@ def contents(folder: Path) -> dict[str, Any]:
             with Image.open(path) as picture:
                 picture.seek(picture.n_frames - 1)
                 found[name] = picture.convert("RGB").size
+        elif path.suffix == ".onnx":
+            found[name] = [each.name for each in import_module("onnx").load(path).graph.output]
         elif "tfevents" in path.name:
             found[f"{path.parent.name}/loss"] = read_metrics(path.parent).get("loss/policy")
         else:

@@ -83,7 +83,7 @@ class ArenaInterrupted(KeyboardInterrupt):
 def arena(
     game: str | Game,
     policies: Sequence[PolicyLike],
-    games: int | None = None,
+    games: int = DEFAULT_GAMES,
     *,
     seed: int = 0,
     env: Mapping[str, Any] | None = None,
@@ -108,12 +108,10 @@ def arena(
     illegally loses that game, and one that cannot be imported loses them all. A folder that is no
     run enters each of its Python files as an `agent:`. `html` is a file for a page of it all.
     With `sprt=(elo0, elo1)`, two policies stop once it is clear which of those the first one leads
-    by. `games` is then a cap, of 20,000 unless given; otherwise it is 20.
+    by. `games` is then a cap, so give some thousands.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
-    if games is None:
-        games = DEFAULT_GAMES if sprt is None else DEFAULT_SPRT_GAMES
     settings = ArenaSettings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
     pool = Pool(workers=workers, ray=ray)
     task, out = Task.of(game, env), None if out is None else user_path(out)

@@ -55,6 +55,10 @@ class Agent(nn.Module):
     def device(self) -> torch.device:
         return self.critic[0].weight.device
 
+    @property
+    def is_on_cpu(self) -> bool:
+        return next(iter(self.critic)).weight.is_cpu  # quicker than `device`; every step asks
+
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError
 

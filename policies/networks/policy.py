@@ -106,7 +106,7 @@ class NetworkPolicy(Scoring):
 
     def _compiled(self, part: str) -> CompiledMlp | None:
         """The actor or the critic as a kernel, where that can be and is quicker."""
-        if self.agent.architecture.kind not in ("mlp", "scorer"):
+        if self.agent.architecture.kind not in ("mlp", "scorer") or not self.agent.is_on_cpu:
             return None
         now = identity(module := getattr(self.agent, part))
         if self._kernels.get(part, (None,))[0] != now:
