@@ -24,7 +24,7 @@ _START = re.compile(r"\(\s*;")
 _TOKEN = re.compile(r"\s*+(?:\[((?:[^\\\]]++|\\.)*+)\]|([A-Za-z]++)|([;()]))", re.DOTALL)
 _CHARSET = re.compile(r"CA\s*\[\s*([\w-]{1,40})\s*\]")
 _COLOURS = "BW"
-_MOST_POINTS = 100_000  # that the main line may set up or play
+_MOST_POINTS = 100_000  # that the main line may set up or play; and its nodes
 
 
 def read_sgf(path: str | Path, limit: int) -> GameRecord:
@@ -59,6 +59,8 @@ def _main_line(text: str) -> tuple[list[Node], int]:
             name = "".join(filter(str.isupper, word)) or word.upper()
         elif is_main and mark == ";":
             nodes.append(defaultdict(list))
+            if len(nodes) > _MOST_POINTS:
+                raise UsageError(f"its main line has more than {_MOST_POINTS:,} nodes")
         elif is_main and value is not None:
             nodes[-1][name].append(value)
     if rest := text[place:].lstrip():

@@ -15,14 +15,29 @@ GAME = gridplay.make_game("gomoku")
 CELLS = {GAME.action_name(cell): cell for cell in range(GAME.area)}
 
 
-def test_a_win_that_begins_with_a_lone_four_is_found():
-    """A puzzle from github.com/lfz084/renju."""
+def puzzle():
+    """From github.com/lfz084/renju."""
     moves = (
         "g11 i9 i10 l9 h9 h8 f8 i8 g8 f7 j8 h7 k8 j7 e7 d6 g7 f6 c6 h6 g6 k6 j6 l6 d5 c5 i5 g5 j5 "
         "h4 h5 l5 m4"
     )
-    state = reduce(State.result, map(CELLS.get, moves.split()), GAME.new_state())
-    found = Expert().analyze(state, np.empty(0))
+    return reduce(State.result, map(CELLS.get, moves.split()), GAME.new_state())
+
+
+def test_a_kept_table_does_not_hide_the_rest_of_a_win():
+    searcher, state = Searcher(GAME, shipped_weights(), 1), puzzle()
+    while not state.terminal:
+        searcher.load(state, keep_table=True)
+        is_attacker = state.player == 1
+        move = (
+            searcher.win_by_fours(Budget(None, None)).line[0] if is_attacker else searcher.moves[0]
+        )
+        state = state.result(move)
+    assert state.utility(1) == 1
+
+
+def test_a_win_that_begins_with_a_lone_four_is_found():
+    found = Expert().analyze(puzzle(), np.empty(0))
     assert (GAME.action_name(found.action), found.value) in [("i3", 1), ("l7", 1)]
 
 

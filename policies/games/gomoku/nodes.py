@@ -77,6 +77,7 @@ TREE_DTYPE = record_dtype(
     {
         "board": BOARD_DTYPE,  # first, so that the weights lie as the record does
         **_numbers("ply", "nodes", "cutoffs", "age", "fours_only"),
+        "question": np.int64,  # which kind of search this is: each has its own entries in the table
         "units_at": np.int64,  # the count of nodes at which `units` were filled
         "units": (np.float32, UNITS),
         "has_skill": (np.int64, 2),
@@ -106,7 +107,7 @@ def open_node(tree: Tree, table: np.ndarray, node: Node) -> int:
         return UNSETTLED
     node.floor = node.alpha
     if node.depth > 0:
-        node.key = level(board).key ^ (node.attacker + 1 + 2 * tree.fours_only) ^ board.player << 62
+        node.key = level(board).key ^ tree.question ^ board.player << 62
         entry = entry_for(table, node.key)
         if entry.key == node.key and entry.age == tree.age:
             node.hint = entry.spot

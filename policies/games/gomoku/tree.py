@@ -55,6 +55,8 @@ def begin(trees: np.ndarray, spots: np.ndarray, depth: int, attacker: int, alpha
     root.depth, root.attacker, root.cost, root.count = depth, attacker, PLY, len(spots)
     root.best, root.best_spot, root.kind = -INFINITY, NO_SPOT, NEAR
     root.alpha, root.beta = alpha, INFINITY if attacker == NOBODY else alpha + 1
+    # That no quicker win was found must not later pass for there being none.
+    tree.question = 0 if attacker == NOBODY else alpha << 2 | tree.fours_only << 1 | attacker
     for index, spot in enumerate(spots):
         root.moves[index] = -index << SPOT_BITS | spot
         tree.values[spot] = UNSETTLED
