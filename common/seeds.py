@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from enum import IntEnum
 
 import numpy as np
@@ -27,13 +27,12 @@ def game_seeds(seed: int, stream: Stream, count: int, *key: int) -> list[int]:
 
 
 @contextmanager
-def global_generators(seed: int) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for a user's policy, and put them back afterwards."""
-    pythons, numpys = random.getstate(), np.random.get_state()  # noqa: NPY002
-    random.seed(seed)
-    np.random.seed(random.getrandbits(32))  # noqa: NPY002
-    try:
+def global_generators(seed: int, restore: bool = True) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for a user's policy. To `restore` them takes far longer."""
+    with ExitStack() as stack:
+        if restore:
+            stack.callback(random.setstate, random.getstate())
+            stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        random.seed(seed)
+        np.random.seed(random.getrandbits(32))  # noqa: NPY002
         yield
-    finally:
-        random.setstate(pythons)
-        np.random.set_state(numpys)  # noqa: NPY002

@@ -4,6 +4,7 @@ import time
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,6 +103,7 @@ class _Host(Player):
     """A guest's other end."""
 
     def prepare(self) -> None:
+        self._seeded = partial(global_generators, restore=False)  # the process is the policy's own
         warm_up_states(self._game)
         super().prepare()
 
