@@ -66,7 +66,7 @@ def test_words_with_the_same_effect_reduce_to_one_plan():
 
 
 def test_payoffs_add_along_the_states_passed_through_and_not_regardless_of_them():
-    record = duel([".x1 f .o1 . . . ."], "x1: armour", "o1: armour").record
+    record = duel([".x1 f .o1 . . . ."], "x1: armour", "o1: armour").record.copy()
     step, blow = move(0, 1), attack(0, 1)
     whole, payoffs = plans.payoff(record, 0, compose(step, blow)), []
     for generator in (step, blow, blow):
@@ -104,7 +104,7 @@ def test_every_plans_total_matches_brute_force(scenario, depth, count, enemy):
     for state in positions(scenario, 150)[5::3][:count]:
         battle, found = Battle(state), {}
         here = battle.units[battle.actor].cell
-        for plan, _, total, _ in weigh(state, depth=depth, enemy=enemy, prune="none")[0]:
+        for plan, _, total, *_ in weigh(state, depth=depth, enemy=enemy, prune="none")[0]:
             cell = (here[0] + plan.down, here[1] + plan.right)
             target = (cell[0] + plan.aim_down, cell[1] + plan.aim_right)
             found[cell, None if target == cell else target] = total
