@@ -1,7 +1,7 @@
-"""A curriculum by warm starts: Snake on 8x8, and then on 24x24.
+"""A curriculum by a warm start: Snake on 10x10, and then on 20x20.
 
 On the large board a beginner seldom lives to see it crowded, where most of the skill lies. The
-small one is crowded within a few hundred steps, and one scorer of moves plays on either.
+small one is soon crowded, and one scorer of moves plays on either.
 
     python curriculum.py [SEED...]
 """
@@ -11,23 +11,24 @@ from tempfile import TemporaryDirectory
 
 import gridplay
 
-STEPS = 120 * 16_384  # from scratch; the curriculum gets half, both stages counted
+UPDATE = 256 * 64  # steps
 
 
-def train(seed: int, size: int, steps: int, out: str, init: str | None = None) -> str:
-    settings = {"seed": seed, "env": {"size": size}, "steps": steps, "init": init, "out": out}
+def train(seed: int, size: int, updates: int, out: str, **settings: object) -> str:
+    settings |= {"seed": seed, "env": {"size": size}, "steps": updates * UPDATE, "out": out}
     gridplay.train("snake", preset="pretrained", **settings)  # its settings, and not its weights
     return out
 
 
 def compare(seed: int, folder: str) -> None:
-    scratch = train(seed, 24, STEPS, f"{folder}/scratch")
-    small = train(seed, 8, STEPS * 9 // 20, f"{folder}/small")
-    large = train(seed, 24, STEPS // 20, f"{folder}/large", init=small)
+    scratch = train(seed, 20, 300, f"{folder}/scratch")
+    small = train(seed, 10, 140, f"{folder}/small")
+    # Gently: these steps show only the start of a game, and must not undo the rest.
+    large = train(seed, 20, 10, f"{folder}/large", init=small, learning_rate=1e-4)
     for name, run in (("from scratch", scratch), ("curriculum", large)):
         score = gridplay.evaluate("snake", run, 40, seed=seed)
         low, high = score.ci95
-        print(f"seed {seed}, {name}: {score.mean:.1f} food ({low:.1f} to {high:.1f})", flush=True)
+        print(f"seed {seed}, {name}: {score.mean:.0f} food ({low:.0f} to {high:.0f})", flush=True)
 
 
 if __name__ == "__main__":
