@@ -54,8 +54,9 @@ def play_until(
     reported, finished = [0] * count, {}
 
     def report(index: int, so_far: list[Episode]) -> None:
-        for episode in so_far[reported[index] :] if on_episode else ():
-            on_episode(episode)
+        if on_episode is not None:
+            for episode in so_far[reported[index] :]:
+                on_episode(episode)
         reported[index] = max(len(so_far), reported[index])
 
     setup = partial(_job_player, task, policy)

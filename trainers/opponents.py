@@ -43,7 +43,7 @@ class OpponentPool(Policy):
         for rival in np.unique(rivals):
             rows = rivals == rival
             own = {name: getattr(turn, name)[rows] for name in ("masks", "games", "rngs")}
-            shown = replace(turn, inputs=row_of(turn.inputs, rows), **own)  # type: ignore[arg-type]
+            shown = replace(turn, inputs=row_of(turn.inputs, rows), **own)
             actions[rows] = self._rivals[rival].act(shown)
         return actions
 

@@ -94,15 +94,15 @@ class CompiledMlp:
 
     def as_it_is_now(self) -> Mlp:
         packed = np.zeros(self._size, np.float32)
-        for arrays, start, width in self._layers:
-            _pack(*arrays, width, packed[start:])
+        for (weight, bias, shift, scale), start, width in self._layers:
+            _pack(weight, bias, shift, scale, width, packed[start:])
         work = np.empty((2, self._longest), np.float32), np.empty(self._longest, np.int32)
         return Mlp(packed, *self._plan, *work)
 
 
 def identity(module: nn.Module) -> list[int]:
     """Differs once a user has moved the weights, swapped a layer, or hooked into one."""
-    found = []
+    found: list[int] = []
     for layer in (module, *module._modules.values()):
         own: Any = vars(layer)
         found += id(layer), len(own["_forward_hooks"]) + len(own["_forward_pre_hooks"])

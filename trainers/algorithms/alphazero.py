@@ -95,8 +95,8 @@ class AlphaZero(Learner):
         self.buffer.add(self._rows(fresh))
         rows = self.buffer.draw_recent(settings.epochs * len(steps), settings.window, len(steps))
         drawn = {name: self.buffer.take(name, rows) for name in fresh}
-        steps = Inputs(None, drawn["observations"], drawn["masks"], self.agent)
-        return self._learn(steps, drawn, 1) | {"train/buffer_rows": len(self.buffer)}
+        inputs = Inputs(None, drawn["observations"], drawn["masks"], self.agent)
+        return self._learn(inputs, drawn, 1) | {"train/buffer_rows": len(self.buffer)}
 
     def _learn(self, steps: Inputs, targets: Arrays, epochs: int) -> dict[str, Any]:
         settings = self.settings

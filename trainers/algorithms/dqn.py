@@ -144,8 +144,8 @@ class Dqn(Learner):
     def _move_target(self) -> None:
         for old, new in zip(self.target.parameters(), self.agent.parameters(), strict=True):
             old.lerp_(new, self.settings.target_rate)
-        for old, new in zip(self.target.buffers(), self.agent.buffers(), strict=True):
-            old.copy_(new)
+        for own, given in zip(self.target.buffers(), self.agent.buffers(), strict=True):
+            own.copy_(given)
 
     def _positions(self, observations: Any, masks: np.ndarray) -> dict[str, np.ndarray]:
         space = self.envs.single_observation_space

@@ -173,9 +173,8 @@ class DqnSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.buffer_size < (
-            least := max(self.learning_starts, 2 * self.num_envs * self.segment_steps)
-        ):
+        least = max(self.learning_starts, 2 * self.num_envs * self.segment_steps)
+        if self.buffer_size < least:
             raise UsageError(
                 f"buffer_size must be at least {least:,}: "
                 "learning_starts, and twice num_envs x segment_steps"
