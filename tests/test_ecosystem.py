@@ -19,6 +19,7 @@ from gridplay.envs.rendering.renderer import METADATA
 from gridplay.sb3 import NativeVecEnv
 from helpers import ROOT, every_game, legal_action, run_python
 
+IS_GYMNASIUM_1_1 = gym.__version__.startswith("1.1.")
 TETRIS = "gridplay/Tetris-v0"
 
 
@@ -121,6 +122,7 @@ def test_gymnasiums_wrappers_stack_on_an_env(env_id):
     assert (info["episode"]["l"], info["episode"]["r"]) == (len(rewards), sum(rewards))
 
 
+@pytest.mark.skipif(IS_GYMNASIUM_1_1, reason="its DictInfoToList cannot read episode statistics")
 @every_game
 def test_vector_wrappers_treat_the_native_batch_as_they_do_single_envs(env_id):
     def wrapped(mode):
@@ -147,6 +149,8 @@ def test_vector_wrappers_treat_the_native_batch_as_they_do_single_envs(env_id):
 def test_record_video_films_each_step(batched):
     pytest.importorskip("moviepy")
     options = {"render_mode": "rgb_array", "max_episode_steps": 4, "illegal": "random"}
+    if batched and IS_GYMNASIUM_1_1:
+        pytest.skip("it films no vector env")
     if batched:
         env = wrappers.vector.RecordVideo(gym.make_vec(TETRIS, 2, **options), "videos")
     else:

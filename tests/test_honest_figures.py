@@ -118,7 +118,8 @@ def test_an_interval_lies_within_what_the_score_can_be(game, episodes, least, mo
 def test_an_evaluation_of_an_endless_env_ends_and_says_so(capsys, monkeypatch):
     monkeypatch.setattr(tasks, "OUTSIDE_CAP", 300)
     Path("stuck.py").write_text("def act(observation):\n    return 3\n")
-    assert main(shlex.split("eval CliffWalking-v1 py:stuck.act --episodes 2 --workers 0")) == 0
+    cliff = max(name for name in gym.registry if name.startswith("CliffWalking-"))  # v0 in 1.1
+    assert main(shlex.split(f"eval {cliff} py:stuck.act --episodes 2 --workers 0")) == 0
     assert "2 met the cap of 300 steps" in capsys.readouterr().out
     assert gridplay.evaluate(lambda: gym.make("CliffWalking-v1"), lambda _: 3, 1).steps == [300]
     longer = {"max_episode_steps": 400}

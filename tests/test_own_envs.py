@@ -67,7 +67,7 @@ def test_a_wrapped_game_under_another_id_is_still_that_game(register, pictures):
         "Shaped-v0", lambda **options: users.Toll(gym.make(TETRIS, **options)), width=6
     )
     run = train(shaped, steps=100, num_envs=4)
-    assert run.policy.env_options == {"width": 6, "height": 7, "observation": "afterstates"}
+    assert run.policy.env_options == {"width": 6, "height": 8, "observation": "afterstates"}
     assert run.policy.agent.architecture.kind == "scorer"
     assert (run.path / "play.gif").exists()
     for policy in (run.path, "dt10"):

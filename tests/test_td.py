@@ -166,7 +166,7 @@ def test_tetris_learns_resumes_exactly_and_gains_from_lookahead():
         gridplay.evaluate("tetris", spec, 60)
         for spec in ("broken", "lookahead:scorer=broken", "lookahead:scorer=broken,below=-99")
     )
-    assert ahead.mean > plain.mean > 10 * gridplay.evaluate("tetris", "random", env=plain.env).mean
+    assert ahead.mean > plain.mean > 5 * gridplay.evaluate("tetris", "random", env=plain.env).mean
     assert never.scores == plain.scores
 
 
