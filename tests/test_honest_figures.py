@@ -121,12 +121,10 @@ def test_an_evaluation_of_an_endless_env_ends_and_says_so(capsys, monkeypatch):
     cliff = max(name for name in gym.registry if name.startswith("CliffWalking-"))  # v0 in 1.1
     assert main(shlex.split(f"eval {cliff} py:stuck.act --episodes 2 --workers 0")) == 0
     assert "2 met the cap of 300 steps" in capsys.readouterr().out
-    assert gridplay.evaluate(lambda: gym.make("CliffWalking-v1"), lambda _: 3, 1).steps == [300]
+    assert gridplay.evaluate(lambda: gym.make(cliff), lambda _: 3, 1).steps == [300]
     longer = {"max_episode_steps": 400}
-    assert gridplay.evaluate("CliffWalking-v1", lambda _: 3, 1, env=longer).steps == [400]
-    assert gridplay.evaluate(
-        lambda: gym.make("CliffWalking-v1", **longer), lambda _: 3, 1
-    ).steps == [400]
+    assert gridplay.evaluate(cliff, lambda _: 3, 1, env=longer).steps == [400]
+    assert gridplay.evaluate(lambda: gym.make(cliff, **longer), lambda _: 3, 1).steps == [400]
 
 
 def test_an_arena_stops_a_game_at_the_cap(monkeypatch):
