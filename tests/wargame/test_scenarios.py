@@ -33,7 +33,7 @@ def test_built_in_scenarios_look_the_same_from_both_ends(name):
     assert "".join(setting.rows) == "".join(setting.rows)[::-1]
     bottom, right = len(setting.rows) - 1, len(setting.rows[0]) - 1
     blue, orange = setting.armies
-    assert [u._replace(row=bottom - u.row, column=right - u.column) for u in blue] == orange
+    assert tuple(u._replace(row=bottom - u.row, column=right - u.column) for u in blue) == orange
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
