@@ -1,4 +1,4 @@
-"""Gomoku's `expert` against an outside Gomocup engine, one game at a time. Keep the machine quiet.
+"""Gomoku's `expert` against an outside Gomocup engine. Keep the machine quiet.
 
     python benchmarks/gomoku_engine.py ENGINE                       # the four usual matches
     python benchmarks/gomoku_engine.py ENGINE --match 15 freestyle 0.1 100
@@ -9,8 +9,10 @@ Each pair of games has its own opening: 3 to 6 random stones that the expert rat
 import argparse
 import time
 from collections.abc import Iterator
-from functools import reduce
+from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial, reduce
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,24 +57,39 @@ def even_openings(size: int, rule: str, seed: int) -> Iterator[list[int]]:
             yield cells
 
 
-def match(path: str, size: int, rule: str, seconds: float, games: int, seed: int) -> str:
-    """A row of the table. The interval is over pairs of games."""
-    engine, env = TimedEngine(path, seconds), {"size": size, "rule": rule}
-    openings = list(islice(even_openings(size, rule, seed), games // 2))
-    players = [Expert(seconds=seconds), engine]
-    result = gridplay.arena(
-        "gomoku", players, 2 * len(openings), env=env, openings=openings, workers=0
+class Played(NamedTuple):
+    results: list[int]  # for the expert
+    forfeits: list[int]  # the expert's first, here and below
+    seconds: list[float]
+    moves: list[int]
+
+
+def play_pair(path: str, env: dict[str, Any], seconds: float, opening: list[int]) -> Played:
+    engine, expert = TimedEngine(path, seconds), Expert(seconds=seconds)
+    result = gridplay.arena("gomoku", [expert, engine], 2, env=env, openings=[opening], workers=0)
+    return Played(
+        [result.games[0].result, -result.games[1].result],
+        [each.forfeits for each in result.policies],
+        [expert.effort.seconds, sum(engine.times)],
+        [expert.effort.decisions, len(engine.times)],
     )
-    results = np.reshape([game.result for game in result.games], (-1, 2))
-    low, high = mean_interval((0.5 + results @ [0.25, -0.25]).tolist(), (0, 1)) or (0, 1)
-    ours, theirs = result.policies
+
+
+def match(pool: Executor, path: str, terms: tuple[int, str, float, int], seed: int) -> str:
+    """A row of the table. The interval is over pairs of games."""
+    size, rule, seconds, games = terms
+    openings = list(islice(even_openings(size, rule, seed), games // 2))
+    pairs = pool.map(partial(play_pair, path, {"size": size, "rule": rule}, seconds), openings)
+    results, forfeits, spent, moves = map(np.array, zip(*pairs, strict=True))
+    scores = (1 + results.mean(axis=1)) / 2
+    low, high = mean_interval(scores.tolist(), (0, 1)) or (0, 1)
     cells = [
         f"{size}x{size} {rule}, {seconds:g} s",
-        f"{ours.wins}-{ours.draws}-{ours.losses}",
-        f"{ours.score:.1%}",
+        "-".join(str((results == each).sum()) for each in (1, 0, -1)),
+        f"{scores.mean():.1%}",
         f"{100 * low:.0f} to {100 * high:.0f}",
-        f"{ours.ms_per_move:.0f}, {1000 * np.mean(engine.times):.0f}",
-        f"{ours.forfeits}, {theirs.forfeits} {ours.fault} {theirs.fault}".strip(),
+        "{:.0f}, {:.0f}".format(*1000 * spent.sum(axis=0) / moves.sum(axis=0)),
+        "{}, {}".format(*forfeits.sum(axis=0)),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -83,13 +100,14 @@ def main() -> None:
     words = ("SIZE", "RULE", "SECONDS", "GAMES")
     parser.add_argument("--match", nargs=4, action="append", metavar=words)
     parser.add_argument("--seed", type=int, default=2026)
+    parser.add_argument("--workers", type=int, default=2, help="games at a time; a core each")
     args = parser.parse_args()
     print("| Match | Wins-draws-losses | Score | Interval | ms a move | Forfeits |")
     print("|---|---|--:|--:|--:|--:|")
-    for size, rule, seconds, games in args.match or MATCHES:
-        print(
-            match(args.engine, int(size), rule, float(seconds), int(games), args.seed), flush=True
-        )
+    with ProcessPoolExecutor(args.workers) as pool:
+        for size, rule, seconds, games in args.match or MATCHES:
+            terms = int(size), rule, float(seconds), int(games)
+            print(match(pool, args.engine, terms, args.seed), flush=True)
 
 
 if __name__ == "__main__":
