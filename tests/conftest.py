@@ -17,6 +17,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.getoption("spawn"):
         multiprocessing.set_start_method("spawn", force=True)
+    import toys  # noqa: F401 (it registers the games that tests ask for by name)
 
 
 @pytest.fixture(params=[pytest.param("gpu", marks=pytest.mark.gpu)])
