@@ -17,13 +17,13 @@ from gridplay.common.seeds import Stream, game_seeds
 from gridplay.envs.registry import game_class
 from gridplay.envs.task import Task
 from gridplay.evaluation.arena.matches import random_openings
-from gridplay.policies.specs import prepared_policy, resolve_policy
+from gridplay.policies.specs import PolicyLike, prepared_policy, resolve_policy
 from gridplay.rollouts.drivers import driver_of
 from gridplay.rollouts.environments import make_envs
 from gridplay.rollouts.loop import play
 
 
-def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:
+def results_of(name: str, spec: PolicyLike, rival: PolicyLike, games: int, seed: int) -> Counter:
     """Each opening is played from both seats, under the options that `spec` trained with."""
     policy, seeds = (
         resolve_policy(spec, game_class(name)),
@@ -43,9 +43,13 @@ def match(name: str, spec: str, rival: str, games: int, seed: int) -> str:
         driver.batches[0].records[:] = starts
         for step in play(driver, players[::side], len(seeds)):
             results.update(side * episode.score for episode in step.episodes)
+    return results
+
+
+def score_text(results: Counter) -> str:
     score = (results[1] + results[0] / 2) / results.total()
     low, high = score_interval(score, results.total())
-    return f"{score:.1%} ({low:.1%} to {high:.1%}) | {results[1]}-{results[0]}-{results[-1]}"
+    return f"{score:.1%} ({low:.1%} to {high:.1%})"
 
 
 def main() -> None:
@@ -58,7 +62,8 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_num_threads(1)
     for rival in args.rivals:
-        result = match(args.game, args.policy, rival, args.games, args.seed)
+        results = results_of(args.game, args.policy, rival, args.games, args.seed)
+        result = f"{score_text(results)} | {results[1]}-{results[0]}-{results[-1]}"
         print(f"| `{args.policy}` | `{rival}` | {result} |", flush=True)
 
 

@@ -1,13 +1,18 @@
 """Jiaqi's tables: static against Monte Carlo evaluation, each policy's strength, the balance."""
 
 import argparse
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from statistics import mean, median
+
+import numpy as np
 
 import gridplay
 from gridplay.common.intervals import score_interval
+from gridplay.envs.core.state import States
+from gridplay.envs.games.jiaqi.board import NUM_POINTS, touching
 from gridplay.envs.games.jiaqi.rules import NUM_STONES
 from gridplay.evaluation.arena.matches import Match
 
@@ -16,6 +21,12 @@ GAMES, PAPER_GAMES, TIMED_MOVES = 400, 50, 20
 # Depth, playouts at a leaf, and games. The dearest row plays only as many as the paper did.
 EQUAL_DEPTHS = [(1, 10, 1000), (1, 100, 1000), (1, 1000, 50), (2, 10, 1000)]
 RIVALS = ["static", "montecarlo", "mcts", "hybrid"]
+POINTS = {
+    "an eight-way crossing": 8,
+    "a four-way crossing": 4,
+    "an edge": 5,
+    "a corner": 3,
+}  # joins
 SELF_PLAY = {"random": 1000, "static": 500, "expert:nodes=2000": 300}
 
 
@@ -103,8 +114,28 @@ def balance(args: argparse.Namespace) -> None:
             )
 
 
+def worth(args: argparse.Namespace) -> None:
+    """By `pretrained`'s critic: what the mover gains if a stone is theirs and not the other's."""
+    game, network = gridplay.make_game("jiaqi"), gridplay.load("pretrained", game="jiaqi").network
+    gains = defaultdict(list)
+    for match in play(args, *["pretrained:simulations=32"] * 2, games=GAMES)[::2]:
+        states = accumulate(match.actions[:60], gridplay.State.result, initial=game.new_state())
+        for number, state in list(enumerate(states))[10:-1:3]:
+            points = np.flatnonzero(int(state.record["stones"].sum()) >> np.arange(NUM_POINTS) & 1)
+            records = state.batch.records.repeat(1 + len(points))
+            records["stones"][1:] ^= 1 << points[:, None]
+            seen = States(game, records)
+            values = network.evaluate(seen.observe(network.reads), seen.masks())[1]
+            signs = 1 - 2 * (state.record["stones"][state.player] >> points & 1)
+            for point, gain in zip(points.tolist(), signs * (values[1:] - values[0]), strict=True):
+                gains[touching(1 << point).bit_count(), number >= NUM_STONES].append(gain)
+    head("A stone on", "While placing", "While sliding")
+    for name, joins in POINTS.items():
+        row(name, *(f"{np.mean(gains[joins, sliding]):.3f}" for sliding in (False, True)))
+
+
 def main() -> None:
-    tables = {table.__name__: table for table in (paper, strength, balance)}
+    tables = {table.__name__: table for table in (paper, strength, balance, worth)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--seed", type=int, default=0)

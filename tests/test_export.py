@@ -27,7 +27,7 @@ TINY = "--steps 64 --num-envs 8 --hidden 4 --layers 2 --algo ppo --segment-steps
 # A game, and a shipped agent or the flags that train one, for each kind of network.
 AGENTS = {
     "scorer": ("tetris", "pretrained"),
-    "cnn": ("gomoku", "pretrained"),
+    "cnn": ("gomoku", "--network cnn"),
     "board_scorer": ("tetris", "--network cnn --env width=4 height=5 observation=afterboards"),
     "mlp": ("Taxi-v4" if "Taxi-v4" in gym.registry else "Taxi-v3", "--network mlp"),
     "custom": ("ladder", "--network py:users.Measuring"),
@@ -100,15 +100,15 @@ def test_the_module_reads_choices_that_do_not_start_at_zero(shown, monkeypatch):
 
 
 def test_a_cnns_module_takes_another_board_once_it_is_prepared_for_it():
-    policy, game = gridplay.load("pretrained", game="gomoku"), gridplay.make_game("gomoku", size=6)
-    state = game.new_state()
-    for action in (0, 30, 1, 31, 2, 33, 3, 17):  # four in the first row, and one way to finish
-        state = state.result(action)
+    policy = gridplay.load(FIXTURES / "run-1-alphazero-cnn")
+    game = gridplay.make_game("gomoku", size=6)
+    state = game.new_state().result(0).result(30).result(1)
     inputs = state.observe()[None], state.batch.masks()
     with pytest.raises(UsageError, match="the board it was trained on"):
         policy.module(*inputs)
     policy.prepare(game)
-    assert policy.module(*inputs)[0].argmax() == 4
+    priors = policy.network.evaluate(*inputs)[0]
+    assert policy.module(*inputs)[0].softmax(1).detach().numpy() == pytest.approx(priors, abs=1e-6)
 
 
 class TestOnnx:

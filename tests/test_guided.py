@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import gridplay
-from gridplay.envs.core.rectangles import symmetries_of
+from gridplay.envs.core.rectangles import symmetries_of, turnings_of
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import States
 from gridplay.policies.search import guided
 from gridplay.policies.search.guided import GuidedSearch
+from gridplay.policies.search.gumbel import NONE, Trees
+from gridplay.policies.search.minimax import AlphaBeta
 
 
 class Fixed(gridplay.Policy):
@@ -50,6 +52,44 @@ def test_with_no_knowledge_it_solves_nim_through_repeated_turns(pile):
     assert wins(state)
     assert after.terminal or wins(after) == (after.player == state.player)
     assert found.value > 0.5
+
+
+def test_a_settled_node_has_the_result_that_minimax_gives():
+    game, policy = gridplay.make_game("gomoku", size=3, connect=3), search(simulations=2000)
+    policy.analyze(game.new_state().result(1), make_rngs([0]))
+    trees, results = policy.memory(game, policy._one_tree), set()
+    solver = AlphaBeta(depth="full")
+    nodes = trees.nodes[0, : trees.roots[0].used]
+    for node, state in zip(nodes, States(game, trees.states[0, : len(nodes)]), strict=True):
+        if node["settled"] and node["child"] != NONE:
+            assert node["guess"] == solver.analyze(state, make_rngs([0])).value
+            results.add(node["guess"])
+    assert results == {-1, 0, 1}
+
+
+def test_a_kept_subtree_is_whole_and_only_serves_its_own_position():
+    game, policy = (
+        gridplay.make_game("gomoku", size=5, connect=4),
+        search(simulations=40, noise=True),
+    )
+    states, trees = copies(game.new_state(), 6), Trees.of(game, 6, 120)
+    for move in range(5):
+        actions = policy.go_on(states, make_rngs(range(move, move + 6)), trees).actions
+        for tree, action in enumerate(actions):
+            nodes = trees.nodes[tree, : trees.roots[tree].used]
+            held = States(game, trees.states[tree])
+            assert len(nodes) > 5 and held[0] == states[tree].result(action)
+            for index, node in enumerate(nodes):
+                children, child = [], node["child"]
+                while child != NONE:
+                    assert held[child] == held[index].result(nodes[child]["action"])
+                    children, child = [child, *children], nodes[child]["sibling"]
+                assert children == np.flatnonzero(nodes["parent"] == index).tolist()
+                assert node["settled"] or node["visits"] == 1 + nodes["visits"][children].sum()
+        states = states.after(actions, make_rngs(range(6)))
+    other, rngs = copies(game.new_state().result(7), 6), make_rngs(range(6))
+    kept, fresh = policy.go_on(other, rngs.copy(), trees), policy.decide(other, rngs)
+    assert all(np.array_equal(*pair) for pair in zip(kept, fresh, strict=True))
 
 
 def test_it_takes_a_win_that_the_prior_rules_out_and_blocks_one():
@@ -130,6 +170,18 @@ def test_a_turned_game_is_the_same_game(name, options, count):
             planes = state.observe().reshape(-1, len(cells))
             assert (planes[:, cells].ravel() == turned.observe().ravel()).all()
         assert (turned.terminal, turned.utility()) == (True, state.utility())
+
+
+@pytest.mark.parametrize("kind", ["board", "points"])
+def test_a_turned_observation_is_that_of_the_turned_game(kind):
+    game, rng = gridplay.make_game("jiaqi"), np.random.default_rng(0)
+    assert turnings_of(gridplay.make_game("gomoku"), "threats") == []
+    for entries, actions in zip(*turnings_of(game, kind), strict=True):
+        state = turned = game.new_state()
+        while not state.terminal:
+            assert (state.observe(kind).ravel()[entries] == turned.observe(kind).ravel()).all()
+            action = rng.choice(turned.legal_actions())
+            state, turned = state.result(actions[action]), turned.result(action)
 
 
 def test_only_the_symmetries_that_keep_actions_on_their_cells_are_used(monkeypatch):

@@ -37,6 +37,7 @@ def train(algo, **settings):
         ("reinforce", POOL),
         ("ppo", POOL | {"segment_steps": 7, "strength_games": 4, "checkpoint_every": 400}),
         ("alphazero", WINDOW),
+        ("alphazero", WINDOW | {"reuse_tree": True}),
     ],
 )
 def test_it_resumes_exactly(algo, settings):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...common.errors import UsageError
 from .game import Game
+from .rules import View
 
 SIDES = ("width", "height")
 
@@ -58,3 +59,20 @@ def symmetries_of(game: Game) -> Symmetries:
     if len(ranks) == 0:
         raise UsageError(f"{game.name} is symmetric, so every action needs an action_cell")
     return Symmetries(cells[kept], actions[kept])
+
+
+def turnings_of(game: Game, observation: str) -> list[np.ndarray]:
+    """Under each symmetry, where the flat observation's entries come from, and the actions.
+
+    Empty if that observation cannot be turned.
+    """
+    view, shape, _ = game.layout(observation)
+    if observation != "board" and type(view).turned is View.turned:
+        return []
+    symmetries = symmetries_of(game)
+    if observation == "board":
+        planes = np.arange(np.prod(shape)).reshape(shape[0], -1)
+        entries = [planes[:, cells].ravel() for cells in symmetries.cells]
+    else:
+        entries = [view.turned(game, *each) for each in zip(*symmetries, strict=True)]
+    return [np.array(entries), symmetries.actions]

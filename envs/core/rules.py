@@ -115,6 +115,13 @@ class View(Hooks):
         """
         return ()
 
+    def turned(self, game: Any, cells: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        """Where each entry of the flat observation comes from, when cells and actions so move.
+
+        Without it, AlphaZero turns only `"board"`, which is planes of cells.
+        """
+        raise NotImplementedError
+
 
 class RowPerAction(View):
     def has_row_per_action(self) -> bool:

@@ -16,6 +16,7 @@ from ...envs.jit.vectors import LANES, add_rows
 from .layers import EmbeddingLinear, StandardisingLinear
 
 MAX_WEIGHTS = 40_000  # beside the embeddings; with more, torch's matrix products are quicker
+MAX_WEIGHTS_IN_SEARCH = 100_000  # where torch would be called for every simulation
 
 _SPARSE_FROM = 64  # inputs and units, from which it pays to skip a layer's zero inputs
 _NOTHING = np.zeros(0, np.float32)
@@ -111,7 +112,7 @@ def identity(module: nn.Module) -> list[int]:
     return found
 
 
-def compile_mlp(module: nn.Module) -> CompiledMlp | None:
+def compile_mlp(module: nn.Module, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
     """`None` unless it is a plain MLP of ours, on the CPU, and small enough to gain."""
     if type(module) is not nn.Sequential or len(module) % 2 == 0:
         return None
@@ -131,7 +132,7 @@ def compile_mlp(module: nn.Module) -> CompiledMlp | None:
             if not is_readable or each.shape != shapes.get(name) or "bias" not in state:
                 return None
         width = units
-    if sum(state["weight"].numel() for state in states) > MAX_WEIGHTS:
+    if sum(state["weight"].numel() for state in states) > most:
         return None
     return CompiledMlp([{k: v.numpy() for k, v in state.items()} for state in states], sizes)
 

@@ -19,7 +19,7 @@ from ...envs.registry import game_class
 from ..choice import best_actions, sample_actions
 from ..policy import OBSERVATION, Scoring, Turn
 from .agent import Agent, log_policy
-from .compiled import CompiledMlp, compile_mlp, identity
+from .compiled import MAX_WEIGHTS, MAX_WEIGHTS_IN_SEARCH, CompiledMlp, compile_mlp, identity
 from .in_search import LeafNetwork
 from .inputs import as_inputs
 from .module import PolicyModule
@@ -31,7 +31,7 @@ class NetworkPolicy(Scoring):
     def __init__(self, agent: Agent, greedy: bool = True) -> None:
         self.agent, self.greedy, self.objective = agent, greedy, agent.architecture.objective
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
-        self._kernels: dict[str, tuple[Any, CompiledMlp | None]] = {}  # with its module's identity
+        self._kernels: dict[tuple[str, int], tuple[Any, CompiledMlp | None]] = {}
 
     @cached_property
     def module(self) -> PolicyModule:
@@ -89,7 +89,10 @@ class NetworkPolicy(Scoring):
 
     def in_search(self, game: Game) -> LeafNetwork | None:
         """The weights as they are now, for one thread's kernels; `None` if torch must run them."""
-        agent, actor, critic = self.agent, self._compiled("actor"), self._compiled("critic")
+        agent = self.agent
+        actor, critic = (
+            self._compiled(part, MAX_WEIGHTS_IN_SEARCH) for part in ("actor", "critic")
+        )
         if actor is None or critic is None or not is_compiled(game.rules):
             return None
         view, shape, dtype = game.layout(self.reads)
@@ -104,14 +107,14 @@ class NetworkPolicy(Scoring):
         weights = actor.as_it_is_now(), critic.as_it_is_now()
         return LeafNetwork(view, *weights, agent.by_rows, observation, rows, *outputs)
 
-    def _compiled(self, part: str) -> CompiledMlp | None:
+    def _compiled(self, part: str, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
         """The actor or the critic as a kernel, where that can be and is quicker."""
         if self.agent.architecture.kind not in ("mlp", "scorer") or not self.agent.is_on_cpu:
             return None
         now = identity(module := getattr(self.agent, part))
-        if self._kernels.get(part, (None,))[0] != now:
-            self._kernels[part] = now, compile_mlp(module)
-        return self._kernels[part][1]
+        if self._kernels.get((part, most), (None,))[0] != now:
+            self._kernels[part, most] = now, compile_mlp(module, most)
+        return self._kernels[part, most][1]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kernels": {}}

@@ -18,6 +18,7 @@ from .evaluations import UNPROVEN, Scratch
 from .gumbel import NONE, Plan, Trees
 from .heuristics import heuristics_for
 from .recorders import guided_tree
+from .subtrees import keep_subtrees
 
 if TYPE_CHECKING:
     from ..networks.module import PolicyModule
@@ -83,14 +84,25 @@ class GuidedSearch(GenericSearch):
             trees = (
                 self.memory(game, self._one_tree) if is_alone else Trees.of(game, len(own), most)
             )
+            trees.roots["used"] = 0
             self._grow(own, trees, rngs[first : first + size], budget)
             parts.append(_results(trees))
             self.effort.add(_effort(trees))
         self.effort.seconds += time.perf_counter() - started
         return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
+    def go_on(self, states: States, rngs: np.ndarray, trees: Trees) -> SearchResults:
+        """Add `simulations` to each tree whose root is its game's position; others begin anew."""
+        trees.roots["used"][trees.states[:, 0] != records_of(states)] = 0
+        self._grow(states, trees, rngs, Budget(self.simulations, None))
+        found, size = _results(trees), trees.nodes.shape[1]
+        keep_subtrees(trees, found.actions, size - self.simulations - 1, np.empty(size, np.int32))
+        return found
+
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        self._grow(state.batch, trees := self.memory(state.game, self._one_tree), rngs, budget)
+        trees = self.memory(state.game, self._one_tree)
+        trees.roots["used"] = 0
+        self._grow(state.batch, trees, rngs, budget)
         (action,), (policy,), (value,) = _results(trees)
         nodes = trees.nodes[0, : trees.roots[0].used]
         candidates = [
@@ -141,6 +153,7 @@ class GuidedSearch(GenericSearch):
         gumbel.plant(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
         simulate(1)
         trees.priors[:, 0] **= 1 / self.temperature
+        trees.roots["contenders"] = 0  # a tree that was kept has chosen them too soon
         started = time.perf_counter()
         budget.hold_back(_SECONDS_TO_CONCLUDE)
         budget.spend(advance, lambda: done)

@@ -10,6 +10,7 @@ gumbel + log prior. Other nodes steer their visits toward the improved policy
 
 in which an unvisited action takes, as its q, a mix of the node's own value and its children's.
 Every new position is screened first, so no simulation is spent on overlooking a win in one.
+A node is *settled* once its result is known, from the rules or from its children's.
 """
 
 import math
@@ -31,12 +32,13 @@ _VISIT_OFFSET, _VALUE_SCALE = 50, 0.1
 _LEAST_RANGE = 0.02  # of the q's; smaller differences are not stretched so far
 _LEAST_PRIOR = 1e-20  # 0 marks an action that is illegal or screened out
 _LEAST_FACTOR = -500.0  # as a power of e
+_DOUBT = 0.02  # of a settled node's mean is kept, so that plain wins and obscure losses come first
 _PROBES = 2  # actions that screening tries for a threat; one might itself be the only defence
 
 _NODE = record_dtype(
     dict.fromkeys(("guess", "total"), np.float64)  # the first value and the sum, for its player
     | dict.fromkeys(("player", "visits", "action", "parent", "child", "sibling"), np.int32)
-    | {"settled": np.bool_}  # the game is over, or screening found its result
+    | {"settled": np.bool_}
 )
 _ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn"), int))
 
@@ -61,10 +63,10 @@ class Trees(NamedTuple):
     def of(cls, game: Game, count: int, simulations: int) -> "Trees":
         size, actions = simulations + 1, game.num_actions
         return cls(
-            np.empty((count, size), game.dtype),
+            np.zeros((count, size), game.dtype),
             np.empty((count, size), _NODE),
             np.empty((count, size, actions), np.float32),
-            np.empty(count, _ROOT),
+            np.zeros(count, _ROOT),
             np.empty((count, actions)),
             np.empty((count, actions), np.int64),
             np.empty(actions),
@@ -77,11 +79,13 @@ class Trees(NamedTuple):
 
 @kernel
 def plant(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -> None:
+    """Give a root to each tree that has no nodes in use, and new noise to all."""
     for tree in range(len(rngs)):
         root = trees.roots[tree]
-        root.used = root.contenders = root.turn = 0
-        copy_record(trees.states[tree, 0], states[tree])
-        _add_node(trees, tree, NONE, NONE)
+        root.contenders = root.turn = 0
+        if root.used == 0:
+            copy_record(trees.states[tree, 0], states[tree])
+            _add_node(trees, tree, NONE, NONE)
         for action in range(trees.noise.shape[1]):
             uniform = random_fraction(rngs[tree]) + 1e-300
             trees.noise[tree, action] = -noise * math.log(-math.log(uniform))
@@ -152,6 +156,7 @@ def _descend(
             trees.priors[tree, index, action] = scratch.mask[action]
     if leaf.settled:
         _back_up(nodes, index, leaf.guess)
+        _settle_above(trees, tree, index)
     return NONE if leaf.settled else index
 
 
@@ -250,10 +255,10 @@ def _improve(trees: Trees, tree: int, index: int) -> float:
         q, action = child_value(node, nodes[child]), nodes[child].action
         improved[action] = float(priors[action]) * math.exp(max(slope * (q - high), _LEAST_FACTOR))
         gain, child = gain + improved[action] * (q - mixed), nodes[child].sibling
-    total = improved.sum()
+    scale = 1 / improved.sum()
     for action in range(len(improved)):
-        improved[action] /= total
-    return mixed + gain / total
+        improved[action] *= scale
+    return mixed + gain * scale
 
 
 @inline
@@ -299,6 +304,26 @@ def _back_up(nodes: np.ndarray, leaf: int, value: float) -> None:
         node.visits += 1
         node.total += for_player(value, nodes[leaf].player, node.player)
         index = node.parent
+
+
+@jitable
+def _settle_above(trees: Trees, tree: int, leaf: int) -> None:
+    """A node is won if one action wins; otherwise it is settled once all of them are."""
+    nodes, index = trees.nodes[tree], trees.nodes[tree, leaf].parent
+    while index > 0:
+        node, best, unknown = nodes[index], -1.0, 0
+        for prior in trees.priors[tree, index]:
+            unknown += int(prior > 0)
+        child = node.child
+        while child != NONE:
+            if nodes[child].settled:
+                result = for_player(nodes[child].guess, nodes[child].player, node.player)
+                best, unknown = max(best, result), unknown - 1
+            child = nodes[child].sibling
+        if unknown and best < 1:
+            return
+        node.total = _DOUBT * node.total + (1 - _DOUBT) * best * node.visits
+        node.settled, node.guess, index = True, best, node.parent
 
 
 @jitable

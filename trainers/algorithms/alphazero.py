@@ -14,12 +14,15 @@ from gymnasium import spaces
 from torch import Tensor
 
 from ...common.errors import UsageError
-from ...envs.core.rectangles import symmetries_of
+from ...common.limits import require_memory
+from ...envs.core.rectangles import turnings_of
 from ...policies.networks.agent import entropies
 from ...policies.networks.inputs import as_inputs
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import STATE, Extras, Policy, Turn, with_random_moves
 from ...policies.search.guided import GuidedSearch
+from ...policies.search.gumbel import Trees
+from ...policies.search.subtrees import ROOM
 from ...rollouts.drivers import driver_of
 from ...rollouts.replay_buffer import Arrays, ReplayBuffer
 from ...rollouts.rollout import Rollout, rollout
@@ -37,9 +40,13 @@ class _SelfPlay(Policy):
 
     def __init__(self, search: GuidedSearch, random_fraction: float) -> None:
         self.search, self.random_fraction = search, random_fraction
+        self.trees: Trees | None = None  # one a game, if they are reused
 
     def act(self, turn: Turn) -> tuple[np.ndarray, Extras]:
-        found = self.search.decide(turn.inputs, turn.rngs)
+        if self.trees is None:
+            found = self.search.decide(turn.inputs, turn.rngs)
+        else:
+            found = self.search.go_on(turn.inputs, turn.rngs, self.trees)
         return with_random_moves(found.actions, turn, self.random_fraction), found._asdict()
 
 
@@ -66,8 +73,13 @@ class AlphaZero(Learner):
         )
         self.policy = search.guided_by(network)
         self._player = _SelfPlay(search, settings.random_share)
-        is_turned = settings.symmetries and game.symmetric and self.observation == "board"
-        orders = symmetries_of(game) if is_turned else ()
+        if settings.reuse_tree:
+            size = ROOM * settings.simulations
+            needed = settings.num_envs * size * Trees.bytes_a_node(game)
+            require_memory(needed, "reuse_tree", "lower num_envs or simulations")
+            self._player.trees = Trees.of(game, settings.num_envs, size)
+        is_turned = settings.symmetries and game.symmetric
+        orders = turnings_of(game, self.observation) if is_turned else ()
         self._symmetries = [self.tensor(order, torch.int64) for order in orders]
         self.buffer = None
         if settings.buffer_size is not None:
@@ -83,6 +95,8 @@ class AlphaZero(Learner):
             )
 
     def collect(self, seeds: list[int] | None) -> Rollout:
+        if self._player.trees is not None:
+            self._player.trees.roots["used"] = 0  # or a checkpoint would have to hold them
         return rollout(self.envs, self._player, steps=self.settings.segment_steps, seed=seeds)
 
     def update(self, played: Rollout) -> dict[str, Any]:
@@ -138,6 +152,6 @@ class AlphaZero(Learner):
         if not self._symmetries:
             return boards, masks, policies
         chosen = torch.randint(len(self._symmetries[0]), (len(boards),), device=self.device)
-        cells, actions = (order.index_select(0, chosen) for order in self._symmetries)
-        turned = boards.flatten(2).take_along_dim(cells[:, None], 2).view(boards.shape)
+        entries, actions = (order.index_select(0, chosen) for order in self._symmetries)
+        turned = boards.flatten(1).gather(1, entries).view(boards.shape)
         return turned, masks.gather(1, actions), policies.gather(1, actions)

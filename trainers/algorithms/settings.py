@@ -144,6 +144,7 @@ class AlphaZeroSettings(SegmentSettings):
         None, "positions kept to be learned again; none learns each segment alone", 1, 2**31 - 1
     )
     window: float = option(0.2, "the latest fraction of the run that is drawn from", 0, 1)
+    reuse_tree: bool = option(False, "keep what the search found under the move that is played")
 
 
 class DqnSettings(Settings):

@@ -1,0 +1,140 @@
+"""KataGo's ideas (Wu, 2019) and a reused tree, each against plain AlphaZero on 6x6 Gomoku.
+
+Every run has as many steps and, on average, simulations. A match is between runs of one seed.
+"""
+
+import argparse
+from copy import copy
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+
+import gridplay
+from gridplay.trainers.algorithms.alphazero import AlphaZero
+from gridplay.trainers.algorithms.descent import descend
+from guided_matches import results_of, score_text
+
+FULL, FAST, FULL_EVERY = 40, 8, 4  # simulations, for a mean of 16; and moves
+POOLED = 6  # channels
+
+
+class Ownership(AlphaZero):
+    """Two of the tower's channels also learn who holds each cell when the game ends."""
+
+    def update(self, played):
+        stones = played.observations[:, :, 0] - played.observations[:, :, 1].astype(np.float32)
+        signs = (1 - 2 * played.players)[..., None, None]
+        owners, last = np.zeros_like(stones), np.full_like(stones[0], np.nan)
+        for time in reversed(range(len(stones))):
+            ended = played.terminated[time]
+            last[ended] = (stones[time] * signs[time])[ended]
+            owners[time] = last * signs[time]
+        self._owners = self.tensor(owners[played.valid])
+        return super().update(played)
+
+    def _learn(self, steps, targets, epochs):
+        policies, returns = self.tensor(targets["policies"]), self.tensor(targets["returns"])
+        features = []
+
+        def loss(rows):
+            boards, masks = steps.inputs(rows)
+            state = torch.get_rng_state()
+            turned = self._turned(boards, masks, policies[rows])
+            torch.set_rng_state(state)  # so that the owners are turned the same way
+            owners = self._turned(boards, masks, self._owners[rows].flatten(1))[2]
+            log_policy, values = self.agent(*turned[:2])
+            channels, known = features.pop().flatten(2), ~owners.isnan()
+            errors = (channels[:, 0] - channels[:, 1] - owners.nan_to_num()) * known
+            total = (values - returns[rows]).square().mean() + errors.square().mean()
+            return total - (turned[2] * log_policy).sum(-1).mean(), {}
+
+        with self.agent.actor.tower.register_forward_hook(lambda *call: features.append(call[2])):
+            return descend(self, steps, loss, epochs, self.settings.minibatch)
+
+
+def add_pooling(agent) -> None:
+    """Halfway up the tower, some channels are biased by the others' means and maxima."""
+
+    def pooled(_, __, features):
+        some = features[:, :POOLED]
+        rest = torch.zeros_like(features[:, 2 * POOLED :, 0, 0])
+        biases = torch.cat([rest, some.mean((2, 3)), some.amax((2, 3))], 1)
+        return features + biases[..., None, None]
+
+    agent.actor.tower.blocks[1].register_forward_hook(pooled)
+
+
+class Pooling(AlphaZero):
+    def setup(self) -> None:
+        add_pooling(self.agent)
+        super().setup()
+
+
+class SomeFull(gridplay.Policy):
+    """Only a full search gives the policy a target."""
+
+    reads = "state"
+
+    def __init__(self, player) -> None:
+        self.players, self.trees = {FULL: copy(player), FAST: copy(player)}, None
+        for simulations, each in self.players.items():
+            search = replace(player.search, simulations=simulations)
+            each.search = search.guided_by(player.search.network)
+
+    def act(self, turn):
+        is_full = np.random.randint(FULL_EVERY) == 0  # noqa: NPY002 (the run seeds it)
+        actions, found = self.players[FULL if is_full else FAST].act(turn)
+        return actions, found | {"policies": found["policies"] * is_full}
+
+
+class PlayoutCap(AlphaZero):
+    def setup(self) -> None:
+        super().setup()
+        self._player = SomeFull(self._player)
+
+
+THREATS = {"hidden": 32, "layers": 1, "env": {"observation": "threats"}}
+VARIANTS = {
+    "an auxiliary target of ownership": (Ownership, {}),
+    "global pooling": (Pooling, {}),
+    "features of the game: `threats`": (AlphaZero, THREATS),
+    "full searches on a quarter of the moves": (PlayoutCap, {}),
+    "`reuse_tree`": (AlphaZero, {"reuse_tree": True}),
+}
+
+
+def trained(learner: type, settings: dict, steps: int, seed: int) -> tuple[gridplay.Policy, float]:
+    gridplay.register_learner("variant", learner)
+    with TemporaryDirectory() as folder:
+        settings = settings | {"steps": steps, "seed": seed, "strength_games": 0, "out": folder}
+        run = gridplay.train("gomoku", "variant", preset="alphazero", **settings)
+        policy = gridplay.load(f"{folder}:simulations=16")
+    if learner is Pooling:
+        add_pooling(policy.network.agent)
+    return policy, run.seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=16_000)
+    parser.add_argument("--seeds", type=int, default=3)
+    args = parser.parse_args()
+    plain, times = zip(
+        *(trained(AlphaZero, {}, args.steps, seed) for seed in range(args.seeds)), strict=True
+    )
+    for name, variant in VARIANTS.items():
+        scores, seconds = [], []
+        for seed, rival in enumerate(plain):
+            policy, taken = trained(*variant, args.steps, seed)
+            scores.append(score_text(results_of("gomoku", policy, rival, 400, seed)))
+            seconds.append(taken)
+        print(
+            f"| {name} | {' | '.join(scores)} | {np.median(seconds) / np.median(times):.2f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
