@@ -105,15 +105,15 @@ VARIANTS = {
 }
 
 
-def trained(learner: type, settings: dict, steps: int, seed: int) -> tuple[gridplay.Policy, float]:
+def trained(learner: type, settings: dict, steps: int, seed: int) -> gridplay.Policy:
     gridplay.register_learner("variant", learner)
     with TemporaryDirectory() as folder:
         settings = settings | {"steps": steps, "seed": seed, "strength_games": 0, "out": folder}
-        run = gridplay.train("gomoku", "variant", preset="alphazero", **settings)
+        gridplay.train("gomoku", "variant", preset="alphazero", **settings)
         policy = gridplay.load(f"{folder}:simulations=16")
     if learner is Pooling:
         add_pooling(policy.network.agent)
-    return policy, run.seconds
+    return policy
 
 
 def main() -> None:
@@ -121,19 +121,13 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=16_000)
     parser.add_argument("--seeds", type=int, default=3)
     args = parser.parse_args()
-    plain, times = zip(
-        *(trained(AlphaZero, {}, args.steps, seed) for seed in range(args.seeds)), strict=True
-    )
+    plain = [trained(AlphaZero, {}, args.steps, seed) for seed in range(args.seeds)]
     for name, variant in VARIANTS.items():
-        scores, seconds = [], []
-        for seed, rival in enumerate(plain):
-            policy, taken = trained(*variant, args.steps, seed)
-            scores.append(score_text(results_of("gomoku", policy, rival, 400, seed)))
-            seconds.append(taken)
-        print(
-            f"| {name} | {' | '.join(scores)} | {np.median(seconds) / np.median(times):.2f} |",
-            flush=True,
+        matches = (
+            results_of("gomoku", trained(*variant, args.steps, seed), rival, 400, seed)
+            for seed, rival in enumerate(plain)
         )
+        print(f"| {name} | {' | '.join(map(score_text, matches))} |", flush=True)
 
 
 if __name__ == "__main__":

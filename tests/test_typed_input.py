@@ -1,6 +1,5 @@
 """Files, lists and names as people save and type them."""
 
-import logging
 import shlex
 import sys
 import warnings
@@ -76,13 +75,13 @@ def test_a_decimal_or_thousands_comma_in_a_grid_is_questioned():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems' names are all Unicode")
-def test_a_name_that_is_not_unicode_trains_plays_and_is_printed_as_it_is(capfdbinary, request):
-    logging.disable()  # pytest's workers cannot send a report that holds the name
-    request.addfinalizer(lambda: logging.disable(logging.NOTSET))
+def test_a_name_that_is_not_unicode_trains_plays_and_is_printed_as_it_is(capfdbinary):
     name = "caf\udce9"
     assert main(shlex.split(f"train ladder --steps 100 --out {name}")) == 0
     assert b"eval ladder './caf\xe9'" in capfdbinary.readouterr().out
     assert main(["plot", name, "--labels", name]) == 0
+    # Left unread, the name would go into a report, which pytest's workers cannot send.
+    assert b"caf\xe9" in capfdbinary.readouterr().out
     assert gridplay.evaluate("ladder", name, 1).mean in (1, 4)
     with pytest.raises(UsageError, match="can only name paths that are Unicode"):
         gridplay.train("ladder", init=name, out="other")

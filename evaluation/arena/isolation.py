@@ -25,6 +25,7 @@ _BACKSTOP_SECONDS = 30.0  # more, for a process whose own timer has failed to en
 _MAX_TIMER = 1e6
 _DUMP = re.compile(r"Timeout \(\d+:\d\d:|Fatal Python error: ")  # how faulthandler begins
 _CALLS = "(most recent call first):\n"
+_C_STACK = "Current thread's C stack trace"  # which follows, from Python 3.14
 _CALLERS = [str(Path(__file__).parents[2] / name) for name in ("common", "policies", "evaluation")]
 
 
@@ -85,6 +86,7 @@ class Isolated:
         start = max((found.start() for found in _DUMP.finditer(printed)), default=len(printed))
         self._printed = printed[:start].encode()
         cause, _, threads = printed[start:].partition("\n")
+        threads = threads.partition(_C_STACK)[0]
         calls = threads.rpartition(_CALLS)[2].splitlines(keepends=True)  # the main one's
         own = takewhile(lambda line: not any(folder in line for folder in _CALLERS), calls)
         return cause and f"{cause} {_CALLS}{''.join(own)}"

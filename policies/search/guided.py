@@ -45,6 +45,7 @@ class GuidedSearch(GenericSearch):
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
     temperature: float = option(1.0, "flattens the prior at the root", 1, 1000)
     noise: bool = option(False, "draw the action, as training does, instead of taking the best")
+    settle_nodes: bool = option(True, "search no further where the children prove a node's result")
     fills_budget: bool = option(
         False, "given nodes or seconds, use them all, whatever simulations is"
     )
@@ -128,7 +129,8 @@ class GuidedSearch(GenericSearch):
 
     def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
         game, most, done = states.game, min(trees.nodes.shape[1] - 1, budget.nodes), 0
-        network, plan = self.network.in_search(game), Plan(min(self.considered, most), most)
+        network = self.network.in_search(game)
+        plan = Plan(min(self.considered, most), most, self.settle_nodes)
         scratch, guide = self.memory(game, Scratch.of), heuristics_for(game).guide
 
         def simulate(count: int) -> None:
@@ -147,7 +149,7 @@ class GuidedSearch(GenericSearch):
             pace = (time.perf_counter() - started) / done
             left = budget.seconds_left
             if self.fills_budget:
-                plan = Plan(plan.considered, int(min(most, done + max(left, 0) / pace)))
+                plan = plan._replace(simulations=int(min(most, done + max(left, 0) / pace)))
             return done == most or left < pace
 
         gumbel.plant(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)

@@ -46,6 +46,7 @@ _ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "tur
 class Plan(NamedTuple):
     considered: int
     simulations: int  # that are expected in all; under a clock, the estimate changes
+    settles: bool  # nodes by their children's results
 
 
 class Trees(NamedTuple):
@@ -156,7 +157,8 @@ def _descend(
             trees.priors[tree, index, action] = scratch.mask[action]
     if leaf.settled:
         _back_up(nodes, index, leaf.guess)
-        _settle_above(trees, tree, index)
+        if plan.settles:
+            _settle_above(trees, tree, index)
     return NONE if leaf.settled else index
 
 

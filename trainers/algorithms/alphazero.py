@@ -70,6 +70,7 @@ class AlphaZero(Learner):
             considered=settings.considered,
             temperature=settings.temperature,
             noise=True,
+            settle_nodes=settings.settle_nodes,
         )
         self.policy = search.guided_by(network)
         self._player = _SelfPlay(search, settings.random_share)
