@@ -155,7 +155,7 @@ class DqnSettings(Settings):
     value_learning_rate: ClassVar[float] = 0.0  # it has no critic
 
     steps = 100_000
-    num_envs = 16
+    num_envs: int = option_like(Settings, "num_envs", 16)
     layers = 2
     learning_rate = 0.002
     checkpoint_seconds = 30.0  # each holds the buffer
