@@ -13,45 +13,10 @@ import torch
 
 import gridplay
 from gridplay.trainers.algorithms.alphazero import AlphaZero
-from gridplay.trainers.algorithms.descent import descend
 from guided_matches import results_of, score_text
 
 FULL, FAST, FULL_EVERY = 40, 8, 4  # simulations, for a mean of 16; and moves
 POOLED = 6  # channels
-
-
-class Ownership(AlphaZero):
-    """Two of the tower's channels also learn who holds each cell when the game ends."""
-
-    def update(self, played):
-        stones = played.observations[:, :, 0] - played.observations[:, :, 1].astype(np.float32)
-        signs = (1 - 2 * played.players)[..., None, None]
-        owners, last = np.zeros_like(stones), np.full_like(stones[0], np.nan)
-        for time in reversed(range(len(stones))):
-            ended = played.terminated[time]
-            last[ended] = (stones[time] * signs[time])[ended]
-            owners[time] = last * signs[time]
-        self._owners = self.tensor(owners[played.valid])
-        return super().update(played)
-
-    def _learn(self, steps, targets, epochs):
-        policies, returns = self.tensor(targets["policies"]), self.tensor(targets["returns"])
-        features = []
-
-        def loss(rows):
-            boards, masks = steps.inputs(rows)
-            state = torch.get_rng_state()
-            turned = self._turned(boards, masks, policies[rows])
-            torch.set_rng_state(state)  # so that the owners are turned the same way
-            owners = self._turned(boards, masks, self._owners[rows].flatten(1))[2]
-            log_policy, values = self.agent(*turned[:2])
-            channels, known = features.pop().flatten(2), ~owners.isnan()
-            errors = (channels[:, 0] - channels[:, 1] - owners.nan_to_num()) * known
-            total = (values - returns[rows]).square().mean() + errors.square().mean()
-            return total - (turned[2] * log_policy).sum(-1).mean(), {}
-
-        with self.agent.actor.tower.register_forward_hook(lambda *call: features.append(call[2])):
-            return descend(self, steps, loss, epochs, self.settings.minibatch)
 
 
 def add_pooling(agent) -> None:
@@ -97,7 +62,7 @@ class PlayoutCap(AlphaZero):
 
 THREATS = {"hidden": 32, "layers": 1, "env": {"observation": "threats"}}
 VARIANTS = {
-    "an auxiliary target of ownership": (Ownership, {}),
+    "`ownership_weight=1`": (AlphaZero, {"ownership_weight": 1.0}),
     "global pooling": (Pooling, {}),
     "features of the game: `threats`": (AlphaZero, THREATS),
     "full searches on a quarter of the moves": (PlayoutCap, {}),
@@ -120,11 +85,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=16_000)
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--only", default="", help="the variants whose names hold this")
     args = parser.parse_args()
     plain = [trained(AlphaZero, {}, args.steps, seed) for seed in range(args.seeds)]
-    for name, variant in VARIANTS.items():
+    for name in (name for name in VARIANTS if args.only in name):
         matches = (
-            results_of("gomoku", trained(*variant, args.steps, seed), rival, 400, seed)
+            results_of("gomoku", trained(*VARIANTS[name], args.steps, seed), rival, 400, seed)
             for seed, rival in enumerate(plain)
         )
         print(f"| {name} | {' | '.join(map(score_text, matches))} |", flush=True)

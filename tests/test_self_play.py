@@ -2,9 +2,11 @@
 
 import os
 import signal
+from contextlib import closing
 from multiprocessing import active_children
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -16,6 +18,7 @@ from gridplay.policies.networks.agent import Architecture
 from gridplay.policies.networks.kinds import Mlp
 from gridplay.rollouts.loop import Episode
 from gridplay.rollouts.replay_buffer import ReplayBuffer
+from gridplay.trainers.algorithms.ownership import last_rows
 from gridplay.trainers.events import read_metric
 from gridplay.trainers.opponents import OpponentPool
 from helpers import interrupt_after, run_json, same_checkpoints
@@ -37,7 +40,11 @@ def train(algo, **settings):
         ("reinforce", POOL),
         ("ppo", POOL | {"segment_steps": 7, "strength_games": 4, "checkpoint_every": 400}),
         ("alphazero", WINDOW),
-        ("alphazero", WINDOW | {"reuse_tree": True}),
+        ("alphazero", WINDOW | {"reuse_tree": True, "settle_nodes": True}),
+        (
+            "alphazero",
+            WINDOW | {"network": "cnn", "hidden": 4, "ownership_weight": 1, "steps": 600},
+        ),
     ],
 )
 def test_it_resumes_exactly(algo, settings):
@@ -45,6 +52,22 @@ def test_it_resumes_exactly(algo, settings):
     with pytest.raises(KeyboardInterrupt):
         train(algo, out="broken", on_update=interrupt_after(0.6), **settings)
     assert same_checkpoints(whole.path, gridplay.train(resume="broken").path)
+
+
+def test_the_ownership_target_is_the_movers_last_turn_in_a_game_that_ended():
+    options = {"size": 3, "connect": 3, "opponent": None, "max_episode_steps": 8}
+    with closing(gym.make_vec("gridplay/Gomoku-v0", 12, **options)) as envs:
+        played = gridplay.rollout(envs, "random", steps=20, seed=0)
+    steps, expected = np.argwhere(played.valid).tolist(), []
+    for time, env in steps:
+        done = np.flatnonzero((played.terminated | played.truncated)[time:, env])
+        end = time + done[0] if len(done) else -1
+        has_ended = end >= 0 and played.terminated[end, env]
+        expected.append(steps.index([end - (end - time) % 2, env]) if has_ended else -1)
+    assert played.truncated.any() and max(expected) > 0
+    assert last_rows(played).tolist() == expected
+    with pytest.raises(UsageError, match="needs a CNN"):
+        train("alphazero", ownership_weight=1)
 
 
 def test_the_pool_favours_the_rival_that_wins_and_drops_the_one_that_loses():

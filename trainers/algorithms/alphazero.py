@@ -6,6 +6,9 @@ pi' is the search's improved policy. G is the lambda-return of the search's own 
 game's result, whatever the env's reward. Each position is shown in a random orientation.
 """
 
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,6 +32,7 @@ from ...rollouts.rollout import Rollout, rollout
 from ...rollouts.transitions import Inputs, Transitions
 from ..learner import Learner
 from .descent import Adam, Metrics, descend, predict, require_memory_to_learn
+from .ownership import forecasts, last_rows, ownership_loss
 from .returns import lambda_returns
 from .settings import AlphaZeroSettings
 
@@ -62,6 +66,11 @@ class AlphaZero(Learner):
             raise UsageError("alphazero learns by self-play, so opponent must be none")
         if self.observation is None:
             raise UsageError("alphazero searches the bare game, so wrappers must keep observations")
+        shape, kind = self.agent.architecture.shape, self.agent.architecture.kind
+        if settings.ownership_weight and (
+            (kind, self.observation) != ("cnn", "board") or settings.hidden < shape[0]
+        ):
+            raise UsageError("ownership_weight needs a CNN on board, with a channel for each plane")
         remedy = "lower num_envs or segment_steps"
         require_memory_to_learn(self, settings.segment_steps, remedy, settings.minibatch)
         self.adam, network.reads = Adam(self.agent, settings.max_gradient_norm), self.observation
@@ -91,6 +100,8 @@ class AlphaZero(Learner):
                 "policies": masks,
                 "returns": masks[0, :1],
             }
+            if settings.ownership_weight:
+                example |= {"last_boards": seen, "ended": masks[0, :1].view(bool)}
             self.buffer = ReplayBuffer(
                 settings.buffer_size, self._rows(example), "lower buffer_size"
             )
@@ -105,6 +116,9 @@ class AlphaZero(Learner):
         fresh = {"observations": played.flat_observations, "masks": played.flat_masks}
         fresh |= {"policies": played.extras["policies"][played.valid]}
         fresh |= {"returns": self._returns(played, steps)}
+        if settings.ownership_weight:
+            rows = last_rows(played)
+            fresh |= {"last_boards": played.flat_observations[rows], "ended": rows >= 0}
         if self.buffer is None:
             return self._learn(steps, fresh, settings.epochs)
         self.buffer.add(self._rows(fresh))
@@ -116,23 +130,30 @@ class AlphaZero(Learner):
     def _learn(self, steps: Inputs, targets: Arrays, epochs: int) -> dict[str, Any]:
         settings = self.settings
         policies, returns = self.tensor(targets["policies"]), self.tensor(targets["returns"])
+        if weight := settings.ownership_weight:
+            last_boards, ended = self.tensor(targets["last_boards"]), self.tensor(targets["ended"])
 
         def loss(rows: Tensor) -> tuple[Tensor, Metrics]:
-            observations, masks, wanted = self._turned(*steps.inputs(rows), policies[rows])
-            log_policy, values = self.agent(observations, masks)
-            policy_loss = -(wanted * log_policy).sum(-1).mean()
+            (observations, masks), (boards, actions) = steps.inputs(rows), self._turnings(len(rows))
+            log_policy, values = self.agent(boards(observations), actions(masks))
+            policy_loss = -(actions(policies[rows]) * log_policy).sum(-1).mean()
             value_loss = (values - returns[rows]).square().mean()
             metrics = {"loss/policy": policy_loss, "loss/value": value_loss}
             metrics["train/entropy"] = entropies(log_policy.detach()).mean()
-            return policy_loss + settings.value_weight * value_loss, metrics
+            total = policy_loss + settings.value_weight * value_loss
+            if weight:
+                error = ownership_loss(made.pop(), boards(last_boards[rows]), ended[rows])
+                total, metrics["loss/ownership"] = total + weight * error, error
+            return total, metrics
 
-        return descend(self, steps, loss, epochs, settings.minibatch)
+        with forecasts(self.agent) if weight else nullcontext(list[Tensor]()) as made:
+            return descend(self, steps, loss, epochs, settings.minibatch)
 
     def _rows(self, arrays: Arrays) -> Arrays:
         """In the types that the buffer stores."""
         space = self.envs.single_observation_space
         seen = as_inputs(space, arrays["observations"], self.agent.architecture.shape)
-        return {
+        return dict(arrays) | {
             "observations": seen.astype(bool) if isinstance(space, spaces.MultiBinary) else seen,
             "masks": arrays["masks"].view(bool),
             "policies": arrays["policies"].astype(np.float16),
@@ -149,10 +170,13 @@ class AlphaZero(Learner):
         strayed = played.actions != played.extras["actions"]
         return lambda_returns(played, results, values, beyond, *decays, strayed)
 
-    def _turned(self, boards: Tensor, masks: Tensor, policies: Tensor) -> tuple[Tensor, ...]:
+    def _turnings(self, count: int) -> list[Callable[[Tensor], Tensor]]:
+        """A random symmetry for each row: what it does to observations, and to actions."""
         if not self._symmetries:
-            return boards, masks, policies
-        chosen = torch.randint(len(self._symmetries[0]), (len(boards),), device=self.device)
-        entries, actions = (order.index_select(0, chosen) for order in self._symmetries)
-        turned = boards.flatten(1).gather(1, entries).view(boards.shape)
-        return turned, masks.gather(1, actions), policies.gather(1, actions)
+            return [torch.as_tensor] * 2
+        chosen = torch.randint(len(self._symmetries[0]), (count,), device=self.device)
+        return [partial(_reordered, order.index_select(0, chosen)) for order in self._symmetries]
+
+
+def _reordered(orders: Tensor, rows: Tensor) -> Tensor:
+    return rows.flatten(1).gather(1, orders).view(rows.shape)

@@ -144,6 +144,7 @@ class AlphaZeroSettings(SegmentSettings):
         None, "positions kept to be learned again; none learns each segment alone", 1, 2**31 - 1
     )
     window: float = option(0.2, "the latest fraction of the run that is drawn from", 0, 1)
+    ownership_weight: float = option(0.0, "of a CNN's loss for foreseeing the last board", 0, 1e6)
     settle_nodes: bool = option(False, "search no further where the children prove a node's result")
     reuse_tree: bool = option(False, "keep what the search found under the move that is played")
 
