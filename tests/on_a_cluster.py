@@ -72,6 +72,13 @@ def test_a_sweeps_runs_come_back_and_a_killed_actor_goes_on_from_its_checkpoint(
     assert_same_but_resumed(there, run_json(capsys, f"{RIVALRY} --out here --workers 0"))
 
 
+def test_actors_play_there_for_a_learner_here():
+    small = {"num_envs": 8, "segment_steps": 4, "network": "mlp", "strength_games": 0}
+    run = gridplay.train("nim", "alphazero", steps=128, ray=ADDRESS, **small)
+    assert run.steps == 128
+    assert run.episodes > 0
+
+
 @pytest.mark.parametrize(("device", "jobs", "part"), [("auto", 3, 0.5), ("cpu", 1, 0)])
 def test_each_worker_asks_for_its_part_of_a_gpu(device, jobs, part, monkeypatch):
     def setup(watch):
@@ -94,14 +101,15 @@ def test_a_wrong_address_is_refused_at_once(address, message):
 def test_the_loss_of_a_node_costs_no_game():
     """Last, since the node stays lost."""
 
-    def lose_the_second_node(match, done, total):
+    def lose_the_other_node(match, done, total):
         if done == 4:
             names = Path("/proc").glob("[0-9]*/comm")  # the namespace holds only our processes
-            raylets = [int(name.parent.name) for name in names if name.read_text() == "raylet\n"]
-            assert len(raylets) == 2
-            os.kill(max(raylets), signal.SIGKILL)
+            raylets = [name.parent for name in names if name.read_text() == "raylet\n"]
+            ours = ray.get_runtime_context().get_node_id()  # Ray ends a driver with its own node
+            (other,) = (each for each in raylets if ours not in (each / "cmdline").read_text())
+            os.kill(int(other.name), signal.SIGKILL)
 
     entrants = ["random", "random"]
-    there = gridplay.arena("nim", entrants, 100, ray=ADDRESS, on_game=lose_the_second_node)
+    there = gridplay.arena("nim", entrants, 100, ray=ADDRESS, on_game=lose_the_other_node)
     here = gridplay.arena("nim", entrants, 100, workers=0)
     assert [game.actions for game in there.games] == [game.actions for game in here.games]
