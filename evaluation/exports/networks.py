@@ -67,10 +67,12 @@ def _as_onnx(module: PolicyModule, examples: list[Any]) -> bytes:
     except Exception as error:  # torch raises many kinds, with pages of advice
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise UsageError(f"torch cannot write this network as ONNX: {cause}") from error
-    program.rename_axes({program.model.graph.inputs[0].shape[0]: "batch"})
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # tracebacks, with the paths of this machine
-    return program.model_proto.SerializeToString()
+    model = program.model_proto
+    for port in (*model.graph.input, *model.graph.output):
+        port.type.tensor_type.shape.dim[0].dim_param = "batch"
+    return model.SerializeToString()
 
 
 def _graph_of(module: PolicyModule, inputs: tuple[torch.Tensor, ...]) -> ExportedProgram:
