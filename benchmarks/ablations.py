@@ -17,6 +17,7 @@ from guided_matches import results_of, score_text
 
 FULL, FAST, FULL_EVERY = 40, 8, 4  # simulations, for a mean of 16; and moves
 POOLED = 6  # channels
+SHARED = {"strength_games": 0, "settle_nodes": True}
 
 
 def add_pooling(agent) -> None:
@@ -73,7 +74,7 @@ VARIANTS = {
 def trained(learner: type, settings: dict, steps: int, seed: int) -> gridplay.Policy:
     gridplay.register_learner("variant", learner)
     with TemporaryDirectory() as folder:
-        settings = settings | {"steps": steps, "seed": seed, "strength_games": 0, "out": folder}
+        settings = settings | SHARED | {"steps": steps, "seed": seed, "out": folder}
         gridplay.train("gomoku", "variant", preset="alphazero", **settings)
         policy = gridplay.load(f"{folder}:simulations=16")
     if learner is Pooling:
