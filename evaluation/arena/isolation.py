@@ -49,12 +49,13 @@ class Isolated:
             if isinstance(message.result, Exception):
                 raise message.result
             return message.result
-        is_late = time.monotonic() - started >= seconds
         self.close()
-        if is_late:
-            raise Forfeit(f"{lateness} in {seconds:g} s", self._take_dump())
+        dump = self._take_dump()
+        # Its own timer is the judge: our clock also counts the time that it took to start.
+        if message is None or dump.startswith("Timeout"):
+            raise Forfeit(f"{lateness} in {seconds:g} s", dump)
         if isinstance(message, Lost):
-            raise Forfeit(message.reason, self._take_dump(), has_crashed=True)
+            raise Forfeit(message.reason, dump, has_crashed=True)
         raise Forfeit("broke its process", str(message))
 
     def output(self) -> str:
