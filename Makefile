@@ -9,7 +9,7 @@ PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test test-web test-spawn test-lowest test-newest gpu-check lint docs stress bench examples
+.PHONY: setup demo test test-slow test-web test-spawn test-lowest test-newest gpu-check lint docs stress bench examples
 
 setup: $(VENV)/.ready
 
@@ -28,6 +28,10 @@ demo: setup
 test: setup
 	$(BIN)/python $(PYTEST)
 
+# A Ray cluster, and the outside trainers' examples: minutes each.
+test-slow: setup
+	$(BIN)/python $(PYTEST) -m slow
+
 # In the Chromium that is on the PATH, or that CHROMIUM names. It leaves screenshots in runs/screenshots.
 test-web: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[browser]'
@@ -45,7 +49,7 @@ $(UV):
 test-lowest: $(UV)
 	$(UV) venv --clear --python $(PYTHON) .venv-lowest
 	$(call install_lowest,--extra gui --extra ray --extra web)
-	.venv-lowest/bin/python $(PYTEST)
+	.venv-lowest/bin/python $(PYTEST) -m ''
 	$(call install_lowest,--extra onnx --extra minari,onnxruntime)
 	.venv-lowest/bin/python $(PYTEST) tests/test_export.py
 
@@ -57,7 +61,7 @@ install_lowest = $(UV) pip compile --quiet --python .venv-lowest --resolution lo
 test-newest: $(UV)
 	$(UV) venv --clear --python $(NEWEST) .venv-newest
 	$(UV) pip install --quiet --python .venv-newest --editable '.[gui,test,web]'
-	.venv-newest/bin/python $(PYTEST)
+	.venv-newest/bin/python $(PYTEST) -m ''
 
 # It installs nothing, so it needs no network: without .venv, PYTHON must have gridplay and pytest.
 gpu-check:

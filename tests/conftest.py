@@ -20,6 +20,16 @@ def pytest_configure(config):
     import toys  # noqa: F401 (it registers the games that tests ask for by name)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Workers cannot send a report whose output holds a name that is not Unicode."""
+    report = yield
+    report.sections = [
+        (title, text.encode(errors="replace").decode()) for title, text in report.sections
+    ]
+    return report
+
+
 @pytest.fixture(params=[pytest.param("gpu", marks=pytest.mark.gpu)])
 def gpu(request):
     """The name of the device to compare with the CPU."""
@@ -54,3 +64,9 @@ def no_pictures(request, monkeypatch):
         for name in ("save_curve", "save_gif"):
             monkeypatch.setattr(f"gridplay.trainers.runner.{name}", lambda *arguments: None)
         monkeypatch.setattr("gridplay.trainers.runner._PICTURES", 0)
+
+
+@pytest.fixture
+def brief_calibration(monkeypatch):
+    """So does the random play by which a network's inputs are scaled."""
+    monkeypatch.setattr("gridplay.trainers.networks._CALIBRATION_STEPS", 256)

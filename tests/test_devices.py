@@ -28,7 +28,7 @@ from helpers import FIXTURES, ROOT, interrupt_after, run_json, same_checkpoints
 from pretend_device import PRETEND, Misplaced, pretending
 
 pytestmark = [
-    pytest.mark.usefixtures("no_pictures"),
+    pytest.mark.usefixtures("no_pictures", "brief_calibration"),
     pytest.mark.filterwarnings("ignore:.*to a meta parameter"),  # the pretend device's name
 ]
 

@@ -23,6 +23,7 @@ IS_GYMNASIUM_1_1 = gym.__version__.startswith("1.1.")
 TETRIS = "gridplay/Tetris-v0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "trainings"), [("sb3_ppo", 1), ("sb3_maskable_ppo", 2), ("torch_loop", 1)]
 )

@@ -21,7 +21,7 @@ from gridplay.policies.networks.registry import NETWORKS
 from gridplay.scripts.main import main
 from helpers import FIXTURES, ROOT, run_json
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
+pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 
 TINY = "--steps 64 --num-envs 8 --hidden 4 --layers 2 --algo ppo --segment-steps 8"
 # A game, and a shipped agent or the flags that train one, for each kind of network.

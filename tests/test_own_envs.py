@@ -19,7 +19,7 @@ from gridplay.scripts.main import main
 from helpers import FIXTURES, interrupt_after, run_json, same_checkpoints
 from toys import LADDER, NIM, Ladder, Nim
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
+pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 
 TETRIS = "gridplay/Tetris-v0"
 QUICK = {"steps": 1500, "num_envs": 16, "network": "mlp", "layers": 0, "learning_rate": 0.1}

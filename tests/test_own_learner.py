@@ -18,7 +18,7 @@ from gridplay.trainers.events import read_metric
 from gridplay.trainers.registry import LEARNERS
 from helpers import ROOT, interrupt_after, run_json, same_checkpoints
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
+pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 
 EXAMPLE = ROOT / "examples" / "own_learner.py"
 IMPORT = f"--import {shlex.quote(str(EXAMPLE))}"

@@ -11,7 +11,7 @@ from gridplay.scripts.main import main
 from gridplay.trainers.events import read_metric
 from helpers import interrupt_after, run_json, same_checkpoints
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
+pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 
 
 def regularised():

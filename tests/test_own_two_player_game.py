@@ -12,7 +12,7 @@ from gridplay import UsageError, evaluate, make_policy, train
 from gridplay.trainers.events import read_metric
 from toys import NIM
 
-pytestmark = pytest.mark.usefixtures("no_pictures")
+pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 
 TICTACTOE = "classic/tictactoe-v3"
 QUICK = {"steps": 1500, "num_envs": 16, "layers": 0, "learning_rate": 0.1, "strength_games": 4}

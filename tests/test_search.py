@@ -285,7 +285,7 @@ def test_the_gumbel_search_is_the_papers(seed):
     trees.noise[0] = noise
     for _ in range(1 + 48):
         gumbel.descend(
-            game.rules, heuristics_for(game).guide, trees, gumbel.Plan(8, 48), scratch, rngs
+            game.rules, heuristics_for(game).guide, trees, gumbel.Plan(8, 48, True), scratch, rngs
         )
         prior, value = made_up_network(game.state_of(trees.states[0, trees.roots[0].leaf]))
         gumbel.expand(trees, np.array([0]), prior[None], np.array([value], np.float32))

@@ -80,7 +80,6 @@ def test_a_name_that_is_not_unicode_trains_plays_and_is_printed_as_it_is(capfdbi
     assert main(shlex.split(f"train ladder --steps 100 --out {name}")) == 0
     assert b"eval ladder './caf\xe9'" in capfdbinary.readouterr().out
     assert main(["plot", name, "--labels", name]) == 0
-    # Left unread, the name would go into a report, which pytest's workers cannot send.
     assert b"caf\xe9" in capfdbinary.readouterr().out
     assert gridplay.evaluate("ladder", name, 1).mean in (1, 4)
     with pytest.raises(UsageError, match="can only name paths that are Unicode"):

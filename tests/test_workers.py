@@ -74,6 +74,7 @@ def test_a_bad_pool_is_named(pool, message):
         arena("nim", ["random", "random"], **pool)
 
 
+@pytest.mark.slow
 def test_on_a_ray_cluster_of_two_nodes():
     if find_spec("ray") is None or sys.platform != "linux":
         pytest.skip("needs Ray, and Linux's namespaces")

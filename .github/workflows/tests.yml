@@ -34,6 +34,7 @@ jobs:
       matrix:
         include:
           - { target: lint, python: "3.11" }
+          - { target: test-slow, python: "3.11" }
           - { target: test-spawn, python: "3.11" }
           - { target: test-lowest, python: "3.11" }
           - { target: test-newest, python: "3.15" }
