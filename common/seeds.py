@@ -9,6 +9,8 @@ import numpy as np
 
 from .options import whole_number
 
+_restores_generators = True
+
 
 class Stream(IntEnum):
     TRAINING = 0
@@ -27,12 +29,18 @@ def game_seeds(seed: int, stream: Stream, count: int, *key: int) -> list[int]:
 
 
 @contextmanager
-def global_generators(seed: int, restore: bool = True) -> Iterator[None]:
-    """Seed `random` and `numpy.random` for a user's policy. To `restore` them takes far longer."""
+def global_generators(seed: int) -> Iterator[None]:
+    """Seed `random` and `numpy.random` for a user's policy, and put them back afterwards."""
     with ExitStack() as stack:
-        if restore:
+        if _restores_generators:
             stack.callback(random.setstate, random.getstate())
             stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         random.seed(seed)
         np.random.seed(random.getrandbits(32))  # noqa: NPY002
         yield
+
+
+def stop_restoring_generators() -> None:
+    """For a process that is one policy's own: putting them back takes far longer than seeding."""
+    global _restores_generators
+    _restores_generators = False

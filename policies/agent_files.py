@@ -28,6 +28,7 @@ class _Seat:
     """One instance of the class, which plays one side of one game."""
 
     agent: Any
+    wants_legal: bool
     has_used_skill: bool = False
     stone: int | None = None  # the action that follows its block
 
@@ -82,7 +83,9 @@ class AgentFile(Policy):
     def _seat(self, place: int, player: int) -> _Seat:
         assert self._class is not None
         if (place, player) not in self._seats:
-            self._seats[place, player] = _Seat(_instance(self._class, player + 1))
+            agent = _instance(self._class, player + 1)
+            wants_legal = "legal" in inspect.signature(agent.make_move).parameters
+            self._seats[place, player] = _Seat(agent, wants_legal)
         return self._seats[place, player]
 
     def _decide(self, seat: _Seat, state: State, mask: np.ndarray) -> int:
@@ -90,8 +93,7 @@ class AgentFile(Policy):
         if stone is not None:
             return stone
         cells, make_move = self._cells, seat.agent.make_move
-        wants_legal = "legal" in inspect.signature(make_move).parameters
-        extra = {"legal": cells.legal(mask)} if wants_legal else {}
+        extra = {"legal": cells.legal(mask)} if seat.wants_legal else {}
         cell, skill = _read_answer(make_move(cells.board(state, mask), **extra))
         if (stone := cells.action(cell, 0)) is None or not mask[stone]:
             raise UsageError(f"played the illegal move {cell}")

@@ -4,12 +4,11 @@ import time
 from contextlib import nullcontext
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...common.seeds import global_generators
+from ...common.seeds import global_generators, stop_restoring_generators
 from ...envs.core.game import Game
 from ...envs.core.state import States, records_of
 from ...policies.policy import STATE, Policy, Turn, ask
@@ -103,7 +102,7 @@ class _Host(Player):
     """A guest's other end."""
 
     def prepare(self) -> None:
-        self._seeded = partial(global_generators, restore=False)  # the process is the policy's own
+        stop_restoring_generators()
         warm_up_states(self._game)
         super().prepare()
 
