@@ -1,18 +1,20 @@
 """Self-play games a second with two actors against one, while the learner trains as usual."""
 
 import time
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import gridplay
 
 WARM_UP, TIMED = 2, 12  # updates
+TURNS = 5
 
 
 def games_a_second(workers: int) -> float:
     marks = []
 
     def mark(update) -> None:
-        marks.append((time.perf_counter(), update.episodes, update.steps))
+        marks.append((time.perf_counter(), time.process_time(), update.episodes))
         if len(marks) == WARM_UP + TIMED:
             update.stop()
 
@@ -21,11 +23,12 @@ def games_a_second(workers: int) -> float:
         gridplay.train(
             "gomoku", preset="pretrained", workers=workers, on_update=mark, out=out, **settings
         )
-    seconds, games, steps = (b - a for a, b in zip(marks[WARM_UP - 1], marks[-1], strict=True))
-    print(f"{workers}: {games / seconds:.1f} games and {steps / seconds:.0f} steps a second")
+    seconds, own, games = (b - a for a, b in zip(marks[WARM_UP - 1], marks[-1], strict=True))
+    print(f"{workers}: {games / seconds:.1f} games a second; the learner {own / seconds:.0%} busy")
     return games / seconds
 
 
 if __name__ == "__main__":
-    one, two = games_a_second(1), games_a_second(2)
-    print(f"Two actors play {two / one:.2f} times as many games")
+    ratios = [games_a_second(2) / games_a_second(1) for _ in range(TURNS)]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"Two actors play {median(ratios):.2f} times as many games ({spread})")
