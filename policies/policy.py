@@ -145,7 +145,9 @@ def ask(
 
 def training_of(policy: Policy) -> dict[str, Any]:
     """What a policy that plays by this one takes over from it."""
-    return {name: getattr(policy, name) for name in ("trained_on", "env_options", "training_task")}
+    options = dict(policy.env_options)  # the class's read-only default cannot be deep-copied
+    taken = {name: getattr(policy, name) for name in ("trained_on", "training_task")}
+    return taken | {"env_options": options}
 
 
 def require_bare(policy: Policy) -> Policy:

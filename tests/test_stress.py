@@ -46,7 +46,7 @@ def test_no_misuse_reaches_compiled_code(name):
     assert misuse.in_a_child(misuse.misuse, name, 1) > misuse.TARGETS
 
 
-@pytest.mark.parametrize("name", ["snake", "gomoku"])
+@pytest.mark.parametrize("name", ["tetris", "snake", "gomoku"])
 def test_threads_may_share_envs_and_a_policy(name):
     assert misuse.in_a_child(misuse.share_among_threads, name, 60) > 60
 
