@@ -27,8 +27,19 @@ class NativeVecEnv(VecEnv):
     def __init__(self, game: str, num_envs: int, **options: Any) -> None:
         self.native = make_vector_env(game, num_envs, AutoresetMode.SAME_STEP, **options)
         spaces = self.native.single_observation_space, self.native.single_action_space
-        super().__init__(self.native.num_envs, *spaces)
+        self._num_envs = self.native.num_envs
+        super().__init__(self._num_envs, *spaces)
         self.metadata = dict(METADATA)
+
+    @property
+    def num_envs(self) -> int:
+        """Fixed, since the base class makes lists of this length, however long."""
+        return self._num_envs
+
+    @num_envs.setter
+    def num_envs(self, count: int) -> None:
+        if count != self._num_envs:
+            raise UsageError(f"this batch has {self._num_envs} games: make another for {count}")
 
     def reset(self) -> Any:
         # Each is reset once, as a single env would be, but the first time all must begin.

@@ -90,6 +90,13 @@ def test_the_adapter_answers_as_single_envs_do(mode, monkeypatch):
     np.testing.assert_equal(answers(ours), answers(theirs))
 
 
+def test_the_adapter_keeps_its_size():
+    envs = NativeVecEnv("snake", 3)
+    with pytest.raises(UsageError, match="has 3 games"):
+        envs.num_envs = 2**63
+    assert envs.num_envs == len(envs.reset()) == len(envs.get_attr("game")) == 3
+
+
 def test_frameskip_is_refused_in_the_words_that_torchrl_looks_for():
     with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
         gym.make(TETRIS, frameskip=1)

@@ -224,6 +224,7 @@ def misuse(name: str, scenes: int) -> int:
     """How many misuses raised nothing."""
     done = 0
     for seed in range(scenes):
+        _watch_for_a_hang()
         scene = Scene(name, Random(seed))
         try:
             done += sum(scene.misuse() for _ in range(TARGETS))
@@ -269,6 +270,10 @@ def in_a_child(work: Callable[..., int], *args: Any) -> int:
 def _begin_child() -> None:
     warnings.simplefilter("ignore")
     faulthandler.enable(sys.__stderr__)
+    _watch_for_a_hang()
+
+
+def _watch_for_a_hang() -> None:
     faulthandler.dump_traceback_later(_HUNG_SECONDS, exit=True, file=sys.__stderr__)
 
 
