@@ -1,10 +1,11 @@
 """Train the network of Gomoku's `expert` on its own play: one round of improvement.
 
     python benchmarks/gomoku_weights.py play round2.npz --games 1000 --seed 2
-    python benchmarks/gomoku_weights.py fit round1.npz round2.npz
+    python benchmarks/gomoku_weights.py fit round2.npz --resume
 
 A position's worth learns the TD(lambda) return of the search's values, and a move's promise learns
-which move the search chose. `fit` starts afresh, and overwrites the shipped weights.
+which move the search chose. `fit` starts afresh or, with `--resume`, from the shipped weights,
+and overwrites them.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 import gridplay
 from gridplay.envs.jit.lanes import LANES
@@ -30,14 +31,14 @@ from gridplay.policies.games.gomoku.weights import (
 )
 from gridplay.policies.search.base import Budget
 
-SIZES, MAX_STONES, LAMBDA = (15, 15, 20), 110, 0.7
+SIZES, MAX_STONES, LAMBDA = (15, 15, 20), 110, 0.88
 STRAYING, STRAYING_AHEAD = 0.08, 0.4  # the side that leads strays more, which keeps games going
 RIVALS, SAMPLED = 20, 12  # the chosen move is ranked among the most promising, and a few others
-BATCH, LEARNING_RATE, DECAY, PROMISE_WEIGHT, HELD_OUT = 256, 0.01, 0.02, 0.1, 5000
+BATCH, LEARNING_RATE, DECAY, PROMISE_WEIGHT, HELD_OUT = 256, 0.007, 0.02, 0.1, 5000
 
 FAR = FOLLOW_REACH + 1
 TWO_OR_MORE = 0xCCCCCCCC  # other cells have no features
-POOL_SCALE = 8
+PAIR_SCALE, POOL_SCALE = 0.3, 8
 
 Example = dict[str, Any]
 
@@ -69,7 +70,7 @@ def play(searcher: Searcher, nodes: int, rng: np.random.Generator) -> Iterator[E
     for move in history:
         state = state.result(move)
     while not state.terminal and len(history) < MAX_STONES:
-        searcher.load(state, keep_table=True)
+        searcher.load(state, remember=True)
         if searcher.prove(searcher.moves, Budget(nodes, None), 0):
             steps.append((None, DECIDED, True))
             break
@@ -140,7 +141,9 @@ def make_batch(examples: list[Example]) -> Batch:
     )
 
 
-def fit(examples: list[Example], epochs: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+def fit(
+    examples: list[Example], epochs: int, resume: bool, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
     import torch
     from torch.nn.functional import binary_cross_entropy, binary_cross_entropy_with_logits
 
@@ -163,10 +166,17 @@ def fit(examples: list[Example], epochs: int, rng: np.random.Generator) -> dict[
     pair, follow = torch.zeros(16, 16, half), torch.zeros(2, FAR * FAR)
     hidden, out = torch.nn.Linear(LANES, UNITS), torch.nn.Linear(UNITS, 1 + LANES)
     is_bare = (torch.arange(16)[:, None, None] < TWO) & (torch.arange(16)[:, None] < TWO)
+    if resume:
+        shipped = {name: torch.tensor(each) for name, each in load_file(WEIGHTS_FILE).items()}
+        own, other, pair = 0 * own, 0 * other, shipped["table"] / PAIR_SCALE
+        follow, first = shipped["follow"].reshape(2, -1), shipped["hidden"]
+        second = torch.column_stack([shipped["value"], shipped["focus"]])
+        hidden.load_state_dict({"weight": first[:-1].T * POOL_SCALE, "bias": first[-1]})
+        out.load_state_dict({"weight": second[:-1].T, "bias": second[-1]})
 
     def table() -> Any:
         """Bare lines only subtract, so that cells far from the stones add nothing, on any board."""
-        rows = own[:, None] + other + 0.3 * pair
+        rows = own[:, None] + other + PAIR_SCALE * pair
         return torch.where(is_bare, -rows.abs(), rows)
 
     def losses(batch: Batch) -> Any:
@@ -217,6 +227,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=1000)
     parser.add_argument("--nodes", type=int, default=3000)
     parser.add_argument("--epochs", type=int, default=10)
+    parser.add_argument("--resume", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     rng = np.random.default_rng(args.seed)
@@ -231,7 +242,7 @@ def main() -> None:
     torch.manual_seed(args.seed)
     examples = [each for file in args.files for each in load_examples(file)]
     print(f"{len(examples):,} positions")
-    save_file(fit(examples, args.epochs, rng), WEIGHTS_FILE, {"format": "1"})
+    save_file(fit(examples, args.epochs, args.resume, rng), WEIGHTS_FILE, {"format": "1"})
 
 
 if __name__ == "__main__":

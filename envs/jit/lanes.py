@@ -5,7 +5,7 @@ loops scalar. Each gives the same bits as its plain Python form, on any machine.
 `[256, LANES]`, and `rows` holds the four row numbers, a byte each.
 """
 
-from functools import reduce
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,8 +41,14 @@ def apply_layer(
     out: np.ndarray, layer: np.ndarray, inputs: np.ndarray, low: float, high: float
 ) -> None:
     """`layer` is float32: a row for each input, then the bias. The sums are clipped, and cast."""
-    terms = layer * np.append(inputs, 1).astype(np.float32)[:, None]
-    out[:] = terms.cumsum(axis=0)[-1].clip(low, high)
+    terms = layer[:-1] * inputs.astype(np.float32)[:, None]
+    out[:] = (_pairwise(np.add, terms) + layer[-1]).clip(low, high)
+
+
+def _pairwise(add: Callable[[Any, Any], Any], terms: Any) -> Any:
+    """A sum in which few additions wait for one another."""
+    half = len(terms) // 2
+    return add(_pairwise(add, terms[:half]), _pairwise(add, terms[half:])) if half else terms[0]
 
 
 def whole_dot(first: np.ndarray, second: np.ndarray) -> int:
@@ -108,7 +114,7 @@ def _lower_layer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.fmul(row, _spread(builder, builder.extract_element(factors, place)))
         for row, place in zip(rows, places, strict=False)
     ]
-    total = reduce(builder.fadd, [*terms, bias])
+    total = builder.fadd(_pairwise(builder.fadd, terms), bias)
     for beyond, limit in zip("<>", (_spread(builder, each) for each in args[3:]), strict=True):
         total = builder.select(builder.fcmp_ordered(beyond, total, limit), limit, total)
     is_whole = isinstance(signature.args[0].dtype, types.Integer)

@@ -27,7 +27,7 @@ def puzzle():
 def test_a_kept_table_does_not_hide_the_rest_of_a_win():
     searcher, state = Searcher(GAME, shipped_weights(), 1), puzzle()
     while not state.terminal:
-        searcher.load(state, keep_table=True)
+        searcher.load(state, remember=True)
         is_attacker = state.player == 1
         move = (
             searcher.win_by_fours(Budget(None, None)).line[0] if is_attacker else searcher.moves[0]
@@ -44,7 +44,7 @@ def test_a_win_that_begins_with_a_lone_four_is_found():
 def test_the_search_of_fours_misses_nothing_that_a_plain_prover_finds():
     searcher, unlimited = Searcher(GAME, shipped_weights(), 1), Budget(None, None)
     wins = unlikely = 0
-    for opening in load_suite("gomoku").openings[:16]:
+    for opening in load_suite("gomoku").openings[:24]:
         state = reduce(State.result, opening, GAME.new_state())
         position = reduce(Position.play, opening, Position())
         while not state.terminal and state.record.stones < 70:

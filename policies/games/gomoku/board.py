@@ -38,6 +38,7 @@ ACROSS, DOWN, FALLING, RISING = range(4)
 MAX_MEMO_REACH = 5  # the shapes of longer windows are too many to remember
 
 _PAD = MAX_SIDE
+_MAX_CHANGES = 4 * MAX_SIDE  # of one move
 _STEPS = np.array([1, STRIDE, STRIDE + 1, 1 - STRIDE])  # from one bit of a line to the next
 _SHARP = THREE_OR_MORE << 16 | THREE_OR_MORE
 
@@ -49,11 +50,11 @@ _LEVEL_DTYPE = record_dtype(
         "owner": np.int64,
         "changes": np.int64,  # how much of the log is in use
         "threats": (np.int64, 2),  # each player's, summed over the empty cells
-        "pool": (np.int32, LANES),  # the network's features, summed likewise
         "near": (np.int64, WORDS),  # the spots near a stone or the centre
         "sharp": (np.int64, WORDS),  # at least those where either player makes a three or more
     }
 )
+_CHANGE_DTYPE = record_dtype(dict.fromkeys(("spot", "old", "new"), np.uint32))  # of its codes
 BOARD_DTYPE = record_dtype(
     {
         "weights": WEIGHTS_DTYPE,
@@ -65,7 +66,9 @@ BOARD_DTYPE = record_dtype(
         "lines": (np.int64, (NUM_LINES, 2)),
         "codes": (np.uint32, NUM_SPOTS),  # player 0's in the low half; stale under a stone
         "levels": (_LEVEL_DTYPE, MAX_CELLS + 1),  # by the number of stones
-        "log": (np.int64, MAX_CELLS * 4 * MAX_SIDE),  # a spot, and above it its former codes
+        "log": (_CHANGE_DTYPE, MAX_CELLS * _MAX_CHANGES),
+        "pools": (np.int32, (MAX_CELLS + 1, LANES)),  # each level's sum of the network's features
+        "pooled": np.int64,  # the last level whose pool has been worked out
         "keys": (np.int64, (NUM_SPOTS, 2)),
         "around": (np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
         "ranks": (np.uint8, (2, NUM_CODES)),  # of each player's threats
@@ -100,7 +103,7 @@ def set_up(board: Board, game: Gomoku, weights: Weights) -> None:
     board["lines"], board["codes"] = np.array(lines)[:, None], codes << 16 | codes
     start = board["levels"][0]
     start["threats"] = threat_of(board["ranks"][:, codes[inside]]).sum(axis=1)
-    start["pool"] = features(weights["table"], rows_of(board["codes"][inside])).sum(axis=0)
+    board["pools"][0] = features(weights["table"], rows_of(board["codes"][inside])).sum(axis=0)
     start["near"] = board["around"][game.height // 2 * STRIDE + game.width // 2]
     start["sharp"] = _as_set(codes & _SHARP != 0)
 
@@ -186,15 +189,11 @@ def _work_out_shapes(board: Board, first: int, second: int) -> int:
 
 
 @inline
-def _recount(board: Board, totals: Any, old: int, new: int) -> None:
-    """Put a cell's new codes in the totals. Codes of 0 count for nothing."""
-    swap_features(totals.pool, board.weights.table, rows_of(old), rows_of(new))
-    # Lesser shapes threaten nothing, and without them few of the ranks are ever read.
-    old, new = old & ((old & _SHARP) >> 3) * 15, new & ((new & _SHARP) >> 3) * 15
-    for player in range(2):
-        ranks, shift = board.ranks[player], 16 * player
-        totals.threats[player] += threat_of(ranks[new >> shift & 0xFFFF])
-        totals.threats[player] -= threat_of(ranks[old >> shift & 0xFFFF])
+def _log(board: Board, changes: int, spot: int, old: int, new: int) -> int:
+    """Note a cell's new codes if they differ, without a branch. Returns the log's length."""
+    change = board.log[unsigned(changes)]
+    change.spot, change.old, change.new = spot, old, new
+    return changes + (old != new)
 
 
 @inline
@@ -216,15 +215,36 @@ def place(board: Board, spot: int) -> None:
     now.key ^= board.keys[spot, board.player]
     for word in range(WORDS):
         now.near[word] |= board.around[spot, word]
-    _recount(board, now, int(np.int64(board.codes[spot])), 0)
+    changes = _log(board, before.changes, spot, int(np.int64(board.codes[spot])), 0)
     _flip_stone(board, board.player, spot)
     board.player ^= 1
     for direction in range(4):
-        _refresh_line(board, now, spot, direction)
+        changes = _refresh_line(board, changes, spot, direction)
+    now.changes = changes
+    _recount_threats(board, now, before.changes)
 
 
 @inline
-def _refresh_line(board: Board, now: Any, spot: int, direction: int) -> None:
+def _recount_threats(board: Board, now: Any, start: int) -> None:
+    """Few changes concern a three or more. Listing them first is quicker than a branch on each."""
+    sharp, count = stack_array(_MAX_CHANGES, np.int32), 0
+    for index in range(start, now.changes):
+        change = board.log[unsigned(index)]
+        sharp[unsigned(count)] = index
+        count += (change.old | change.new) & _SHARP != 0
+    for index in range(count):
+        change = board.log[unsigned(sharp[index])]
+        spot = int(np.int64(change.spot))
+        old, new = int(np.int64(change.old)), int(np.int64(change.new))
+        now.sharp[unsigned(spot >> 6)] |= (new & _SHARP != 0) << (spot & 63)
+        for player in range(2):
+            ranks, shift = board.ranks[player], 16 * player
+            now.threats[player] += threat_of(ranks[new >> shift & 0xFFFF])
+            now.threats[player] -= threat_of(ranks[old >> shift & 0xFFFF])
+
+
+@inline
+def _refresh_line(board: Board, changes: int, spot: int, direction: int) -> int:
     line, centre = line_of(spot, direction)
     first, second = board.lines[line, 0], board.lines[line, 1]
     empties = ~(first | second) & ((2 << 2 * board.reach) - 1) << (centre - board.reach)
@@ -236,10 +256,8 @@ def _refresh_line(board: Board, now: Any, spot: int, direction: int) -> None:
         new = old & ~(0xF000F << 4 * direction)
         new |= shapes_on(board, first, second, bit) << 4 * direction
         board.codes[other] = new
-        board.log[now.changes] = old << 16 | other
-        now.changes += 1
-        now.sharp[other >> 6] |= (new & _SHARP != 0) << (other & 63)
-        _recount(board, now, old, new)
+        changes = _log(board, changes, other, old, new)
+    return changes
 
 
 @jitable
@@ -248,8 +266,26 @@ def take_back(board: Board) -> None:
     board.stones -= 1
     board.player = undone.owner
     _flip_stone(board, board.player, undone.spot)
-    for change in board.log[level(board).changes : undone.changes]:
-        board.codes[change & 0xFFFF] = change >> 16
+    board.pooled = min(board.pooled, board.stones)
+    for index in range(level(board).changes, undone.changes):
+        change = board.log[unsigned(index)]
+        board.codes[change.spot] = change.old
+
+
+@jitable
+def catch_up_pools(board: Board) -> None:
+    """Left until the network is asked, which in a threat search it seldom is."""
+    pool = stack_array(LANES, np.int32)
+    for lane in range(LANES):
+        pool[lane] = board.pools[unsigned(board.pooled), lane]
+    for stones in range(board.pooled, board.stones):
+        for index in range(board.levels[stones].changes, board.levels[stones + 1].changes):
+            change = board.log[unsigned(index)]
+            old, new = int(np.int64(change.old)), int(np.int64(change.new))
+            swap_features(pool, board.weights.table, rows_of(old), rows_of(new))
+        for lane in range(LANES):
+            board.pools[unsigned(stones + 1), lane] = pool[lane]
+    board.pooled = board.stones
 
 
 def spot_of(cell: Any, width: int) -> Any:

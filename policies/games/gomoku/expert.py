@@ -43,7 +43,7 @@ class Expert(ThreadedSearch):
             budget = Budget(DEFAULT_NODES, None)
         # Against the clock nothing repeats anyway, so what earlier moves found may as well help.
         is_timed = self.nodes is None and self.depth is None and budget.seconds_left < math.inf
-        searcher.load(state, keep_table=is_timed and not cast(Gomoku, state.game).skills)
+        searcher.load(state, remember=is_timed and not cast(Gomoku, state.game).skills)
         found = searcher.decide(budget, self.depth or MAX_DEPTH)
         effort = Effort(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
         # The tree knows little of blocks, so while one may come it proves nothing.

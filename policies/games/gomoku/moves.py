@@ -18,6 +18,7 @@ from .board import (
     STRIDE,
     WORDS,
     Board,
+    catch_up_pools,
     code_of,
     level,
     line_of,
@@ -111,7 +112,7 @@ def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
         return
     board, theirs, ours = tree.board, _earlier_spot(tree, 0), _earlier_spot(tree, 1)
     mover, node = board.player & 1, tree.path[tree.ply]
-    focus = stack_array(LANES, np.int16)
+    focus, favourite = stack_array(LANES, np.int16), -_FIRST
     fill_units(tree)
     write_focus(board.weights, mover, tree.units, focus)
     for index in range(count):
@@ -122,6 +123,8 @@ def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
         promise += tree.follow[1, unsigned(spot - ours + FOLLOW_CENTRE)]
         promise += tree.history[mover, unsigned(spot)] + (spot == node.killer) * node.killer_promise
         moves[index] = (_FIRST if spot == hint else promise) << SPOT_BITS | spot
+        favourite = max(favourite, promise)
+    node.favourite = favourite
 
 
 @inline
@@ -130,7 +133,8 @@ def fill_units(tree: Any) -> None:
     board = tree.board
     if tree.units_at != tree.nodes:
         tree.units_at = tree.nodes
-        write_units(board.weights, board.player, level(board).pool, tree.units)
+        catch_up_pools(board)
+        write_units(board.weights, board.player, board.pools[board.stones], tree.units)
 
 
 @inline

@@ -36,7 +36,7 @@ from .moves import (
     fill_units,
 )
 from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_FOUR_THREE, MAKES_OPEN_FOUR, MAKES_TWO_THREES
-from .table import entry_for, settles
+from .table import entry_for, holds, settles, within_bound
 from .weights import UNITS, worth_of
 
 Tree = Any  # a record of TREE_DTYPE
@@ -53,8 +53,9 @@ LONGEST_FOURS = 12 * PLY  # how far below depth 0 a run of fours may go
 DEFENCE_COST = PLY // 2  # a quiet move costs a ply, and stopping five nothing
 
 # A node estimated this far above its window is not searched; this far below, only fours are.
-AHEAD, AHEAD_A_PLY = 80, 140
-BEHIND, BEHIND_A_PLY = 300, 400
+AHEAD, AHEAD_A_PLY = 100, 200
+BEHIND, BEHIND_A_PLY = 400, 450
+STRANGER_DEPTH = 6 * PLY  # from here on, a node that the table does not know loses a ply
 
 
 def _numbers(*names: str) -> dict[str, type]:
@@ -66,6 +67,7 @@ NODE_DTYPE = record_dtype(
         **_numbers("depth", "attacker", "alpha", "beta", "floor"),  # the floor is alpha on entry
         **_numbers("key", "hint"),  # in the table (0 to stay out of it), and its favourite move
         **_numbers("kind", "count", "tried", "cost"),  # of the moves; each costs so much depth
+        "favourite": np.int64,  # the greatest promise among them
         **_numbers("spot", "reduction", "scouting", "again"),  # how the move in hand is searched
         **_numbers("best", "best_spot", "length"),  # the result so far, and its line's length
         **_numbers("killer", "killer_promise"),  # left for the next node at this ply
@@ -105,16 +107,23 @@ def open_node(tree: Tree, table: np.ndarray, node: Node) -> int:
     if level(board).threats[1 - board.player] >= MAKES_FIVE:
         node.kind, node.best = BLOCK, board.stones + 2 - WIN  # if the block is forbidden
         return UNSETTLED
-    node.floor = node.alpha
+    node.floor, is_known = node.alpha, False
     if node.depth > 0:
         node.key = level(board).key ^ tree.question ^ board.player << 62
-        entry = entry_for(table, node.key)
-        if entry.key == node.key and entry.age == tree.age:
-            node.hint = entry.spot
-            deep_enough = entry.depth >= node.depth or abs(entry.value) >= DECIDED
-            if deep_enough and _is_scout(node) and settles(entry, node.alpha, node.beta):
-                return entry.value
-    return _open_main(tree, node) if node.attacker == NOBODY else _open_threats(tree, node)
+        is_known = holds(entry_for(table, node.key), node.key, tree.age)
+    entry = entry_for(table, node.key)
+    if is_known:
+        node.hint = entry.spot
+        deep_enough = entry.depth >= node.depth or abs(entry.value) >= DECIDED
+        if deep_enough and _is_scout(node) and settles(entry, node.alpha, node.beta):
+            return entry.value
+    if node.attacker != NOBODY:
+        return _open_threats(tree, node)
+    fill_units(tree)
+    estimate = max(-MAX_WORTH, min(worth_of(board.weights, tree.units), MAX_WORTH))
+    if is_known and abs(entry.value) < MAX_WORTH:  # even a shallow search knows better
+        estimate = within_bound(entry, estimate)
+    return _open_main(tree, node, estimate)
 
 
 @inline
@@ -140,18 +149,16 @@ def _forced_result(tree: Tree, board: Board) -> int:
 
 
 @inline
-def _open_main(tree: Tree, node: Node) -> int:
+def _open_main(tree: Tree, node: Node, estimate: int) -> int:
     board = tree.board
     now, mover = level(board), board.player
     threatened = now.threats[1 - mover] >= MAKES_OPEN_FOUR
-    fill_units(tree)
-    estimate = max(-MAX_WORTH, min(worth_of(board.weights, tree.units), MAX_WORTH))
     if _is_scout(node) and abs(node.beta) < MAX_WORTH and node.depth > 0:
         if estimate >= node.beta + AHEAD + AHEAD_A_PLY * node.depth // PLY:
-            return estimate
+            return (estimate + node.beta) // 2  # only so much of the lead is trusted
         if estimate <= node.alpha - BEHIND - BEHIND_A_PLY * node.depth // PLY:
             node.depth = node.key = 0
-        elif node.hint == NO_SPOT and node.depth >= 4 * PLY:  # a stranger is seldom important
+        elif node.hint == NO_SPOT and node.depth >= STRANGER_DEPTH:
             node.depth -= PLY
     if node.depth <= 0:
         if estimate >= node.beta or now.threats[mover] < MAKES_FOUR:

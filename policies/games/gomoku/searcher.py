@@ -60,8 +60,8 @@ class Searcher:
     def cutoffs(self) -> int:
         return int(self._tree["cutoffs"])
 
-    def load(self, state: State, keep_table: bool = False) -> None:
-        """Take up a running game, and forget all else but perhaps what the table holds.
+    def load(self, state: State, remember: bool = False) -> None:
+        """Take up a running game, and forget the table and the history unless told to `remember`.
 
         Sets `moves`, the free cells near stones, most promising first; and `codes` and `threats`,
         `[2, cells]`, the mover's and then the opponent's.
@@ -69,8 +69,9 @@ class Searcher:
         tree, record, width = self._tree, state.record, self.game.width
         if tree["age"] == MAX_AGE:
             tree["age"] = self._table["age"] = 0
-        tree["age"] += not (keep_table and tree["age"])
-        tree["history"], tree["path"]["killer"] = 0, NO_SPOT
+        if not (remember and tree["age"]):
+            tree["age"], tree["history"] = tree["age"] + 1, 0
+        tree["path"]["killer"] = NO_SPOT
         tree["has_skill"], tree["fours_only"] = record["has_skill"], False
         self._player, cells = state.player, record["cells"][: self.game.area]
         taken = np.flatnonzero(cells)

@@ -34,6 +34,18 @@ def entry_for(table: np.ndarray, key: int) -> Any:
 
 
 @inline
+def holds(entry: Any, key: int, age: int) -> bool:
+    return entry.key == key and entry.age == age
+
+
+@inline
+def within_bound(entry: Any, value: int) -> int:
+    """The nearest to `value` that the entry allows."""
+    is_beyond = entry.bound & (AT_LEAST if value < entry.value else AT_MOST)
+    return int(entry.value) if is_beyond else value
+
+
+@inline
 def settles(entry: Any, alpha: int, beta: int) -> bool:
     """Whether the entry's bound puts the value outside the window."""
     if entry.value >= beta:

@@ -1,7 +1,8 @@
 """The expert's principal variation search, as a loop over a stack that can stop at any node.
 
 A node's first move is searched in full. Each later one is *scouted*: searched with an empty window
-and, the later it comes, less deeply. Only one that then beats the best is searched again.
+and, the later it comes and the less it promises, less deeply. Only one that then beats the best is
+searched again.
 """
 
 import numpy as np
@@ -13,15 +14,17 @@ from .board import key_after, place, take_back, threat_at
 from .moves import BLOCK, NEAR, NO_SPOT, SPOT_BITS, SPOT_MASK, list_moves, rate_moves
 from .nodes import DECIDED, DOUBT, INFINITY, NOBODY, PLY, PROVEN, UNSETTLED, Node, Tree, open_node
 from .shapes import MAKES_THREE
-from .table import AT_LEAST, AT_MOST, entry_for
+from .table import AT_LEAST, AT_MOST, entry_for, holds
 from .weights import LOGIT
 
 # A node tries this many moves, and so many more for each ply of depth.
-MOVES_AT_HORIZON, MOVES_A_PLY = 3, 2.25
+MOVES_AT_HORIZON, MOVES_A_PLY = 3, 2
 # Depth lost by the n-th move at d plies, times log(n) log(d).
-QUIET_REDUCTION, FORCING_REDUCTION = 0.75 * PLY, 0.35 * PLY
+QUIET_REDUCTION, FORCING_REDUCTION = 0.55 * PLY, 0.3 * PLY
+# And by one whose promise lags the favourite's by more than usual, for each logit; or the reverse.
+LAG_REDUCTION, USUAL_LAG = 0.5 * PLY, 1.5
 # Promise that earlier cutoffs add: the latest at the same ply, and a running mean for each spot.
-KILLER, WINNING_KILLER, HISTORY = LOGIT, 6 * LOGIT, 800
+KILLER, WINNING_KILLER, HISTORY = 700, 6 * LOGIT, 1400
 
 _LOGS = np.log(np.arange(MAX_CELLS + 1).clip(1))
 
@@ -93,23 +96,25 @@ def _choose_move(tree: Tree, node: Node) -> bool:
     if node.alpha >= node.beta or node.tried == node.count:
         return False
     # Nothing is skipped while every move so far loses, so that a loss is never assumed.
-    selective = node.attacker == NOBODY and node.best > -DECIDED
-    if (
-        selective
-        and tree.ply > 0
-        and node.tried >= MOVES_AT_HORIZON + int(MOVES_A_PLY * node.depth / PLY)
-    ):
+    may_skip = node.attacker == NOBODY and node.best > -DECIDED and tree.ply > 0
+    if may_skip and node.tried >= MOVES_AT_HORIZON + MOVES_A_PLY * node.depth // PLY:
         return False
-    node.spot = _bring_forward(node.moves[node.tried : node.count]) & SPOT_MASK
+    move = _bring_forward(node.moves[node.tried : node.count])
     node.tried += 1
-    node.scouting, node.reduction = node.tried > 1, 0
-    if selective and node.depth > PLY:
-        quiet = (
-            node.kind == NEAR and threat_at(tree.board, tree.board.player, node.spot) < MAKES_THREE
-        )
-        lateness = _LOGS[node.tried] * (_LOGS[node.depth] - _LOGS[PLY])
-        node.reduction = int(lateness * (QUIET_REDUCTION if quiet else FORCING_REDUCTION))
+    node.spot, node.scouting, node.reduction = move & SPOT_MASK, node.tried > 1, 0
+    if node.scouting and node.attacker == NOBODY and node.depth > PLY:
+        node.reduction = _reduction(tree, node, move >> SPOT_BITS)
     return True
+
+
+@inline
+def _reduction(tree: Tree, node: Node, promise: int) -> int:
+    quiet = node.kind == NEAR and threat_at(tree.board, tree.board.player, node.spot) < MAKES_THREE
+    lateness = _LOGS[node.tried] * (_LOGS[node.depth] - _LOGS[PLY])
+    reduction = lateness * (QUIET_REDUCTION if quiet else FORCING_REDUCTION)
+    if tree.ply > 0:  # the root's moves have an order, but no promise
+        reduction += LAG_REDUCTION * ((node.favourite - promise) / LOGIT - USUAL_LAG)
+    return max(0, int(reduction))
 
 
 @inline
@@ -174,10 +179,11 @@ def _close(tree: Tree, table: np.ndarray, node: Node) -> int:
     value, empties = node.best, tree.board.area - tree.board.stones
     if value <= -PROVEN and node.kind == NEAR and node.tried < empties and tree.ply > 0:
         value += DOUBT
-    if node.key != 0:
-        entry = entry_for(table, node.key)
-        known = entry.age == tree.age and entry.key == node.key
-        if value > node.floor or not known:
+    entry = entry_for(table, node.key)
+    is_known = holds(entry, node.key, tree.age)
+    knows_better = is_known and entry.depth > node.depth + PLY and abs(value) < DECIDED
+    if node.key != 0 and not knows_better:
+        if value > node.floor or not is_known:
             entry.spot = node.best_spot
         entry.key, entry.age, entry.value, entry.depth = node.key, tree.age, value, node.depth
         entry.bound = AT_LEAST * (value > node.floor) | AT_MOST * (value < node.beta)
