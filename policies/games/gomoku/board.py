@@ -215,6 +215,7 @@ def place(board: Board, spot: int) -> None:
     now.key ^= board.keys[spot, board.player]
     for word in range(WORDS):
         now.near[word] |= board.around[spot, word]
+    # The stone's own cell leaves the totals: codes of 0 count for nothing.
     changes = _log(board, before.changes, spot, int(np.int64(board.codes[spot])), 0)
     _flip_stone(board, board.player, spot)
     board.player ^= 1
@@ -226,7 +227,7 @@ def place(board: Board, spot: int) -> None:
 
 @inline
 def _recount_threats(board: Board, now: Any, start: int) -> None:
-    """Few changes concern a three or more. Listing them first is quicker than a branch on each."""
+    """Few changes concern a three or more, so those are listed first, without a branch."""
     sharp, count = stack_array(_MAX_CHANGES, np.int32), 0
     for index in range(start, now.changes):
         change = board.log[unsigned(index)]

@@ -107,11 +107,11 @@ def open_node(tree: Tree, table: np.ndarray, node: Node) -> int:
     if level(board).threats[1 - board.player] >= MAKES_FIVE:
         node.kind, node.best = BLOCK, board.stones + 2 - WIN  # if the block is forbidden
         return UNSETTLED
-    node.floor, is_known = node.alpha, False
+    node.floor = node.alpha
     if node.depth > 0:
         node.key = level(board).key ^ tree.question ^ board.player << 62
-        is_known = holds(entry_for(table, node.key), node.key, tree.age)
     entry = entry_for(table, node.key)
+    is_known = node.depth > 0 and holds(entry, node.key, tree.age)
     if is_known:
         node.hint = entry.spot
         deep_enough = entry.depth >= node.depth or abs(entry.value) >= DECIDED
