@@ -2,9 +2,9 @@
 
 import os
 import signal
+from collections import defaultdict
 from contextlib import closing
 from multiprocessing import active_children
-from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -21,7 +21,9 @@ from gridplay.rollouts.replay_buffer import ReplayBuffer
 from gridplay.trainers.algorithms.ownership import last_rows
 from gridplay.trainers.events import read_metric
 from gridplay.trainers.opponents import OpponentPool
+from gridplay.trainers.registry import LEARNERS, LearnerEntry
 from helpers import interrupt_after, run_json, same_checkpoints
+from traced import Traced
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 SMALL = {"env": {"size": 3, "connect": 3}, "network": "mlp", "hidden": 32, "layers": 1}
@@ -130,19 +132,35 @@ def test_a_history_is_rated_as_it_goes_and_afterwards(capsys):
     assert [each["name"] for each in result["policies"]] == [*names, "random"]
 
 
-def test_actors_play_with_new_weights_and_a_dead_one_is_replaced():
-    def kill_an_actor(update):
-        if update.steps == 1280:
-            os.kill(active_children()[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+def test_alphazero_with_a_window_learns_to_draw_tictactoe():
+    settings = {"steps": 48_000, "learning_rate": 0.01, "random_share": 0, "simulations": 16}
+    run = train("alphazero", **WINDOW | settings | {"checkpoint_seconds": 1000})
+    lengths = read_metric(run.path, "episode/length")[1]
+    assert lengths[:3].mean() < 8.5 < lengths[-50:].mean()  # a draw takes 9 moves
 
-    settings = WINDOW | {"steps": 6400, "learning_rate": 0.01, "random_share": 0, "simulations": 16}
-    run = train("alphazero", out="run", workers=2, on_update=kill_an_actor, **settings)
-    assert run.steps == 6400
+
+def test_actors_play_with_new_weights_and_a_dead_one_is_replaced(monkeypatch):
+    """Actors finish in any order, so this asserts only what holds in every order."""
+    monkeypatch.setitem(LEARNERS, "traced", LearnerEntry(Traced.Settings, Traced))
+    traces, killed = defaultdict(list), []
+
+    def on_update(update):
+        traces[int(update.figures["actor"])].append(update.figures)
+        proven = [actor for actor, trace in traces.items() if len(trace) >= 3]
+        if len(proven) == 2 and not killed:
+            killed.append(proven[0])
+            os.kill(proven[0], getattr(signal, "SIGKILL", signal.SIGTERM))
+        if len(proven) == 3:
+            update.stop()
+
+    settings = WINDOW | {"env": SMALL["env"] | {"opponent": None}, "steps": 10**6}
+    run = train("traced", workers=2, on_update=on_update, **settings)
+    assert len(traces) == 3 and os.getpid() not in traces
     assert not active_children()
-    lengths = read_metric(Path("run"), "episode/length")[1]
-    assert lengths[-10:].mean() > lengths[:3].mean() + 0.3  # good play draws
-    # Actors finish in any order, so runs differ. An untrained network's mean is about 0.3.
-    assert gridplay.evaluate("gomoku", "run:simulations=0", 300).mean > 0.5
+    held = [each["held"] for trace in traces.values() for each in trace]
+    assert len(set(held)) == len(held) == run.steps / (16 * 8)
+    for trace in traces.values():  # an actor gets the weights as it hands in a segment
+        assert [each["played"] for each in trace[1:]] == [each["held"] for each in trace[:-1]]
 
 
 def test_actors_can_be_spawned_and_their_run_goes_on_without_them(spawned):
