@@ -7,7 +7,8 @@ from gridplay.trainers.algorithms.alphazero import AlphaZero
 
 
 def checksum(agent):
-    return zlib.crc32(b"".join(each.numpy().tobytes() for each in agent.state_dict().values()))
+    weights = agent.state_dict().values()
+    return zlib.crc32(b"".join(each.cpu().numpy().tobytes() for each in weights))
 
 
 class Traced(AlphaZero):
