@@ -9,7 +9,7 @@ PEERS := .venv-peers
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 CLASSICS := random dellacherie bcts dt10
 
-.PHONY: setup demo test test-slow test-web test-spawn test-lowest test-newest gpu-check lint docs stress bench examples
+.PHONY: setup demo test test-slow test-web test-spawn test-lowest test-newest gpu-check lint docs stress bench bench-outside examples
 
 setup: $(VENV)/.ready
 
@@ -85,6 +85,14 @@ $(PEERS)/.ready: benchmarks/peers/requirements.txt
 
 bench: setup $(PEERS)/.ready
 	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python
+
+.venv-outside/.ready: benchmarks/outside/requirements.txt pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --constraint constraints.txt --requirement $< --editable .
+	touch $@
+
+bench-outside: .venv-outside/.ready
+	.venv-outside/bin/python benchmarks/outside_envs.py
 
 .venv-%/.ready: examples/requirements/%.txt pyproject.toml
 	$(PYTHON) -m venv $(@D)

@@ -31,7 +31,10 @@ def register_ids(name: str) -> None:
 
 
 def register_game(game: "type[Game]", env_id: str | None = None) -> str:
-    """Give a `Game` subclass the adapters, searches and trainers. Returns its env id."""
+    """Give a `Game` subclass the adapters, searches and trainers. Returns its env id.
+
+    By default that follows the game's `name`: `connect_four` is `gridplay/ConnectFour-v0`.
+    """
     from .envs.core.game import Game
 
     if not isinstance(game, type) or not issubclass(game, Game):
@@ -44,7 +47,7 @@ def register_game(game: "type[Game]", env_id: str | None = None) -> str:
         raise UsageError(f"{game.__name__}.ends must name its endings by codes from ±1 to ±99")
     if game.name in GAMES and isinstance(GAMES[game.name].source, str):
         raise UsageError(f"{game.name!r} is the name of a built-in game")
-    env_id = env_id or f"gridplay/{game.__name__}-v0"
+    env_id = env_id or f"gridplay/{game.name.title().replace('_', '')}-v0"
     if (owner := find_name(env_id)) not in (None, game.name):
         raise UsageError(f"{env_id} is the id of {owner}: give register_game another env_id")
     try:

@@ -47,13 +47,14 @@ class NativeVecEnv(VecEnv):
             not (own and info) for own, info in zip(self._options, self.reset_infos, strict=True)
         ]
         observations, infos = self.native.reset(seed=self._seeds, options={"reset_mask": plain})
+        self.reset_infos = _rows(infos, slice(None))
         for env, options in enumerate(self._options):
             if options:
                 only = {**options, "reset_mask": np.arange(self.num_envs) == env}
                 observations, infos = self.native.reset(seed=self._seeds, options=only)
+                (self.reset_infos[env],) = _rows(infos, [env])
         self._reset_seeds()
         self._reset_options()
-        self.reset_infos = _rows(infos, slice(None))
         return observations
 
     def step_async(self, actions: np.ndarray) -> None:

@@ -15,29 +15,27 @@ import torch
 
 import gridplay
 from gridplay.common.limits import available_cores
-from gridplay.trainers.devices import choose_device
+from gridplay.trainers.config import read_config
+from gridplay.trainers.devices import choose_device, faster_device, flops_of
 from gridplay.trainers.registry import LEARNERS
 
 TESTS = Path(__file__).parents[1] / "tests"
 BRIEFLY = 3  # updates
-TIMED_SECONDS = 10  # or one update, if that takes longer
+TIMED_SECONDS = 3  # or one update, if that takes longer
 
 SELF_PLAY = {"game": "gomoku", "env": {"size": 6, "connect": 4}, "strength_games": 0}
+CNN = {"game": "gomoku", "algo": "ppo", "strength_games": 0, "network": "cnn"}
+LARGE = CNN | {"env": {"size": 15, "connect": 5}, "layers": 6, "hidden": 64, "num_envs": 128}
+LARGE |= {"segment_steps": 8}
 NETWORKS = {
-    "small: Tetris, the PPO preset": {"game": "tetris", "threads": 1},
-    "large: 15x15 Gomoku, 6 layers of 64 channels": {
-        "game": "gomoku",
-        "env": {"size": 15, "connect": 5, "opponent": None},
-        "network": "cnn",
-        "layers": 6,
-        "hidden": 64,
-        "num_envs": 128,
-        "segment_steps": 8,
-        "epochs": 2,
-        "minibatch": 512,
-        "strength_games": 0,
-        "threads": min(8, available_cores()),
-    },
+    "Tetris, `ppo`": {"game": "tetris", "algo": "ppo"},
+    "Tetris, `td`": {"game": "tetris", "algo": "td"},
+    "CartPole, `ppo`": {"game": "CartPole-v1", "algo": "ppo"},
+    "6x6 Gomoku, `ppo`, 2 layers of 8 channels": CNN | {"layers": 2, "hidden": 8},
+    "6x6 Gomoku, `ppo`, 3 layers of 16": CNN,
+    "6x6 Gomoku, `alphazero`, 4 layers of 24": CNN | {"algo": "alphazero"},
+    "Tetris, `--preset cnn`": {"game": "tetris", "preset": "cnn"},
+    "15x15 Gomoku, `ppo`, 6 layers of 64": LARGE | {"threads": min(8, available_cores())},
 }
 
 
@@ -74,19 +72,28 @@ def resume_across(folder, device):
 
 
 def steps_a_second(folder, **settings):
-    """Of PPO's playing and learning, after a first update that warms everything up."""
-    _, marks = train(folder, lambda m: m[-1][0] - m[0][0] > TIMED_SECONDS, algo="ppo", **settings)
+    """Of playing and learning, after a first update that warms everything up; and the run."""
+    run, marks = train(folder, lambda m: m[-1][0] - m[0][0] > TIMED_SECONDS, **settings)
     (began, first), (ended, last) = marks[0], marks[-1]
-    return (last - first) / (ended - began)
+    return (last - first) / (ended - began), run
 
 
 def compare_speeds(folder, device):
-    print(f"\n| Network | CPU threads | cpu, steps/s | {device}, steps/s | Ratio |")
-    print("|---|--:|--:|--:|--:|")
+    print(
+        f"\n| Network | MFLOP a step | Threads | cpu, steps/s | {device}, steps/s | Ratio | auto |"
+    )
+    print("|---|--:|--:|--:|--:|--:|---|")
     for name, settings in NETWORKS.items():
-        cpu, other = (steps_a_second(folder, device=each, **settings) for each in ("cpu", device))
-        row = f"{name} | {settings['threads']} | {cpu:,.0f} | {other:,.0f} | {other / cpu:.2f}"
-        print(f"| {row} |", flush=True)
+        (cpu, run), (other, _) = (
+            steps_a_second(folder, device=d, **settings) for d in ("cpu", device)
+        )
+        agent, used = (
+            getattr(run.policy, "network", run.policy).agent,
+            read_config(run.path).settings,
+        )
+        work = f"{flops_of(agent) * used.num_envs / 1e6:,.1f} | {used.threads}"
+        chosen = faster_device(agent, used.num_envs, used.threads)
+        print(f"| {name} | {work} | {cpu:,.0f} | {other:,.0f} | {other / cpu:.2f} | {chosen} |")
 
 
 def main():

@@ -7,7 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from .files import write_atomically
+from anyascii import anyascii
+
+from .files import signature, write_atomically
+from .paths import without_folders
 
 CHART_SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -32,7 +35,8 @@ def chart(
     yield axes
     _make_legible(figure.findobj(Text))
     data, suffix = io.BytesIO(), path.suffix.lower()
-    figure.savefig(data, format=suffix[1:] if suffix in CHART_SUFFIXES else "png")
+    kind = suffix[1:] if suffix in CHART_SUFFIXES else "png"
+    figure.savefig(data, format=kind, metadata={"Creator": signature("chart")})
     write_atomically(path, data.getvalue())
 
 
@@ -41,11 +45,13 @@ def _make_legible(texts: list[Any]) -> None:
     wanted = {letter for text in texts for letter in text.get_text() if not letter.isascii()}
     families, missing = _fonts_for(wanted)
     if missing:
-        _log.warning("no installed font has %a, so the chart shows codes", "".join(sorted(missing)))
-    codes = {ord(letter): ascii(letter)[1:-1] for letter in missing}
+        _log.warning(
+            "no installed font has %a, so it is spelled in Latin", "".join(sorted(missing))
+        )
+    spellings = {ord(letter): anyascii(letter) or ascii(letter)[1:-1] for letter in missing}
     for text in texts:
         if text.get_text():
-            text.set(text=text.get_text().translate(codes), parse_math=False)
+            text.set(text=without_folders(text.get_text()).translate(spellings), parse_math=False)
             text.set_fontfamily([*text.get_fontfamily(), *families])
 
 

@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import mmap
 import os
 import secrets
 import sys
@@ -37,19 +38,39 @@ def user_path(given: str | Path) -> Path:
     return path
 
 
-def output_file(given: str | Path, *suffixes: str, in_new_folder: bool = False) -> Path:
+def signature(kind: str) -> str:
+    """Goes into each chart, page, animation or network, so that only our own is ever replaced."""
+    return f"Gridplay-made-{kind}"
+
+
+def output_file(given: str | Path, kind: str, *suffixes: str, in_new_folder: bool = False) -> Path:
     """Where a command will write. What is bound to fail is refused before the work, not after."""
     path = user_path(given)
     if suffixes and path.suffix.lower() not in suffixes:
         raise UsageError(f"cannot write {path}: name a {' or '.join(suffixes)} file")
     if path.is_dir():
         raise UsageError(f"cannot write {path}: it is a folder")
+    if path.exists() and not _is_replaceable(path, kind):
+        raise UsageError(
+            f"{path} exists, and is no {kind} that gridplay made: choose another name, or remove it"
+        )
     if in_new_folder:
         return path
     if not path.parent.is_dir():
         raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
     require_writable(path.parent)
     return path
+
+
+def _is_replaceable(path: Path, kind: str) -> bool:
+    if not path.is_file() or path.stat().st_size == 0:
+        return path.is_file()
+    with (
+        writing(path),
+        path.open("rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
+    ):
+        return data.find(signature(kind).encode()) >= 0
 
 
 def require_writable(folder: Path) -> None:

@@ -15,10 +15,12 @@ from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from ..common.errors import UsageError, unknown
 from ..common.imports import has_scheme, import_path, imported
 from ..common.options import plain_values, whole_number
+from ..common.seeds import Stream, game_seeds
 from .core.batch import Batch, split_options
 from .core.game import Game
 from .core.rectangles import SIDES, RectangularGame
 from .registry import GAMES, find_name, game_class
+from .wrappers.chains import wrappers_of
 
 LIMIT, SEATING = "max_episode_steps", ("opponent", "seat")
 WRAPPER_KEYS = ("wrappers", "vector_wrappers")
@@ -33,6 +35,7 @@ class _Probe(NamedTuple):
     kind: type[Game] | None
     is_aec: bool
     fixed: Mapping[str, Any]  # the options that it sets by itself
+    wrappers: int  # that it comes with
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,20 @@ class Task:
     @property
     def is_wrapped(self) -> bool:
         return bool(self.wrappers or self.vector_wrappers)
+
+    @property
+    def own_wrappers(self) -> int:
+        """How many the source itself puts around its env."""
+        return 0 if self.native else self._probe.wrappers
+
+    @property
+    def bare(self) -> Self:
+        return self.but(wrappers=(), vector_wrappers=())
+
+    def seeds(self, seed: int, stream: Stream, count: int, *key: int) -> list[int]:
+        """An outside env may seed NumPy's `RandomState`, which takes 32 bits."""
+        seeds = game_seeds(seed, stream, count, *key)
+        return seeds if self.kind else [stream << 29 | each % 2**29 for each in seeds]
 
     @property
     def game_options(self) -> dict[str, Any]:
@@ -180,7 +197,8 @@ class Task:
             fixed = dict(batch.given) if batch else {}
             if isinstance(env, gym.Env) and env.has_wrapper_attr("_max_episode_steps"):
                 fixed[LIMIT] = None
-            return _Probe(type(batch.game) if batch else None, isinstance(env, AECEnv), fixed)
+            kind = type(batch.game) if batch else None
+            return _Probe(kind, isinstance(env, AECEnv), fixed, len(wrappers_of(env)))
 
     def _call(self, options: Mapping[str, Any]) -> Any:
         try:

@@ -22,6 +22,7 @@ from ..policies.search.base import Search
 from ..rollouts.drivers import NativeDriver, driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.loop import Episode, play
+from ..rollouts.seating import seated
 from .replays.format import Replay, ReplayFolder
 from .replays.live_game import ReplayWriter, check_replay
 
@@ -102,17 +103,17 @@ def _chunk_player(
             game, writer = driver.game, ReplayWriter(driver) if names else None
             is_dealt = game is not None and game.chance
             traces = np.array(seeds, np.int64) * is_dealt
-            policy.prepare(game)
+            player = seated(policy, envs, game)[0]
             driver.reset(seeds)
-            for step in play(driver, [policy], len(seeds)):
+            for step in play(driver, [player], len(seeds)):
                 played += step.episodes
                 if not is_dealt:
                     traces[step.games] = (traces[step.games] ^ (step.actions + 1)) * _MIXER
-                for env, *_ in step.episodes:
+                for env, *_, end in step.episodes:
                     if game and not is_dealt:  # the last position shows what an opponent did
                         traces[env] ^= zlib.crc32(records_of(driver.states())[env].tobytes())
                     if writer:
-                        replays[env] = writer.replay(env, seeds[env], names)
+                        replays[env] = writer.replay(env, seeds[env], names, outer_end=end)
                 if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:
                     reported_at = time.monotonic()
                     watch.report(played.copy())

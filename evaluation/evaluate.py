@@ -11,10 +11,18 @@ from typing import Any
 import numpy as np
 
 from ..common.errors import UsageError
-from ..common.intervals import Bounds, count_interval, known_bounds, mean_interval, score_interval
+from ..common.intervals import (
+    Bounds,
+    as_numbers,
+    clipped,
+    count_interval,
+    mean_interval,
+    score_interval,
+    unanimous_interval,
+)
 from ..common.markup import table
 from ..common.options import describe_options, plain_values, whole_number
-from ..common.seeds import Stream, game_seeds
+from ..common.seeds import Stream
 from ..common.workers.pool import Pool
 from ..envs.core.batch import STEP_LIMIT
 from ..envs.core.game import Game
@@ -46,7 +54,7 @@ class Evaluation:
     replays: list[str | None] = field(default_factory=list)  # files; `None` if too long for one
     distinct: int = 0  # the episodes that the interval counts: a repeated game is no more evidence
     score_range: Bounds = (None, None)  # what the interval keeps within
-    deaths: int | None = None  # if `mean` is the score a death; with none, it is infinite
+    deaths: int | None = None  # if `mean` is the score per life; with none, it is infinite
 
     def __repr__(self) -> str:
         low, high = self.ci95
@@ -61,7 +69,7 @@ class Evaluation:
         interval = " to ".join(f"{end:z,.6g}" for end in self.ci95)
         ends = ", ".join(f"{count:,} {end}" for end, count in Counter(self.ends).most_common())
         row = f"{self.mean:z,.6g}", interval, f"{len(self.scores):,}", ends
-        mean = ">mean" if self.deaths is None else ">score a death"
+        mean = ">mean" if self.deaths is None else ">score per life"
         caption = f"Evaluation {describe_options(self.env)}"
         return table(caption, (mean, ">95% interval", ">episodes", "ends"), [row])
 
@@ -91,11 +99,14 @@ def evaluate(
     (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in,
     as `json` or, for Gomoku, `psq` or `sgf`.
 
-    With `deaths` or `steps`, play stops at that many instead, and `mean` is the score a death.
+    With `deaths` or `steps`, play stops at that many instead, and `mean` is the score per life.
     """
     task = Task.of(game, env, wrappers, vector_wrappers)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
-    seeds = game_seeds(seed, Stream.EVALUATION, whole_number("episodes", episodes, 1, MAX_EPISODES))
+    episodes, seed = (
+        whole_number("episodes", episodes, 1, MAX_EPISODES),
+        whole_number("seed", seed, 0),
+    )
     player = policy_for(task, policy, trust)
     with ExitStack() as stack:
         if player is not policy:
@@ -113,12 +124,17 @@ def evaluate(
             limits = deaths, whole_number("steps", steps, 1, 2**62)
             task = loaded(task, trust)
             task = warm_up(task, [player]) if kind and pool.workers != 0 else task
-            return _per_death(*play_until(task, player, seed, *limits, pool, on_episode), options)
+            lives = play_until(task, player, seed, *limits, pool, on_episode)
+            game_played = _game_of(task) if kind else None
+            return _per_death(
+                *lives, game_played.score_range if game_played else (None, None), options
+            )
         names = _names(policy, options)[: kind.players] if kind else []
         task = loaded(capped(task), trust)
         folder = replay_folder(replays, None if replays is None else _game_of(task), replay_format)
         if kind and pool.workers != 0:
             task = warm_up(task, [player])
+        seeds = task.seeds(seed, Stream.EVALUATION, episodes)
         played = play_episodes(task, player, seeds, pool, on_episode, folder, names)
     return _summary(played, kind, plain_values(options))
 
@@ -136,26 +152,32 @@ def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:
 
 def _summary(played: Played, kind: type[Game] | None, env: dict[str, Any]) -> Evaluation:
     _, scores, _, steps, ends = map(list, zip(*played.episodes, strict=True))
-    mean, bounds = float(np.mean(scores)), known_bounds(played.score_range, scores)
+    mean, bounds = float(np.mean(scores)), played.score_range
     distinct = len(set(zip(played.traces, scores, strict=True)))
     if kind is not None and kind.players == 2:
         low, high = score_interval((1 + mean) / 2, distinct)
         ci95 = 2 * low - 1, 2 * high - 1
     else:  # an env's own chance may well deal one episode twice, and both count
         distinct = len(scores) if distinct > 1 else 1
-        ci95 = mean_interval(scores, bounds) or (mean, mean)
+        ci95 = mean_interval(scores, bounds) or as_numbers(bounds)
+        if distinct > 1 and min(scores) == max(scores):
+            ci95 = unanimous_interval(mean, len(scores), bounds)
     truncated = ends.count(STEP_LIMIT)
     return Evaluation(
         mean, ci95, truncated, env, scores, steps, ends, played.replays, distinct, bounds
     )
 
 
-def _per_death(episodes: list[Episode], deaths: int, options: Mapping[str, Any]) -> Evaluation:
+def _per_death(
+    episodes: list[Episode], deaths: int, bounds: Bounds, options: Mapping[str, Any]
+) -> Evaluation:
     _, scores, _, steps, ends = map(list, zip(*episodes, strict=True))
     total = float(sum(scores))
     mean, *ci95 = (
         total / count if count else math.copysign(math.inf, total)
         for count in (deaths, *count_interval(deaths))
     )
-    found = mean, (min(ci95), max(ci95)), len(scores) - deaths, plain_values(options)
-    return Evaluation(*found, scores, steps, ends, distinct=len(scores), deaths=deaths)
+    found = mean, clipped(sorted(ci95), bounds), len(scores) - deaths, plain_values(options)
+    return Evaluation(
+        *found, scores, steps, ends, distinct=len(scores), score_range=bounds, deaths=deaths
+    )

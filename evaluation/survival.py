@@ -1,7 +1,8 @@
-"""Scoring an agent that seldom dies: games run side by side until enough have died.
+"""Scoring an agent that seldom dies: as many games as there are to be deaths, side by side.
 
-The score a death is all that was scored, in the games that were cut short too, over the deaths.
-That is the mean score of a whole game, if the risk of dying does not depend on a game's age.
+The score per life is all that was scored, over the games that ended. If a limit on the steps cut
+some games short, their scores count too. That is still the mean score of a whole game, provided
+that the risk of dying does not depend on a game's age.
 """
 
 import math
@@ -11,25 +12,27 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from ..common.seeds import Stream, game_seeds
+from ..common.errors import UsageError
+from ..common.seeds import Stream
 from ..common.workers.pool import Pool
 from ..common.workers.processes import Watch
 from ..envs.core.batch import STEP_LIMIT
-from ..envs.task import Task
+from ..envs.task import LIMIT, Task
 from ..policies.policy import Policy
 from ..rollouts.drivers import driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.loop import Episode, finish, play
+from ..rollouts.seating import seated
 
 _MAX_JOBS, _DEATHS_A_JOB, _STEPS_A_JOB = 64, 100, 10**7
-_FEW_GAMES, _MANY_GAMES = 16, 64  # in one job's batch
+_MANY_GAMES = 64  # in one job's batch
 _STEPS_A_GAME = 4096  # at least, since a young game is safer than most
 _REPORT_SECONDS = 0.25
 
 
 class _Job(NamedTuple):
     seeds: list[int]
-    deaths: float
+    deaths: int | None
     steps: int
 
 
@@ -42,15 +45,13 @@ def play_until(
     pool: Pool,
     on_episode: Callable[[Episode], None] | None,
 ) -> tuple[list[Episode], int]:
-    """Every game that was begun, and how many died. The workers have no say in the jobs."""
+    """Every game that was begun, and how many ended. The workers have no say in the jobs."""
     count = 2 * math.ceil(min(steps / _STEPS_A_JOB, (deaths or math.inf) / _DEATHS_A_JOB) / 2)
     count, jobs = min(count, _MAX_JOBS, deaths or steps, max(1, steps // _STEPS_A_GAME)), []
     for job in range(count):
-        own_deaths = (deaths + job) // count if deaths else math.inf
-        own_steps = (steps + job) // count
-        games = min(own_deaths, max(_FEW_GAMES, own_deaths / 2), own_steps // _STEPS_A_GAME)
-        seeds = game_seeds(seed, Stream.EVALUATION, int(min(max(games, 1), _MANY_GAMES)), job)
-        jobs.append(_Job(seeds, own_deaths, own_steps))
+        own_deaths, own_steps = deaths and (deaths + job) // count, (steps + job) // count
+        games = max(1, min(own_deaths or _MANY_GAMES, _MANY_GAMES, own_steps // _STEPS_A_GAME))
+        jobs.append(_Job(task.seeds(seed, Stream.EVALUATION, games, job), own_deaths, own_steps))
     reported, finished = [0] * count, {}
 
     def report(index: int, so_far: list[Episode]) -> None:
@@ -71,23 +72,35 @@ def play_until(
 def _job_player(
     task: Task, policy: Policy, watch: Watch
 ) -> Callable[[_Job], tuple[list[Episode], int]]:
+    is_limited = task.options.get(LIMIT) is not None  # by the caller; the env's own ends a life
+
+    def is_life(episode: Episode) -> bool:
+        return not (is_limited and episode.end == STEP_LIMIT)
+
     def play_job(job: _Job) -> tuple[list[Episode], int]:
-        played, deaths, steps, reported_at = list[Episode](), 0, 0, time.monotonic()
+        played, lives, steps, reported_at = list[Episode](), 0, 0, time.monotonic()
         with closing(make_envs(task, len(job.seeds))) as envs:
             driver = driver_of(envs)
-            policy.prepare(driver.game)
-            driver.reset(job.seeds)
-            for step in play(driver, [policy]):
-                steps += len(step.games)
-                if step.episodes:
+            player = seated(policy, envs, game := driver.game)[0]
+            seeds = job.seeds
+            while steps < job.steps and lives != job.deaths:  # again, for games that met the limit
+                driver.reset(seeds)
+                for step in play(driver, [player], job.deaths and job.deaths - lives):
+                    steps += len(step.games)
                     played += step.episodes
-                    deaths += int(step.terminated.sum())
-                    if time.monotonic() - reported_at > _REPORT_SECONDS:
+                    lives += sum(map(is_life, step.episodes))
+                    if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:
                         reported_at = time.monotonic()
                         watch.report(played.copy())
-                if deaths >= job.deaths or steps >= job.steps:
-                    break
+                    if steps >= job.steps:
+                        break
+                seeds = task.seeds(seeds[0], Stream.EVALUATION, len(seeds))
             cut = finish(driver, driver.lengths.nonzero()[0])
-        return played + [episode._replace(end=STEP_LIMIT) for episode in cut], deaths
+        if game and game.score_range[1] is not None and len(played) + len(cut) > lives:
+            raise UsageError(
+                f"a game of {game.name} cannot go on for ever, so one that a limit on the steps "
+                "cuts short says nothing of the score per life: ask for episodes instead"
+            )
+        return played + [episode._replace(end=STEP_LIMIT) for episode in cut], lives
 
     return play_job

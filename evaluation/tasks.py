@@ -1,18 +1,21 @@
 """What a policy is scored on: the caller's task, over the one that the policy was trained on."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..common.errors import UsageError
 from ..common.imports import has_scheme
 from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES
-from ..envs.task import LIMIT, SEATING, WRAPPER_KEYS, Task, is_nobody, merge_options
+from ..envs.task import LIMIT, SEATING, Task, is_nobody, merge_options
 from ..policies.policy import Policy, require_bare
 from ..policies.run_files import require_trust_in
 from ..policies.specs import PolicyLike, is_path, resolve_policy
+from .wrappers import is_trained_on, with_wrappers_of
 
 # For an outside env with no limit of its own. An Atari episode has at most 27,000 steps.
 OUTSIDE_CAP = 30_000
+_AGENTS_OWN = ("reward", *EnvOptions.declared().keys() - {LIMIT, "seat", "illegal"})
 
 
 def policy_for(task: Task, policy: PolicyLike, trust: bool = False) -> Policy:
@@ -24,8 +27,7 @@ def policy_for(task: Task, policy: PolicyLike, trust: bool = False) -> Policy:
 def task_for(task: Task, policy: Policy, trust: bool = False) -> Task:
     """The run's options lie under the caller's; its wrappers apply only if it needs them."""
     trained = policy.training_task or Task(None)
-    is_same = policy.training_task is not None and trained.label == task.label
-    is_own_id = is_same and isinstance(task.source, str)
+    is_own_id = is_trained_on(task, policy) and isinstance(task.source, str)
     own = dict(trained.options if is_own_id else policy.env_options)
     if is_nobody(own.get("opponent", "")) or "opponent" in task.options:
         own.pop("opponent", None)  # a run of self-play is measured against someone else
@@ -36,13 +38,7 @@ def task_for(task: Task, policy: Policy, trust: bool = False) -> Task:
         raise UsageError(f"this policy was trained on {policy.trained_on}, not {task.name}")
     else:
         task = task.with_defaults(own)
-    if not policy.needs_wrappers or task.is_wrapped:
-        return task
-    if task.native and not is_same:
-        require_bare(policy)
-    wrappers = {key: vars(trained)[key] for key in WRAPPER_KEYS}
-    require_trust_in(wrappers, trust)
-    return task.but(**wrappers)
+    return with_wrappers_of(policy, task, trust)
 
 
 def capped(task: Task) -> Task:
@@ -61,6 +57,19 @@ def shared_task(task: Task, entrants: Sequence[Policy]) -> Task:
             if is_rule and shared.setdefault(name, value) != value:
                 raise UsageError(f"the runs differ in {name}: choose one with --env {name}=...")
     return task.but(options=shared)
+
+
+def common_options(tasks: Sequence[Task]) -> dict[str, Any]:
+    """What all these are scored under, so that they compare. Where they differ, the first's."""
+    common: dict[str, Any] = {}
+    for task in reversed(tasks):
+        common = merge_options(common, rules_of(task))
+    return common
+
+
+def rules_of(task: Task) -> dict[str, Any]:
+    """The options that bear on a score. Our games' others say only what an agent is given."""
+    return {k: v for k, v in task.options.items() if task.kind is None or k not in _AGENTS_OWN}
 
 
 def _is_other_game(task: Task, trained_on: str | None) -> bool:

@@ -1,5 +1,6 @@
 """`agent:PATH.py`: a file with a class that has `make_move(board)`, as courses hand them in."""
 
+import codecs
 import inspect
 import operator
 import sys
@@ -12,10 +13,11 @@ import numpy as np
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.imports import BrokenCode, importing
-from ..common.reading import read_text_file
+from ..common.reading import read_bytes
 from ..common.seeds import global_generators
 from ..envs.core.game import Game
 from ..envs.core.state import State
+from .neighbours import Neighbours
 from .policy import STATE, Policy, Turn, running_games
 
 EMPTY, CLOSED, NO_POINT = 0, 3, -1  # on a board, beside the players' 1 and 2
@@ -43,12 +45,16 @@ class AgentFile(Policy):
         if not self.path.is_file():
             raise UsageError(f"cannot read {path}: there is no such file")
         with importing(self.path.name):
-            self._source = read_text_file(self.path)
+            self._source = read_bytes(self.path)  # Python's own reader heeds a `coding` line
+        if self._source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise BrokenCode(
+                f"{self.path.name} is UTF-16, which Python cannot run: save it as UTF-8"
+            )
         self._class: type | None = self._import()
         self._seats: dict[tuple[int, int], _Seat] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_class": None, "_seats": {}}
+        return vars(self) | {"_class": None, "_seats": {}, "_neighbours": None}
 
     def prepare(self, game: Game | None) -> None:
         shape = game and game.observation_spaces["board"].shape
@@ -64,7 +70,7 @@ class AgentFile(Policy):
     def act(self, turn: Turn) -> np.ndarray:
         actions = []
         for row, state in enumerate(running_games(turn)[0]):
-            with global_generators(int(turn.seeds[row])):
+            with global_generators(int(turn.seeds[row])), self._neighbours.importable():
                 seat = self._seat(int(turn.games[row]), state.player)
                 actions.append(self._decide(seat, state, turn.masks[row] != 0))
         return np.array(actions)
@@ -72,9 +78,8 @@ class AgentFile(Policy):
     def _import(self) -> type:
         module = ModuleType(f"agent_file_{id(self):x}")
         module.__file__, sys.modules[module.__name__] = str(self.path), module
-        if str(self.path.parent) not in sys.path:
-            sys.path.append(str(self.path.parent))  # last, or a student's random.py would hide ours
-        with importing(self.path.name), global_generators(0):
+        self._neighbours = Neighbours(self.path.parent)
+        with importing(self.path.name), global_generators(0), self._neighbours.importable():
             exec(compile(self._source, self.path, "exec"), vars(module))
         if (found := _agent_class(module)) is None:
             raise BrokenCode(f"{self.path.name} has no class with a make_move(board) method")

@@ -19,6 +19,7 @@ from ..envs.core.rng import checked_rngs
 from ..envs.core.rules import STUCK
 from ..envs.core.state import State, States, as_actions, records_of
 from ..envs.task import Task
+from ..envs.wrappers.saved import SavedWrapper
 from .choice import best_actions, checked_masks
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"
@@ -67,7 +68,9 @@ class Policy:
     trained_on: str | None = None
     env_options: Mapping[str, Any] = MappingProxyType({})
     training_task: Task | None = None
-    needs_wrappers = False  # it learned from what that task's wrappers make of the observations
+    # Those that changed what it saw or did; `None` if its checkpoint is too old to say.
+    agent_wrappers: tuple[SavedWrapper, ...] | None = ()
+    needs_wrappers = False  # its network cannot stand in for all of them
     module: Any  # its network, as a plain `torch.nn.Module`; only a run's policy has one
 
     def prepare(self, game: Game | None) -> None:
@@ -135,12 +138,19 @@ def ask(
     try:
         answer: Any = policy.act(turn)
     except Exception as error:
-        if states is not None and not states().masks(rows).any(axis=1).all():
+        if states is not None and _is_stuck(states, rows):
             raise RulesError(STUCK) from error
         raise
     has_extras = isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)
     actions, extras = answer if has_extras else (answer, {})
     return as_actions(actions, count), extras
+
+
+def _is_stuck(states: Callable[[], States], rows: np.ndarray | None) -> bool:
+    try:
+        return not states().masks(rows).any(axis=1).all()
+    except UsageError:  # an outside env has no states
+        return False
 
 
 def training_of(policy: Policy) -> dict[str, Any]:
@@ -152,7 +162,8 @@ def training_of(policy: Policy) -> dict[str, Any]:
 
 def require_bare(policy: Policy) -> Policy:
     if policy.needs_wrappers:
-        raise UsageError("this run needs its wrappers' observations: it cannot play the bare game")
+        cause = "this run's wrappers changed what it saw or did"
+        raise UsageError(f"{cause}, so it cannot play the bare game")
     return policy
 
 

@@ -15,6 +15,8 @@ CONFIG, CHECKPOINT = "config.toml", "checkpoint.safetensors"
 HISTORY = "history"  # a folder of earlier weights
 CONFIG_VERSION = 3
 TASK_KEYS = ("game", "env", *WRAPPER_KEYS)
+# What a learner did before it had these settings.
+_BEFORE_FORMAT_3 = {"reinforce": {"time_aware": False}, "alphazero": {"settle_nodes": False}}
 
 
 def config_file(run: Path) -> Path:
@@ -34,20 +36,23 @@ def kept_steps(run: Path) -> list[int]:
     return kept
 
 
-def checkpoint_file(run: Path, which: int | str, every: object) -> Path:
-    """A multiple of `checkpoint_every` stands for the first update that reached it."""
+def checkpoint_file(run: Path, which: int | str) -> Path:
+    """For a number of steps, the first that was kept from there on."""
     if which == "last":
         return run / CHECKPOINT
     if history_file(run, which).is_file():
         return history_file(run, which)
     if isinstance(which, str):
         raise UsageError(f"{run} has no best checkpoint: only training with eval_every finds one")
+    if not (later := [steps for steps in kept_steps(run) if steps > which]):
+        raise no_checkpoint_at(run, which)
+    return history_file(run, later[0])
+
+
+def no_checkpoint_at(run: Path, steps: int) -> UsageError:
     kept = kept_steps(run)
-    is_multiple = isinstance(every, int) and every > 0 and which % every == 0
-    if not is_multiple or which > kept[-1]:
-        shown = ", ".join(map(str, kept if len(kept) <= 20 else [*kept[:10], "...", *kept[-10:]]))
-        raise UsageError(f"{run} has no checkpoint at {which} steps; it has {shown}")
-    return history_file(run, next(steps for steps in kept if steps > which))
+    shown = ", ".join(map(str, kept if len(kept) <= 20 else [*kept[:10], "...", *kept[-10:]]))
+    return UsageError(f"{run} has no checkpoint at {steps} steps; it has {shown}")
 
 
 def read_layer(path: str | Path, game: object = None) -> dict[str, Any]:
@@ -60,6 +65,8 @@ def read_layer(path: str | Path, game: object = None) -> dict[str, Any]:
             raise UsageError("env must be a table: [env]")
         if not isinstance(layer.get("digests", {}), dict):
             raise UsageError("digests must be a table: [digests]")
+        if "format" in layer and str(layer["format"]) in ("1", "2"):
+            layer = _BEFORE_FORMAT_3.get(str(layer.get("algo", "reinforce")).lower(), {}) | layer
         is_ours = find_name(str(game or layer.get("game")))  # others' names may have capitals
         layer["env"] = typed_values(lower_keys(env) if is_ours else env)
     return layer

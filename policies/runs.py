@@ -15,9 +15,9 @@ from ..common.imports import has_scheme, imported, require_trust
 from ..common.options import Options, option, option_like
 from ..envs.registry import GAMES, find_name
 from ..envs.task import Task, is_nobody
-from .policy import OBSERVATION, Policy
+from .policy import OBSERVATION, Policy, require_bare
 from .registry import PRETRAINED, declared_in, pretrained_folder, spec_options
-from .run_files import checkpoint_file, config_file, read_layer, task_in
+from .run_files import checkpoint_file, config_file, no_checkpoint_at, read_layer, task_in
 from .search.guided import MAX_SIMULATIONS, GuidedSearch
 from .search.own_evaluations import Critic
 
@@ -117,10 +117,12 @@ def read_run(path: Path, which: int | str) -> tuple[dict[str, Any], Task, "Check
     """A run's config and one of its checkpoints. Nothing that they name is run."""
     config = read_layer(config_file(path))
     task = task_in(config).checked()
-    file = checkpoint_file(path, which, config.get("checkpoint_every"))
+    file = checkpoint_file(path, which)
     from .networks.checkpoint import Checkpoint, Origin  # after the quick checks: it imports torch
 
     checkpoint = Checkpoint.load(file)
+    if isinstance(which, int) and not checkpoint.progress.first_reached(which):
+        raise no_checkpoint_at(path, which)
     origin = checkpoint.origin or Origin(*_origin_in_format_1(task, str(config.get("algo"))))
     return config, task, checkpoint, origin
 
@@ -145,6 +147,10 @@ def policy_of(agent: "Agent", task: Task, origin: "Origin", options: RunOptions)
     policy.trained_on, policy.training_task = origin.game, task
     policy.env_options = task.options if origin.env is None else origin.env
     policy.reads, policy.needs_wrappers = origin.reads or OBSERVATION, origin.reads is None
+    may_have_wrappers = task.is_wrapped or has_scheme(task.label, "py", "unnamed")
+    policy.agent_wrappers = origin.wrappers if may_have_wrappers else origin.wrappers or ()
+    if origin.wrappers and not policy.needs_wrappers:
+        policy = policy.standing_in_for(origin.wrappers)
     simulations = origin.simulations if options.simulations is None else options.simulations
     if not simulations:
         return policy
@@ -159,6 +165,7 @@ def policy_of(agent: "Agent", task: Task, origin: "Origin", options: RunOptions)
         noise=options.sample,
         fills_budget=options.simulations is None,
     )
+    require_bare(policy)
     return search.guided_by(policy)
 
 

@@ -1,5 +1,6 @@
 """Any two-player PettingZoo AEC env as a Gymnasium one, with the conventions of our own games."""
 
+from collections import Counter
 from typing import Any
 
 import gymnasium as gym
@@ -8,7 +9,10 @@ from pettingzoo import AECEnv
 from ..common.errors import UsageError
 from ..envs.core.batch import MASK
 from ..envs.task import batch_behind
+from ..envs.wrappers.chains import wrappers_of
+from ..envs.wrappers.effects import Effect, may_change
 from ..policies.policy import Policy
+from .drivers import OWN_REWARD
 from .masks import MaskFinder
 from .standalone import StandalonePolicy
 
@@ -37,6 +41,8 @@ class AecAsGym(gym.Env[Any, Any]):
         self.observation_space, self.action_space = first
         self._find_masks = MaskFinder(aec, self.action_space)
         self._opponent = opponent and StandalonePolicy(opponent, aec, place, place)
+        self._is_shaped = any(may_change(each, Effect.REWARD) for each in wrappers_of(aec))
+        self._earned = Counter[Any]()  # by each agent, beneath the wrappers, in the step under way
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -56,14 +62,21 @@ class AecAsGym(gym.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         mover = self.aec.agent_selection
-        self.aec.step(int(action))
-        lead = sum(own if agent == mover else -own for agent, own in self.aec.rewards.items())
+        self._earned.clear()
+        self._move(int(action))
+        lead, own_lead = (_lead(mover, each.rewards) for each in (self.aec, self.aec.unwrapped))
         observation, reward, terminated, truncated, info = self._next_turn()
         reward = lead / 2 if self.both_seats else reward
+        if self._is_shaped:
+            info[OWN_REWARD] = float(own_lead / 2 if self.both_seats else self._earned[mover])
         return observation, float(reward), terminated, truncated, info
 
     def close(self) -> None:
         self.aec.close()
+
+    def _move(self, action: int) -> None:
+        self.aec.step(action)
+        self._earned.update(self.aec.unwrapped.rewards)
 
     def _next_turn(self) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Play on until the caller is to move, or has no move left."""
@@ -71,9 +84,11 @@ class AecAsGym(gym.Env[Any, Any]):
         while True:
             observation, reward, terminated, truncated, info = aec.last()
             agent, is_over = aec.agent_selection, terminated or truncated
-            if self._opponent and agent != self._own:
-                aec.step(None if is_over else self._opponent(observation, info))
-            elif self.both_seats and is_over and not all(map(self._is_over, aec.agents)):
+            if self._opponent and agent != self._own and not is_over:
+                self._move(self._opponent(observation, info))
+            elif (self._opponent and agent != self._own) or (
+                self.both_seats and is_over and not all(map(self._is_over, aec.agents))
+            ):
                 aec.step(None)
             else:
                 break
@@ -84,3 +99,7 @@ class AecAsGym(gym.Env[Any, Any]):
 
     def _is_over(self, agent: object) -> bool:
         return self.aec.terminations[agent] or self.aec.truncations[agent]
+
+
+def _lead(mover: object, rewards: dict[Any, float]) -> float:
+    return sum(own if agent == mover else -own for agent, own in rewards.items())

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
-from ..common.arrays import map_arrays, row_of
+from ..common.arrays import map_arrays, on_host, row_of
 from ..common.errors import UsageError
 from ..envs.adapters.vector_env import GameVectorEnv, seed_list
 from ..envs.core.batch import MASK, POLICY_STREAM, STEP_LIMIT, Batch
@@ -15,10 +15,15 @@ from ..envs.core.game import Game
 from ..envs.core.rng import make_rngs
 from ..envs.core.state import States, records_of
 from ..envs.task import batch_behind
+from ..envs.wrappers.chains import chains_of
+from ..envs.wrappers.effects import Effect, may_change
+from ..envs.wrappers.monitor import autoreset_mode, monitor_of
 from ..policies.policy import NO_STATE
+from .checks import EnvChecker, naming_misfits
 from .masks import MaskFinder, as_dict
 
 Envs = VectorEnv[Any, Any, Any]
+OWN_REWARD = "own_reward"  # in the info of a PettingZoo game whose wrappers may change its rewards
 
 
 class Driver:
@@ -33,29 +38,51 @@ class Driver:
         self.envs, self.size, self.batches = envs, envs.num_envs, batches_of(envs)
         self.game, self.both_seats = _game_behind(envs.unwrapped)
         self.find_masks = MaskFinder(envs, envs.single_action_space)
-        self.returns = np.zeros(self.size)  # of the episodes under way, as `results` scores them
+        self.returns = np.zeros(self.size)  # of the episodes under way; with two seats, player 0's
+        self._scores = np.zeros(self.size)  # the same, of an outside env's own rewards
         self.lengths = np.zeros(self.size, np.int64)
         self.over = np.zeros(self.size, bool)  # finished, and to be restarted by the envs
         self.seated: Sequence[object] = ()  # who made the latest moves
         self.latest_moves = 0  # how many the last rollout had: a guess at the next one's
-        # In Gymnasium 1.1 the metadata is shared by all envs of a class, so it comes second.
-        stated = envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        self._mode = AutoresetMode(getattr(envs.unwrapped, "autoreset_mode", stated))
+        self._mode = autoreset_mode(envs)
         self._after_reset: tuple[Any, dict[str, Any]] | None = None
+        self._listen()
+
+    def _listen(self) -> None:
+        chains, inner = chains_of(self.envs), self.envs.unwrapped
+        is_wrapped = any(may_change(each, Effect.AGENT | Effect.REWARD) for each in chains[0])
+        self._check = EnvChecker(self.envs.single_observation_space, is_wrapped)
+        self._monitor, self._calls = monitor_of(inner), 0
+        singles = inner.envs if isinstance(inner, SyncVectorEnv) and self.game is None else []
+        self._single_monitors = [monitor_of(env) for env in singles if is_wrapped]
 
     @property
     def started(self) -> bool:
         return hasattr(self, "rngs")
 
-    def reset(self, seed: Any) -> None:
-        self._seen, self._infos = self._read(*self.envs.reset(seed=seed))
-        self.returns[:] = self.lengths[:] = self.over[:] = 0
+    def reset(self, seed: Any, over: np.ndarray | bool = False) -> None:
+        """Games that are put back from a checkpoint may be `over` already."""
+        with naming_misfits(self.envs.single_observation_space):
+            self._seen, self._infos = self._read(*self.envs.reset(seed=seed))
+        self.returns[:] = self._scores[:] = self.lengths[:] = 0
+        self.over[:] = over
+        self._own_rewards()  # what was earned before is no part of these episodes
+        self._check_positions(~self.over, ~self.over, self.lengths)
         self._after_reset, fresh = None, np.random.default_rng().integers(2**63, size=self.size)
         seeds = zip(seed_list(seed, self.size), fresh, strict=True)
         self.rngs = make_rngs([a if a is not None else b for a, b in seeds], POLICY_STREAM)
 
     def catch_up(self) -> None:
-        """Notice, where that is possible, what the envs' owner has done with them meanwhile."""
+        """Take in what the envs' owner has done with them since the last step here."""
+        if self._calls != self._monitor.calls:
+            raise UsageError(
+                "the envs were reset or stepped since the last rollout, which therefore cannot go "
+                "on: leave that to rollout, or give it a seed to begin new episodes"
+            )
+
+    def show(self, observations: Any) -> None:
+        """Go on from these, which wrappers made of the present positions in another process."""
+        self._seen = observations
 
     def ready(self, wanted: np.ndarray) -> np.ndarray:
         """Restart the finished among the `wanted` games; returns those that can now move."""
@@ -67,22 +94,31 @@ class Driver:
             options = {"reset_mask": self.over.copy()}
             self._seen, infos = self._read(*self.envs.reset(options=options))
             self._infos = _overlay(self._infos, infos, self.over)
+        if self.over.any():
+            self._check_positions(self.over, self.over, 0 * self.lengths)
         self.over[:] = False
         return wanted
 
     def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
         """Rewards, terminated and truncated."""
         everyone = self._infos[MASK].argmax(axis=1)
-        everyone[games] = actions
-        seen, *results, infos = self.envs.step(everyone + self.find_masks.first_action)
+        everyone[games], steps = actions, (self.lengths + 1) * ~self.over
+        signs = 1 - 2 * self.players(games) if self.both_seats else 1
+        with naming_misfits(self.envs.single_observation_space):
+            seen, *results, infos = self.envs.step(everyone + self.find_masks.first_action)
         self._seen, self._infos = self._read(seen, infos)
-        rewards, self._terminated, truncated = map(np.asarray, results)
+        rewards, self._terminated, truncated = (np.asarray(on_host(each)) for each in results)
+        own_rewards = self._own_rewards()
+        self._check.rewards(own_rewards, steps, is_own=True)
+        self._check.rewards(rewards, steps, is_own=False)
+        self._scores[games] += signs * own_rewards[games]
         self.over = over = self._terminated | truncated
         if self._mode is AutoresetMode.SAME_STEP and over.any():
             self._after_reset = self._seen, self._infos
             seen = _with_rows(seen, self._infos["final_obs"], over.nonzero()[0])
             self._seen, final = self._read(seen, self._infos.get("final_info", {}), live=False)
             self._infos = _overlay(self._infos, final, over)
+        self._check_positions(~self._terminated, ~over, steps)  # nothing reads a terminal one
         return rewards[games].astype(np.float64), self._terminated[games], truncated[games]
 
     def masks(self, games: np.ndarray) -> np.ndarray:
@@ -104,18 +140,34 @@ class Driver:
         return _joined([state.batch for state in in_processes.call("snapshot")])
 
     def results(self, games: np.ndarray) -> tuple[np.ndarray, list[str]]:
-        """The scores of finished games (player 0's, when both seats are played), and their ends."""
+        """The scores of finished games (player 0's, when both seats are played), and their ends.
+
+        It is asked once for each episode.
+        """
         ends = ["terminated" if end else STEP_LIMIT for end in self._terminated[games]]
         if self.game is None:
-            return self.returns[games], ends
+            scores, self._scores[games] = self._scores[games], 0
+            return scores, ends
         side = 1 - 2 * self.players(games) if self.both_seats else 1
         names = zip(self._infos.get("end", np.full(self.size, None))[games], ends, strict=True)
         return self._infos["score"][games] * side, [own or usual for own, usual in names]
 
     def _read(self, seen: Any, infos: Any, live: bool = True) -> tuple[Any, dict[str, Any]]:
         """What the envs returned, with the masks among the infos."""
-        infos = as_dict(self.envs, infos)
+        self._calls = self._monitor.calls
+        seen, infos = map_arrays(on_host, (seen, as_dict(self.envs, infos)))
         return seen, infos | {MASK: self.find_masks(seen, infos, live)}
+
+    def _own_rewards(self) -> np.ndarray:
+        """Of the latest step, from beneath all the wrappers that can be reached."""
+        rewards = self._monitor.take_reward() + np.zeros(self.size)
+        if self._single_monitors:
+            rewards[:] = [np.sum(monitor.take_reward()) for monitor in self._single_monitors]
+        return self._infos.get(OWN_REWARD, rewards)
+
+    def _check_positions(self, read: np.ndarray, running: np.ndarray, steps: np.ndarray) -> None:
+        self._check.observations(self._seen, read, steps)
+        self._check.masks(self._infos[MASK], running, steps)
 
 
 class NativeDriver(Driver):
@@ -125,11 +177,14 @@ class NativeDriver(Driver):
         super().__init__(envs)
         (self.batch,) = self.batches
 
+    def _listen(self) -> None:
+        """Our games make no mistakes, and the batch shows all that is done to it."""
+
     @property
     def started(self) -> bool:
         return self.batch.started
 
-    def reset(self, seed: Any) -> None:
+    def reset(self, seed: Any, over: np.ndarray | bool = False) -> None:
         self.envs.reset(seed=seed)
         self.catch_up()
 

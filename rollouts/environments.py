@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import gymnasium as gym
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from pettingzoo import AECEnv
 
@@ -22,6 +21,7 @@ from ..policies.specs import prepared_policy, resolve_policy
 from .aec import AecAsGym
 from .drivers import Envs, driver_of
 from .rollout import rollout
+from .stackable import stackable
 
 
 def make_envs(task: Task, count: int) -> Envs:
@@ -83,7 +83,7 @@ def _make_env(task: Task, place: int) -> gym.Env[Any, Any]:
         env = GameEnv(make_batch(task.native, 1, task.game_options, place))
         return _wrapped(env, task.wrappers, gym.Env)
     if not task.is_aec:
-        return _stackable(_wrapped(task.make_source(), task.wrappers, gym.Env))
+        return stackable(_wrapped(task.make_source(), task.wrappers, gym.Env))
     aec = _wrapped(task.make_source(), task.wrappers, AECEnv)
     opponent = _opponent_in(task.options, batch.game if (batch := batch_behind(aec)) else None)
     return task.limited(AecAsGym(aec, opponent, _seat_in(task.options), place))
@@ -112,16 +112,3 @@ def _wrapped(env: Any, wrappers: Sequence[Any], kind: Any) -> Any:
         if not isinstance(env, kind):
             raise UsageError(f"the wrapper {name} must return the env, not {env!s:.80}")
     return env
-
-
-def _stackable(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """Observations that make no arrays when batched, such as text, are flattened."""
-
-    def stacks(space: Any) -> bool:
-        if isinstance(space, spaces.Dict | spaces.Tuple):
-            return all(map(stacks, space.values() if isinstance(space, spaces.Dict) else space))
-        return space.shape is not None
-
-    if not stacks(space := env.observation_space) and not space.is_np_flattenable:
-        raise UsageError(f"observations must be of a fixed size, not {space}")
-    return env if stacks(space) else gym.wrappers.FlattenObservation(env)

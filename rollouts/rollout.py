@@ -13,9 +13,10 @@ from ..common.errors import UsageError
 from ..common.limits import require_memory
 from ..common.options import whole_number
 from ..policies.policy import Policy
-from ..policies.specs import PolicyLike, prepared_policy
+from ..policies.specs import PolicyLike
 from .drivers import Driver, Envs, driver_of, holding
 from .loop import Episode, Step, play
+from .seating import seated
 
 _Seen = tuple[Any, np.ndarray, np.ndarray]  # observations, masks and players
 
@@ -181,11 +182,13 @@ def rollout(
     whole_number(name, count, 1, 2**62)
     driver = driver_of(envs)
     policies: Any = policy if isinstance(policy, list | tuple) else [policy]
-    seats = [prepared_policy(seat, driver.game) for seat in policies]
+    if not 1 <= len(policies) <= 2:
+        raise UsageError(f"rollout takes one policy or two, not {len(policies)}")
+    seats, are_stale = zip(*(seated(each, envs, driver.game) for each in policies), strict=True)
     with holding(driver.batches):
-        if episodes is not None or seed is not None or not driver.started:
+        if episodes is not None or seed is not None or not driver.started or any(are_stale):
             driver.reset(seed)
-        return _gather(driver, seats, steps, episodes)
+        return _gather(driver, list(seats), steps, episodes)
 
 
 def _gather(

@@ -12,25 +12,35 @@ from ..common.errors import UsageError
 from ..common.options import whole_number
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.rng import make_rngs, split_rngs
-from ..policies.policy import GAME_OVER, OBSERVATION, Policy, Turn, ask
-from ..policies.specs import PolicyLike, prepared_policy
+from ..envs.wrappers.monitor import monitor_of
+from ..policies.policy import GAME_OVER, OBSERVATION, Turn, ask
+from ..policies.specs import PolicyLike
+from .checks import EnvChecker
 from .drivers import batches_of, holding, states_of
 from .masks import MaskFinder, as_dict
+from .seating import seated
+from .stackable import conversion_of
+
+_NO_LEGAL_ACTION = "the env gave an action mask with no legal action: is its episode over?"
 
 
 class StandalonePolicy:
     """`policy(observation, info) -> action`; around a vector env, a batch of them."""
 
-    def __init__(self, policy: Policy, env: Any, seed: int, first_game: int = 0) -> None:
-        self.policy, self._env, self._batches = policy, env, batches_of(env)
+    def __init__(self, policy: PolicyLike, env: Any, seed: int, first_game: int = 0) -> None:
+        self._env, self._batches = env, batches_of(env)
+        game = self._batches[0].game if self._batches else None
+        self.policy, is_stale = seated(policy, env, game)
+        self._monitor = None if self._batches and not is_stale else monitor_of(env)
         self._is_vector = hasattr(env, "num_envs")
         self._games = first_game + np.arange(env.num_envs if self._is_vector else 1)
+        self._stale = self._episode_numbers() if is_stale else None
         agents = env.possible_agents if isinstance(env, AECEnv) else [None]
         self._spaces = {agent: self._spaces_of(agent) for agent in agents}
         self.restart(seed)
 
     def restart(self, seed: int | None) -> None:
-        """New episodes begin. In our own games it notices that by itself."""
+        """Begin anew, as it does by itself when the env does."""
         if seed is not None:
             self._rngs = make_rngs(range(seed, seed + len(self._games)), POLICY_STREAM)
         self._episodes = np.full(len(self._games), -1)
@@ -43,17 +53,21 @@ class StandalonePolicy:
         self._notice_new_episodes()
         space, find_masks = self._spaces[getattr(self._env, "agent_selection", None)]
         masks = find_masks(observation, as_dict(self._env, info or {}))
+        if self.policy.training_task and not self._is_vector and (found := conversion_of(space)):
+            space, observation = found[0], found[1](observation)
         if not self._is_vector:
             observation = map_arrays(lambda array: np.asarray(array)[None], observation)
         rows = np.flatnonzero(masks.any(axis=1))  # an env that is about to autoreset needs no move
         actions = np.full(len(self._games), find_masks.first_action)
+        if not self._batches and self.policy.training_task:
+            EnvChecker(space, True).observations(observation, self._is_running(masks), None)
         if len(rows):
             inputs = row_of(observation, rows) if self.policy.reads == OBSERVATION else None
             shown = inputs, masks[rows], self._games[rows], split_rngs(self._rngs, rows)
             turn = Turn(*shown, space, find_masks.first_action)
             actions[rows] += ask(self.policy, turn, partial(states_of, self._batches), rows)[0]
         elif not self._is_vector:
-            raise UsageError(GAME_OVER)
+            raise UsageError(GAME_OVER if self._batches else _NO_LEGAL_ACTION)
         return actions if self._is_vector else int(actions[0])
 
     def _spaces_of(self, agent: object) -> tuple[spaces.Space[Any], MaskFinder]:
@@ -65,16 +79,25 @@ class StandalonePolicy:
         return env.observation_space, MaskFinder(env, env.action_space)
 
     def _notice_new_episodes(self) -> None:
-        counts = [batch.require_started().counters["episodes"] for batch in self._batches]
-        episodes = np.concatenate(counts) if counts else np.zeros(len(self._games))
+        episodes = self._episode_numbers()
+        if self._stale is not None and (episodes == self._stale).any():
+            raise UsageError(
+                "reset the env after make_policy, which has given its wrappers the run's state"
+            )
         new = self._games[episodes != self._episodes]
         self._episodes = episodes
         if len(new):
             self.policy.reset(new)
 
+    def _is_running(self, masks: np.ndarray) -> np.ndarray:
+        return masks.any(axis=1) & ~np.asarray(self._monitor.is_over if self._monitor else False)
+
+    def _episode_numbers(self) -> np.ndarray:
+        if self._monitor is not None:
+            return self._monitor.episodes + np.zeros(len(self._games), np.int64)
+        return np.concatenate([b.require_started().counters["episodes"] for b in self._batches])
+
 
 def make_policy(spec: PolicyLike, env: Any, seed: int = 0) -> StandalonePolicy:
     """A callable `policy(observation, info) -> action` for `env`, wrapped or PettingZoo."""
-    batches = batches_of(env)
-    policy = prepared_policy(spec, batches[0].game if batches else None)
-    return StandalonePolicy(policy, env, whole_number("seed", seed, 0))
+    return StandalonePolicy(spec, env, whole_number("seed", seed, 0))

@@ -10,17 +10,18 @@ import torch
 from torch import Tensor
 
 from ..policies.networks.agent import Agent
-from ..policies.networks.inputs import as_inputs
+from ..policies.networks.policy import bytes_of_pass
 from .rollout import Rollout
 
 _CHUNK_VALUES = 2**20  # observation values in one pass, so that memory does not grow with a batch
+_GPU_FRACTION = 1 / 16  # of its memory in one pass: estimates are rough, and runs may share it
 
 
 class Inputs:
     """Observations and masks for an agent. They stay compact until some rows are asked for."""
 
     def __init__(self, space: Any, observations: Any, masks: np.ndarray, agent: Agent) -> None:
-        arrays = as_inputs(space, observations, agent.architecture.shape), masks.view(bool)
+        arrays = agent.architecture.inputs(space, observations), masks.view(bool)
         self._compact, self.masks = (torch.as_tensor(each, device=agent.device) for each in arrays)
         self.chunk_size = chunk_size(agent)
 
@@ -79,4 +80,9 @@ class Transitions(Inputs):
 
 
 def chunk_size(agent: Agent) -> int:
-    return max(1, _CHUNK_VALUES // math.prod(agent.architecture.shape))
+    """The observations in one pass: on a GPU, as many as its memory holds."""
+    shape = agent.architecture.shape
+    if agent.device.type != "cuda":
+        return max(1, _CHUNK_VALUES // math.prod(shape))
+    room = torch.cuda.get_device_properties(agent.device).total_memory * _GPU_FRACTION
+    return max(1, int(room / bytes_of_pass(agent, shape, learning=True)))

@@ -9,6 +9,7 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.files import output_file
 from ..common.options import whole_number
+from ..common.paths import short_names
 from ..envs.core.state import State
 from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
 from ..evaluation.pages.analysis import Decision, save_analysis_page
@@ -40,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     moves = [move for move in re.split("[,;\uff0c]", args.moves) if move.strip()]
-    picture = None if args.heatmap is None else output_file(args.heatmap)
-    page = None if args.html is None else output_file(args.html, *SUFFIXES)
+    picture = None if args.heatmap is None else output_file(args.heatmap, "chart")
+    page = None if args.html is None else output_file(args.html, "page", *SUFFIXES)
     size = whole_number("--tree-size", args.tree_size, 1, _MAX_TREE_SIZE)
     size *= bool(args.tree or page)
     specs, seed = [args.policy, *filter(None, [args.compare])], args.seed or 0
@@ -59,7 +60,11 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         title = f"{args.policy} plays {name(analyses[0].action)}"
         save_heat_map(state, analyses[0], title, picture)
     if page is not None:
-        save_analysis_page(page, live.scene, list(map(Decision, analyses, decisions)))
+        named = [
+            each | {"policy": name}
+            for each, name in zip(decisions, short_names(specs), strict=True)
+        ]
+        save_analysis_page(page, live.scene, list(map(Decision, analyses, named)))
     return {
         "position": state.to_text(),
         **decisions[0],

@@ -4,15 +4,16 @@ import argparse
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict
 from statistics import fmean, median
 from typing import Any
 
-from ..common.options import Typed, describe_options, whole_number
+from ..common.options import Typed, describe_options, parse_pairs, plain_values, whole_number
 from ..envs.core.batch import STEP_LIMIT
 from ..envs.task import Task
 from ..evaluation.evaluate import evaluate
-from ..evaluation.tasks import policy_for
+from ..evaluation.tasks import common_options, policy_for, rules_of, task_for
 from ..rollouts.loop import Episode
 from . import flags
 from .ui.console import print_saved, print_table, progress_display, score_format
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     text = "a name, a run folder or py:module.name; several are scored on the same seeds"
     parser.add_argument("policies", nargs="+", metavar="POLICY", help=text)
     parser.add_argument("--episodes", type=int, default=100, metavar="N", help="(default 100)")
-    text = "in place of episodes: stop after N deaths, and give the score a death"
+    text = "in place of episodes: stop after N deaths, and give the score per life"
     parser.add_argument("--deaths", type=Typed, metavar="N", help=text)
     text = "or after N steps, whichever is first"
     parser.add_argument("--steps", type=Typed, metavar="N", help=text)
@@ -34,17 +35,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    for spec in args.policies[1:]:  # find a typo now, and not after the first has played
-        policy_for(Task.of(args.game, **flags.task_flags(args)), spec, args.trust).close()
-    results = [_evaluate(args, spec) for spec in args.policies]
-    return results[0] if len(results) == 1 else {"policies": results}
+    if len(args.policies) == 1:
+        return _evaluate(args, args.policies[0], {})
+    tasks = [_own_task(args, spec) for spec in args.policies]
+    common, results = common_options(tasks), []
+    for spec, task in zip(args.policies, tasks, strict=True):
+        others = {
+            name: value for name, value in rules_of(task).items() if value != common.get(name)
+        }
+        results.append(_evaluate(args, spec, common) | {"trained_under": plain_values(others)})
+    return {"policies": results}
 
 
-def _evaluate(args: argparse.Namespace, spec: str) -> dict[str, Any]:
+def _own_task(args: argparse.Namespace, spec: str) -> Task:
+    """What it would play if it were alone. This also finds a typo before any has played."""
+    task = Task.of(args.game, **flags.task_flags(args))
+    with closing(policy_for(task, spec, args.trust)) as policy:
+        return task_for(task, policy, args.trust)
+
+
+def _evaluate(args: argparse.Namespace, spec: str, env: dict[str, Any]) -> dict[str, Any]:
     given = flags.flags_given(
         args, ("episodes", "deaths", "steps", "seed", "trust", "ray", "replays", "replay_format")
     )
-    given |= flags.task_flags(args)
+    given |= flags.task_flags(args) | ({"env": env | parse_pairs(args.env)} if env else {})
     finished, wanted = 0, whole_number("deaths", args.deaths, 1) if args.deaths else args.episodes
     unit = "deaths" if args.deaths else "episodes"
     with progress_display(spec) as show_progress:
@@ -68,12 +82,15 @@ def show(result: dict[str, Any]) -> None:
         columns = ("policy", ">mean", ">95% interval", ">median", ">steps", "ends")
         rows, title = list(map(_row, results)), f"{title}: {len(first['scores']):,} episodes"
     else:
-        columns = ("policy", ">score a death", ">95% interval", ">deaths", ">games cut", ">steps")
+        columns = ("policy", ">score per life", ">95% interval", ">deaths", ">games cut", ">steps")
         rows = list(map(_row_per_death, results))
     print_table(title, columns, rows)
     for each in results:
         if own := {name: value for name, value in each["env"].items() if name not in shared}:
             print(f"{each['policy']} played with its own {describe_options(own)}")
+        if others := each.get("trained_under"):
+            advice = "--env chooses for the whole table"
+            print(f"{each['policy']} was trained under {describe_options(others)}; {advice}")
         print_saved(each["replays"], f"{each['policy']}: ")
         for notice in _notices(each) if each["deaths"] is None else ():
             print(f"{each['policy']}: {notice}")
@@ -99,7 +116,7 @@ def _row(result: dict[str, Any]) -> list[str]:
     return [
         result["policy"],
         number(result["mean"]),
-        " to ".join(map(number, (low, high))) if low < high else "",
+        " to ".join(map(number, (low, high))) if None not in (low, high) and low < high else "",
         f"{median(result['scores']):,.0f}",
         f"{fmean(result['steps']):,.0f}",
         ", ".join(f"{end} {count:,}" for end, count in Counter(result["ends"]).most_common()),

@@ -7,9 +7,9 @@ from statistics import fmean
 from typing import Any
 
 from ..common.errors import UsageError
-from ..common.files import user_path
+from ..common.files import output_file
 from ..common.options import whole_number
-from ..common.seeds import Stream, game_seeds
+from ..common.seeds import Stream
 from ..envs.core.batch import STEP_LIMIT
 from ..envs.task import Task
 from ..evaluation.evaluate import MAX_EPISODES
@@ -45,23 +45,25 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     task = Task.of(args.game, **flags.task_flags(args))
     with closing(policy_for(task, args.policy, args.trust)) as policy:
         export = _network if extra == "onnx" else _dataset
-        exported = export(args, task_for(task, policy, args.trust), policy)
+        exported = export(args, task, policy)
     return {"game": args.game, "policy": args.policy} | exported
 
 
 def _network(args: argparse.Namespace, task: Task, policy: Policy) -> dict[str, Any]:
     from ..evaluation.exports.networks import export_network
 
-    inputs = export_network(task, policy, path := user_path(args.onnx))
+    path = output_file(args.onnx, "network", in_new_folder=True)
+    inputs = export_network(task, policy, path, args.trust)
     return {"onnx": str(path), "inputs": inputs}
 
 
 def _dataset(args: argparse.Namespace, task: Task, policy: Policy) -> dict[str, Any]:
     from ..evaluation.exports.datasets import export_episodes
 
+    task = task_for(task, policy, args.trust)
     count = _EPISODES if args.episodes is None else args.episodes
     whole_number("--episodes", count, 1, MAX_EPISODES)
-    seeds, played = game_seeds(args.seed or 0, Stream.RECORDING, count), list[Episode]()
+    seeds, played = task.seeds(args.seed or 0, Stream.RECORDING, count), list[Episode]()
     with progress_display(args.policy) as show_progress:
 
         def add(episode: Episode) -> None:
@@ -94,4 +96,4 @@ def show(result: dict[str, Any]) -> None:
     if result["capped"]:
         print(f"The step limit truncated {result['capped']:,} of them")
     if result["env_id"] is None:
-        print("Minari cannot recover this env, since no Gymnasium id describes it")
+        print("Minari cannot recover this env, since no Gymnasium id describes it on every machine")

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
     style = read_flags(args, Style)
-    out = output_file(args.out, *CHART_SUFFIXES)
+    out = output_file(args.out, "chart", *CHART_SUFFIXES)
     plot = plot_runs(args.runs, out, style, args.labels)
     return {"out": str(out), "x": style.x, "band": style.band, **asdict(plot)}
 

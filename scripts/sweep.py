@@ -2,13 +2,15 @@
 
 import argparse
 from dataclasses import asdict, replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from ..common.errors import UsageError
 from ..common.files import user_path
 from ..common.folders import require_free
-from ..common.options import parse_pairs
+from ..common.options import describe_options, parse_pairs
 from ..common.workers.pool import Pool
 from ..policies.runs import folder_spec
 from ..trainers.sweeps.plans import PLAN, SWEEP, Plan, parse_grid, resolve_trials
@@ -81,12 +83,17 @@ def _resumed(args: argparse.Namespace) -> Path:
 def show(result: dict[str, Any]) -> None:
     rows, folder = result["rows"], folder_spec(result["sweep"])
     number = score_format(max(abs(row["mean"]) for row in rows))
-    table = []
-    for row in rows:
-        seeds, interval = str(len(row["scores"])), " to ".join(map(number, row["ci95"] or ()))
-        table.append([*row["settings"].values(), seeds, number(row["mean"]), interval])
-    title = f"{result['game']}: each run's score over {result['episodes']:,} episodes"
-    print_table(title, (*rows[0]["settings"], ">seeds", ">mean", ">95% interval"), table)
+    games = [(describe_options(env), list(own)) for env, own in groupby(rows, itemgetter("env"))]
+    for options, own in games:
+        table = []
+        for row in own:
+            seeds, interval = str(len(row["scores"])), " to ".join(map(number, row["ci95"] or ()))
+            table.append([*row["settings"].values(), seeds, number(row["mean"]), interval])
+        played = f"{result['game']} {options}".strip()
+        title = f"{played}: each run's score over {result['episodes']:,} episodes"
+        print_table(title, (*rows[0]["settings"], ">seeds", ">mean", ">95% interval"), table)
+    if len(games) > 1:
+        print("Different games are not ranked together; --eval-env scores all the runs on one")
     for run, reason in result["failed"].items():
         print(f"{run} failed: {reason}")
     print(f"The runs and the table are in {result['sweep']}")

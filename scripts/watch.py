@@ -92,12 +92,12 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
     if args.html is not None:
         if (pace.frames or 0) > _MAX_PAGE_FRAMES:
             raise UsageError(f"a page has at most {_MAX_PAGE_FRAMES:,} frames; --every skips some")
-        output_file(args.html, *SUFFIXES)
+        output_file(args.html, "page", *SUFFIXES)
     if args.gif is None:
         return
     if (pace.frames or 0) > _MAX_GIF_FRAMES:
         raise UsageError(f"a GIF has at most {_MAX_GIF_FRAMES:,} frames; --every skips positions")
-    output_file(args.gif, ".gif")
+    output_file(args.gif, "animation", ".gif")
 
 
 def _present(

@@ -47,6 +47,19 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def register(monkeypatch):
+    """Registers a Gymnasium id for one test."""
+    import gymnasium as gym
+
+    def add(name, entry_point, **kwargs):
+        spec = gym.envs.registration.EnvSpec(name, entry_point, kwargs=kwargs)
+        monkeypatch.setitem(gym.registry, name, spec)
+        return name
+
+    return add
+
+
+@pytest.fixture
 def spawned(monkeypatch):
     """Workers start as on macOS and Windows."""
     monkeypatch.setattr("gridplay.common.workers.processes._can_fork", lambda: False)

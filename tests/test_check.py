@@ -57,7 +57,7 @@ def check(monkeypatch):
 
     yield run
     del sys.modules["mine"], GAMES["mine"]
-    del gym.registry["gridplay/ConnectFour-v0"], pettingzoo.aec_registry["gridplay/ConnectFour-v0"]
+    del gym.registry["gridplay/Mine-v0"], pettingzoo.aec_registry["gridplay/Mine-v0"]
 
 
 @pytest.mark.parametrize("game", [*BUILT_IN, "nim"])

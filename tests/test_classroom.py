@@ -114,9 +114,11 @@ def test_a_game_whose_actions_are_no_cells_refuses_an_agent():
         gridplay.evaluate("nim", hand_in("a.py"), 1)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_a_file_as_windows_saves_it(encoding):
-    text = "# Zoé\r\nclass A:\r\n    def make_move(self, board):\r\n        return 1, 2\r\n"
+@pytest.mark.parametrize(
+    ("encoding", "top"), [("utf-8-sig", ""), ("cp1252", "# coding: cp1252\r\n")]
+)
+def test_a_file_as_windows_saves_it(encoding, top):
+    text = f"{top}# Zoé\r\nclass A:\r\n    def make_move(self, board):\r\n        return 1, 2\r\n"
     Path("my agent.py").write_bytes(text.encode(encoding))
     state = gridplay.make_game("gomoku", **NOUGHTS).new_state()
     assert answers("agent:my agent.py", state) == ["c2"]

@@ -24,7 +24,7 @@ from gridplay.scripts.main import main
 from gridplay.trainers import trainer
 from gridplay.trainers.algorithms import descent
 from gridplay.trainers.registry import LEARNERS, LearnerEntry
-from helpers import FIXTURES, ROOT, interrupt_after, run_json, same_checkpoints
+from helpers import FIXTURES, ROOT, interrupt_after, run_json, run_python, same_checkpoints
 from pretend_device import PRETEND, Misplaced, pretending
 
 pytestmark = [
@@ -218,6 +218,19 @@ def test_tetris_is_learned_on_a_gpu(gpu):
     run = gridplay.train("tetris", steps=100_000, device=gpu)
     env = {"height": 10, "max_episode_steps": 500}
     assert gridplay.evaluate("tetris", gridplay.load(run.path), 30, env=env).mean > 80
+
+
+AFTER_A_BACKWARD_PASS = """
+import torch, gridplay
+torch.ones(1, requires_grad=True).sum().backward()
+from gridplay.scripts.main import main
+sweep = "sweep CartPole-v1 --steps 99 --seeds 1 --eval-episodes 2 --workers 1 --device cpu"
+raise SystemExit(main(sweep.split()))
+"""
+
+
+def test_workers_train_after_a_backward_pass_beside_a_gpu(gpu):
+    assert "each run's score" in run_python("-c", AFTER_A_BACKWARD_PASS)
 
 
 def test_seats_of_32_bits_are_resumed():

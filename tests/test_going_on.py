@@ -13,8 +13,10 @@ from safetensors.numpy import load_file
 import gridplay
 from gridplay import UsageError
 from gridplay.common.seeds import Stream, game_seeds
+from gridplay.policies.runs import read_run
 from gridplay.trainers import history
 from gridplay.trainers.events import read_metric
+from gridplay.trainers.trainer import Trainer
 from helpers import FIXTURES, interrupt_after, run_json, same_checkpoints
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -108,7 +110,7 @@ def test_the_logged_score_is_the_greedy_policys_on_seeds_of_its_own(monkeypatch)
     (logged,) = read_metric(run.path, "eval/greedy_score")[1]
     assert gridplay.evaluate("tetris", run.policy, 20, seed=3).mean != pytest.approx(logged)
     own = game_seeds(3, Stream.VALIDATION, 20)
-    monkeypatch.setattr("gridplay.evaluation.evaluate.game_seeds", lambda *_: own)
+    monkeypatch.setattr("gridplay.envs.task.game_seeds", lambda *_: own)
     assert gridplay.evaluate("tetris", run.policy, 20).mean == pytest.approx(logged)
 
 
@@ -184,3 +186,32 @@ def test_an_update_is_still_plain_data_and_refuses_what_cannot_be_logged():
         update.stop()
 
     assert train(on_update=on_update).steps == 32
+
+
+def test_a_number_of_steps_names_the_same_weights_whatever_checkpoint_every_becomes():
+    settings = {"num_envs": 4, "segment_steps": 16}  # 64 steps an update
+    run = gridplay.train("ladder", "ppo", steps=640, checkpoint_every=300, **settings).path
+    gridplay.train(resume=run, steps=1280, checkpoint_every=100)
+    for asked, found in ((300, 320), (600, 640), (700, 704), (1000, 1024)):
+        assert read_run(run, asked)[2].progress.steps == found
+    for asked in (100, 400, 500):
+        with pytest.raises(UsageError, match=f"no checkpoint at {asked} steps"):
+            gridplay.load(f"{run}:checkpoint={asked}")
+
+
+def test_in_self_play_the_best_is_the_one_that_beats_the_others(monkeypatch):
+    """Its last weights are spoiled, and the games against `random` do not show it."""
+    monkeypatch.setattr("gridplay.trainers.history.fmean", lambda scores: 1.0)
+    learn = Trainer.learn_once
+
+    def spoiling(trainer):
+        metrics = learn(trainer)
+        if trainer.progress.steps >= trainer.settings.steps:
+            trainer.agent.actor[-1].weight.data *= -1
+        return metrics
+
+    monkeypatch.setattr(Trainer, "learn_once", spoiling)
+    settings = {"steps": 8000, "eval_every": 4000, "segment_steps": 8, "network": "mlp"}
+    run = gridplay.train("nim", "ppo", env={"opponent": None}, learning_rate=0.01, **settings)
+    assert read_run(run.path, "best")[2].progress.steps == 4096
+    assert read_metric(run.path, "eval/against_best")[1][0] < 0.3

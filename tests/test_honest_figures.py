@@ -105,7 +105,6 @@ def test_an_arena_draws_openings_only_as_it_needs_them(monkeypatch):
     [
         ("tetris", 30, 0, np.inf),
         ("snake", 3, 0, 222),
-        ("FrozenLake-v1", 100, 0, 1),
         ("nim", 2, -1, 1),
     ],
 )
@@ -155,3 +154,26 @@ def test_a_heat_map_colours_values_and_writes_out_bounds(capsys, monkeypatch):
     painted = ~drawn[0].images[0].get_array().mask
     np.testing.assert_equal(painted, ~np.isnan(values) & ~is_bound)
     assert sum(text.get_text().startswith("≤") for text in drawn[0].texts) == is_bound.sum()
+
+
+def test_an_interval_from_few_episodes_reaches_beyond_what_they_showed():
+    found = gridplay.evaluate("FrozenLake-v1", "random", 100)
+    assert (min(found.scores), max(found.scores)) == (0, 1)
+    reach = 1.984 * np.std(found.scores, ddof=1) / 10
+    assert found.ci95 == pytest.approx((found.mean - reach, found.mean + reach), abs=1e-4)
+    assert gridplay.evaluate("snake", "bfs", 1, env={"size": 4}).ci95 == (0, 13)
+    won = gridplay.evaluate("snake", "perfect", 5, env={"size": 4})
+    assert won.ci95 == pytest.approx((13 * 0.4782, 13), rel=1e-3)  # Clopper and Pearson's, 5 of 5
+
+
+def test_policies_in_one_table_play_one_game(capsys):
+    for height in (5, 6):
+        gridplay.train("tetris", steps=1, num_envs=2, env={"height": height}, out=f"h{height}")
+    line = "eval tetris dt10 h5 h6 --episodes 3 --workers 0"
+    rows = run_json(capsys, line)["policies"]
+    assert [row["env"]["height"] for row in rows] == [5, 5, 5]
+    assert rows[0]["scores"] == gridplay.evaluate("tetris", "dt10", 3, env={"height": 5}).scores
+    assert main(line.split()) == 0
+    assert "h6 was trained under height=6" in capsys.readouterr().out
+    rows = run_json(capsys, f"{line} --env height=4")["policies"]
+    assert [row["env"]["height"] for row in rows] == [4, 4, 4]

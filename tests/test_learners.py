@@ -167,7 +167,7 @@ def test_an_outside_env_resumes_with_new_games_even_in_segments_of_one_step():
         ("nim", "cem", {"env": {"opponent": None}}, "fixed opponent"),
         ("nim", "cem", {"gamma": 0.5}, "no use for gamma"),
         ("nim", "cem", {"network": "cnn", "layers": 1}, "mlp or scorer"),
-        ("CartPole-v1", "ppo", {"network": "cnn"}, "needs planes"),
+        ("CartPole-v1", "ppo", {"network": "cnn"}, "needs planes or an image"),
         ("nim", "ppo", {"network": "cnn", "layers": 0}, "at least 1"),
         ("nim", "ppo", {"network": "scorer"}, "a row of features"),
         ("nim", "ppo", {"baseline": "none"}, "unknown ppo option"),

@@ -152,7 +152,8 @@ def test_untidy_files_in_a_folder_with_spaces_and_chinese_read_like_clean_ones(c
     }.items():
         text = (FIXTURES / f"{name}-position-1.txt").read_text()
         read = read_text_file(untidy("局面 1.txt", text))
-        assert gridplay.make_game(name, **options).from_text(read).to_text() == text
+        game = gridplay.make_game(name, **options)
+        assert game.from_text(read) == game.from_text(text)
 
 
 def test_a_full_disk_stops_a_run_with_one_line_and_it_goes_on_later():

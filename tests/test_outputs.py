@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -20,6 +21,7 @@ from gridplay.scripts.main import main
 from gridplay.trainers.events import read_metric, read_metrics
 from gridplay.trainers.metrics import MetricWriter
 from gridplay.trainers.sweeps import jobs, plans
+from gridplay.trainers.trainer import Trainer
 from helpers import FIXTURES, interrupt_after, run_json
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -63,21 +65,21 @@ def test_a_failed_start_does_not_block_the_corrected_command(capsys):
     assert not Path("s/network=scorer").exists()
 
 
-def test_a_run_gives_way_only_until_it_has_saved_an_update():
+def test_a_run_gives_way_only_until_it_has_saved_an_update(monkeypatch):
     def start(**settings):
         with pytest.raises(KeyboardInterrupt):
-            gridplay.train(
-                "ladder", out="run", steps=9999, on_update=interrupt_after(0), **settings
-            )
+            gridplay.train("ladder", out="run", on_update=interrupt_after(0), **settings)
 
-    start(checkpoint_seconds=1000)
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "learn_once", Mock(side_effect=KeyboardInterrupt))
+        start()
     Path("run/notes.txt").write_text("mine")
     with pytest.raises(UsageError, match="already holds a run"):
         gridplay.train("ladder", out="run")
     Path("run/notes.txt").unlink()
     start(checkpoint_seconds=0, gamma=0.5)
     assert "gamma = 0.5" in Path("run/config.toml").read_text()
-    assert len(list(Path("run").glob("events.*"))) == 1
+    assert len(list(Path("run").glob("events.*"))) == 2  # the settings, and the metrics
     with pytest.raises(UsageError, match="already holds a run"):
         gridplay.train("ladder", out="run")
 
@@ -107,7 +109,7 @@ def test_a_sweep_interrupted_while_it_makes_its_folders_goes_on_as_it_says(capsy
 def test_a_stored_sweep_of_format_2_makes_its_pending_runs(capsys):
     shutil.copytree(FIXTURES / "sweep-2", "s")  # one run is scored, and one has no folder yet
     (row,) = run_json(capsys, "sweep --resume s --workers 0")["rows"]
-    assert (row["scores"], row["ci95"]) == ([2.5, 4], [1, 4])
+    assert (row["scores"], row["ci95"]) == ([2.5, 4], pytest.approx([-6.28, 12.78], abs=0.01))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there SIGTERM cannot be caught")

@@ -26,16 +26,6 @@ QUICK = {"steps": 1500, "num_envs": 16, "network": "mlp", "layers": 0, "learning
 BRIEF = {"steps": 240, "num_envs": 4, "checkpoint_seconds": 0}
 
 
-@pytest.fixture
-def register(monkeypatch):
-    def add(name, entry_point, **kwargs):
-        spec = gym.envs.registration.EnvSpec(name, entry_point, kwargs=kwargs)
-        monkeypatch.setitem(gym.registry, name, spec)
-        return name
-
-    return add
-
-
 @pytest.mark.parametrize(
     "task",
     [
@@ -177,8 +167,9 @@ def test_the_command_wraps_and_the_commands_that_it_prints_work(capsys):
 
 def test_a_users_id_and_wrapper_reach_a_worker_that_was_not_forked(register, spawned):
     mine = register("Mine-v0", users.Echo, shown="box")
-    found = evaluate(mine, lambda seen: 5 + seen.argmax(), 4, wrappers=[users.Toll], workers=1)
-    assert found.scores == [-4] * 4
+    seen, wrapped = [], {"wrappers": [users.Toll], "workers": 1}
+    evaluate(mine, lambda shown: 5 + shown.argmax(), 4, on_episode=seen.append, **wrapped)
+    assert [(episode.score, episode.total_reward) for episode in seen] == [(1, -4)] * 4
 
 
 @pytest.mark.parametrize("shown", users.Echo.SHOWN)

@@ -14,9 +14,9 @@ from helpers import interrupt_after, run_json, same_checkpoints
 pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 
 
-def regularised():
+def regularised(dropout=0.3):
     torch.manual_seed(0)
-    layers = nn.Linear(3, 16), nn.BatchNorm1d(16), nn.Dropout(0.3), nn.ReLU(), nn.Linear(16, 3)
+    layers = nn.Linear(3, 16), nn.BatchNorm1d(16), nn.Dropout(dropout), nn.ReLU(), nn.Linear(16, 3)
     return nn.Sequential(nn.Flatten(), *layers)
 
 
@@ -30,12 +30,24 @@ def test_a_modules_own_critic_learns_the_values_in_units_of_reward(algo):
     assert values.ravel().tolist() == pytest.approx([2, 4], abs=0.3)
 
 
-def test_an_unchanged_network_has_a_ratio_of_one_whatever_its_layers():
-    network = regularised()
+def test_an_unchanged_network_has_a_ratio_of_one_under_batch_normalisation():
+    network = regularised(dropout=0)
     run = train("ladder", "ppo", network=network, steps=5000, learning_rate=0, minibatch=100)
     assert read_metric(run.path, "train/kl")[1] == pytest.approx([0] * 3, abs=1e-7)
     assert not read_metric(run.path, "train/clipped_share")[1].any()
     assert network[2].running_var.max() < 0.9  # it starts at 1, and follows the observations
+
+
+@pytest.mark.parametrize("algo", ["reinforce", "a2c", "ppo", "dqn"])
+def test_dropout_acts_in_the_update_and_not_in_play(algo):
+    """Dropping every unit leaves the layers below without a gradient."""
+    networks = {rate: regularised(rate) for rate in (0, 1)}
+    before = networks[0][1].weight.clone()
+    runs = {r: train("ladder", algo, network=each, steps=1500) for r, each in networks.items()}
+    assert not torch.equal(networks[0][1].weight, before)
+    assert torch.equal(networks[1][1].weight, before)
+    logits = runs[1].policy.module(torch.eye(3).view(3, 1, 1, 3), torch.ones(3, 3))[0]
+    assert len(logits.unique(dim=0)) == 3
 
 
 @pytest.mark.parametrize("algo", ["reinforce", "ppo"])

@@ -74,12 +74,12 @@ def test_every_public_name_exists():
 
 @pytest.mark.parametrize("env_id", [None, "gridplay/tetris-v0", "not an id"])
 def test_a_users_game_cannot_take_another_games_id_or_a_malformed_one(env_id):
-    class Snake(Nim):
-        name = "my_snake"
+    class Mine(Nim):
+        name = "snake_"
 
     with pytest.raises(gridplay.UsageError, match="env_id"):
-        gridplay.register_game(Snake, env_id)
-    assert "my_snake" not in GAMES
+        gridplay.register_game(Mine, env_id)
+    assert "snake_" not in GAMES
     assert gym.spec("gridplay/Snake-v0").kwargs == {"game": "snake"}
 
 

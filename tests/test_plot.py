@@ -42,11 +42,11 @@ def test_bands_of_three_runs(capsys):
     assert (span["curves"][0]["low"][-1], span["curves"][0]["high"][-1]) == (4, 12)
 
 
-def test_a_95_percent_band_is_students_within_the_range_and_named_in_each_format(capsys):
+def test_a_95_percent_band_is_students_and_named_in_each_format(capsys):
     fake_run("runs/d", [2, 4, 6, 8], seed=2, gamma=0.5)
     found = run_json(capsys, "plot runs/a runs/deep runs/d --band ci95 --out chart.SVG")
-    (curve,) = found["curves"]  # the runs end at 4, 8 and 12
-    assert (curve["low"][-1], curve["high"][-1]) == pytest.approx((0, 8 + 4.303 * 4 / 3**0.5))
+    (curve,), reach = found["curves"], 4.303 * 4 / 3**0.5  # the runs end at 4, 8 and 12
+    assert (curve["low"][-1], curve["high"][-1]) == pytest.approx((8 - reach, 8 + reach))
     assert "mean of 3 runs, with its 95% interval" in Path("chart.SVG").read_text()
     run_json(capsys, "plot runs --out chart.pdf")
     assert Path("chart.pdf").read_bytes().startswith(b"%PDF")

@@ -153,7 +153,6 @@ def test_an_untidy_file_reads_like_a_clean_one():
         ({"result": [1]}, "result must be an object"),
         ({"position": "X"}, "bad gomoku position"),
         ({"postion": ""}, "did you mean 'position'"),
-        ({"players": ["x" * replays.MAX_BYTES]}, "larger than the limit"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
@@ -165,3 +164,19 @@ def test_a_wrong_replay_is_refused_in_one_line(capsys, change, message):
         (line,) = (line for line in err.splitlines() if "compiling" not in line)
         assert message in line
         assert not out
+
+
+def test_a_file_past_the_limit_is_refused_unread():
+    with Path("huge.json").open("wb") as file:
+        file.truncate(replays.MAX_BYTES + 1)
+    with pytest.raises(gridplay.UsageError, match="larger than the limit"):
+        replays.read_replay("huge.json")
+
+
+def test_a_game_of_more_than_a_million_moves_is_kept():
+    game, moves = gridplay.make_game("tetris"), [0, 13] * 600_000
+    replay = replays.Replay(game, 0, moves, replays.Result("step_limit", 480_000))
+    assert (
+        replays.read_replay(replays.ReplayFolder("games", game, "json").save(replay)).actions
+        == moves
+    )

@@ -29,7 +29,9 @@ def policy(seen):  # it looks up, by name, what only this script registers
     assert gym.make(tower).unwrapped.game.pile == gridplay.make_game("tower").pile
     return 5 + seen.argmax()
 
-print(gridplay.evaluate(lambda: Doubled(gym.make("Mine-v0")), policy, 4, workers=1).scores)
+seen, make = [], lambda: Doubled(gym.make("Mine-v0"))
+gridplay.evaluate(make, policy, 4, workers=1, on_episode=seen.append)
+print([episode.total_reward for episode in seen])
 """
 
 

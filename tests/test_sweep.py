@@ -127,3 +127,42 @@ def test_a_mistake_is_named_before_anything_is_made(capsys, flags, message):
     assert main(["sweep", *flags.split()]) == 2
     assert message in capsys.readouterr().err
     assert not list(Path().iterdir())
+
+
+def test_presets_of_other_boards_are_ranked_on_one(capsys):
+    line = "sweep tetris --grid algo=a2c,td --steps 1 --num-envs 2 --seeds 1 --eval-episodes 5"
+    rows = run_json(capsys, f"{line} --workers 0")["rows"]
+    assert [row["env"] for row in rows] == [{"height": 7}] * 2
+    for row in rows:
+        assert gridplay.evaluate("tetris", row["runs"][0], 5, env={"height": 7}).mean == row["mean"]
+
+
+def test_a_grid_of_games_is_not_ranked_unless_all_are_scored_on_one(capsys):
+    line = "sweep tetris --grid env.height=4,9 --steps 1 --num-envs 2 --seeds 1 --workers 0 --out s"
+    low, high = run_json(capsys, line)["rows"]
+    assert (low["env"], high["env"]) == ({"height": 4}, {"height": 9})
+    assert main(line.split()) == 0
+    assert capsys.readouterr().out.count("each run's score") == 2
+    rows = run_json(capsys, f"{line} --eval-env height=6")["rows"]
+    assert [row["env"] for row in rows] == [{"height": 6}] * 2
+
+
+def test_a_run_that_was_extended_is_scored_anew_and_shows_its_new_steps(capsys):
+    line = f"{LADDER.replace('600', '1')} --seeds 1 --gamma 1"
+    (row,) = run_json(capsys, line)["rows"]
+    stored = Path(row["runs"][0], "score.json")
+    stale = json.loads(stored.read_text()) | {"mean": -7}
+    gridplay.train(resume=row["runs"][0], steps=3000)
+    assert not stored.exists()
+    stored.write_text(json.dumps(stale))  # as an earlier release would have left it
+    assert run_json(capsys, "sweep --resume s --workers 0")["rows"][0]["mean"] == 4
+    everything = {"sliceSize": 9, "allowedStatuses": ["STATUS_UNKNOWN"]}
+    (group,) = ask_hparams("s", "/session_groups", everything)["sessionGroups"]
+    assert group["hparams"]["steps"] == 3000
+
+
+def test_a_stored_score_of_format_3_stands(capsys):
+    shutil.copytree(FIXTURES / "sweep-3", "s")
+    before = Path("s/default/seed-0/score.json").stat().st_mtime_ns
+    assert run_json(capsys, "sweep --resume s --workers 0")["rows"][0]["mean"] == 4
+    assert Path("s/default/seed-0/score.json").stat().st_mtime_ns == before

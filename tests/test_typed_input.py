@@ -87,14 +87,14 @@ def test_a_name_that_is_not_unicode_trains_plays_and_is_printed_as_it_is(capfdbi
     assert not Path("other").exists()
 
 
-def test_a_chart_takes_letters_from_any_font_and_shows_codes_for_the_rest(caplog, monkeypatch):
+def test_a_chart_takes_letters_from_any_font_and_spells_out_the_rest(caplog, monkeypatch):
     shipped = [font for font in fontManager.ttflist if "mpl-data" in font.fname]
     monkeypatch.setattr(fontManager, "ttflist", shipped)
     with warnings.catch_warnings():
         warnings.simplefilter("error")  # as of a missing glyph
         with chart(Path("chart.png"), "ぁ $x 五") as axes:  # STIX lacks 五; DejaVu lacks both
             axes.set_xlabel("\u210a")
-    assert axes.get_title().endswith(r"$x \u4e94")
+    assert axes.get_title().endswith("$x Wu")
     assert axes.get_xlabel() == "\u210a"
     assert any("STIX" in family for family in axes.xaxis.label.get_fontfamily())
     assert "no installed font has" in caplog.text

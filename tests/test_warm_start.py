@@ -19,6 +19,7 @@ FROZEN = {
     "value_learning_rate": 0,
     "episode_steps": 5,
 }
+STILL = {"steps": 1, "num_envs": 2, "learning_rate": 0}
 
 
 def same(part, *policies):
@@ -29,10 +30,24 @@ def same(part, *policies):
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_pretrained_loads_by_its_game_and_starts_a_run_under_its_own_options(game):
     shipped = gridplay.load("pretrained", game=game)
-    run = gridplay.train(game, init="pretrained", **FROZEN)
+    run = gridplay.train(game, init="pretrained", **STILL, segment_steps=2)
     assert same("actor", shipped, run.policy)
-    assert run.policy.reads == getattr(shipped, "network", shipped).reads
-    assert tomllib.loads((run.path / "config.toml").read_text())["init"] == "pretrained"
+    assert run.policy.reads == shipped.reads
+    config = tomllib.loads((run.path / "config.toml").read_text())
+    algo = {"tetris": "td", "snake": "ppo"}.get(game, "alphazero")
+    assert (config["init"], config["algo"]) == ("pretrained", algo)
+
+
+def test_a_warm_start_goes_on_as_its_source_ended_and_stays_as_strong():
+    env = {"height": 7, "max_episode_steps": 400}
+    run = gridplay.train("tetris", init="pretrained", steps=5000)
+    config = tomllib.loads((run.path / "config.toml").read_text())
+    assert (config["objective"], config["learning_rate"]) == ("risk", 0.0015 / 100)
+    shipped = gridplay.load("pretrained", game="tetris")
+    source, warm = (gridplay.evaluate("tetris", p, 60, env=env).mean for p in (shipped, run.policy))
+    assert warm > 0.9 * source > 100
+    again = gridplay.train(init=run.path, steps=1)
+    assert "learning_rate = 1.5e-05" in (again.path / "config.toml").read_text()
 
 
 def test_load_takes_a_specs_options_and_names_what_is_missing():
@@ -100,7 +115,7 @@ def test_a_users_own_network_takes_its_own_weights():
 )
 def test_an_actor_that_does_not_fit_is_refused_before_there_is_a_folder(given, message, tmp_path):
     with pytest.raises(UsageError, match=message):
-        gridplay.train("tetris", **FROZEN | {"init": "pretrained"} | given)
+        gridplay.train("tetris", **STILL | {"init": "pretrained"} | given)
     assert not list(tmp_path.iterdir())
 
 

@@ -37,6 +37,53 @@ def tolled_ladder(**options):
     return Toll(gym.make(LADDER, **options))
 
 
+class One(gym.Env):
+    """Ten steps that all show 0. Action 1 earns 1."""
+
+    observation_space, action_space = spaces.Discrete(3), spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return 0, {}
+
+    def step(self, action):
+        self.time += 1
+        return 0, float(action), self.time == 10, False, {}
+
+
+class Swapped(gym.ActionWrapper):
+    def action(self, action):
+        return 1 - action
+
+
+class Offset(gym.Env):
+    """Eight steps, each rewarded for saying whether a number is above 1000. It is never far off."""
+
+    observation_space = spaces.Box(0, 2000, (1, 2), np.float32)
+    action_space = spaces.Discrete(2)
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012
+
+    def __init__(self, render_mode=None):
+        self.render_mode = render_mode
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.time = 0
+        return self._deal(), {}
+
+    def step(self, action):
+        self.time, reward = self.time + 1, float(action == (self.number > 1000))
+        return self._deal(), reward, self.time == 8, False, {}
+
+    def render(self):
+        return np.full((4, 4, 3), 255 * (self.number > 1000), np.uint8)
+
+    def _deal(self):
+        self.number = 1000 + self.np_random.choice([-3, -2, 2, 3])
+        return np.float32([[self.number, self.time]])
+
+
 class Echo(gym.Env):
     """One step, rewarded for saying what is shown: 5, 6 or 7. An 8 is never legal, and fails."""
 

@@ -19,14 +19,13 @@ from ..rollouts.environments import loaded
 from . import digests
 from .algorithms.settings import Settings
 from .digests import Digests
-from .registry import LearnerEntry, find_learner
+from .registry import DEFAULT_ALGO, LearnerEntry, built_in_parent, find_learner
 from .warm_start import inherited, load_source
 
 if TYPE_CHECKING:
     from ..policies.networks.checkpoint import Checkpoint
 
 _PRESETS = Path(__file__).with_name("presets")
-DEFAULT_ALGO = "reinforce"
 BUDGETS = ("steps", "episodes")
 
 
@@ -110,20 +109,21 @@ def resolve_config(
     is_whole = saved.pop("format", None) is not None
     stored_digests = saved.pop("digests", {})
     values = _layered(saved, given)
-    start = {} if is_whole and "init" not in given else _inherited(values)
+    start = {} if is_whole and "init" not in given else _inherited(values, preset)
     if trust is not None:
         read = _layered(start, saved)
         env = {k: v for k, v in read["env"].items() if k not in given.get("env", {})}
         run_files.require_trust_in(
             {k: v for k, v in read.items() if k not in given} | {"env": env}, trust
         )
-    task = run_files.task_in({key: start[key] for key in ["game"] if key in start} | values)
+    taken = {key: start[key] for key in ("game", *WRAPPER_KEYS) if key in start}
+    task = run_files.task_in(taken | values)
     named = str(saved.get("game", task.label)).strip()
     named = find_name(named) or named
     if named != task.label and not is_out_of_reach(named) and named != task.name:
         raise UsageError(f"{file} is a config for {named}, not {task.label}")
 
-    defaults = _preset(task, preset, values.get("algo")) if preset or not is_whole else {}
+    defaults = _preset(task, preset, (start | values).get("algo")) if preset or not is_whole else {}
     if start and not is_whole:
         defaults = _layered(start, defaults) if preset else _with_start(defaults, start)
     values = _layered(defaults, values)
@@ -166,33 +166,42 @@ def flattened(table: dict[str, Any]) -> dict[str, Any]:
 def _preset(task: Task, name: str | None, algo: object) -> dict[str, Any]:
     """The named preset; else the one named after the learner; else the game's `default`.
 
+    A subclass of a built-in learner takes its parent's, but for the defaults that it has changed.
     Another learner takes a named preset's settings where it has them, but only `default`'s env.
     """
     presets = preset_files(task.name) if task.kind else {}
     name, algo = name.strip().lower() if name else "default", algo and str(algo).strip().lower()
     if name not in [*presets, "default"]:
         raise unknown(f"{task.name} preset", name, presets or ["default"])
-    name = str(algo) if name == "default" and algo in presets else name
+    parent = algo and built_in_parent(str(algo))
+    name = str(parent) if name == "default" and parent in presets else name
     layer = run_files.read_layer(presets[name], task.name) if name in presets else {}
-    if algo in (None, layer.get("algo", DEFAULT_ALGO)):
+    if algo is None:
         return layer
+    if parent == layer.get("algo", DEFAULT_ALGO):
+        own, usual = (find_learner(str(each)).settings.declared() for each in (algo, parent))
+        changed = {k for k in usual if k not in own or own[k].default != usual[k].default}
+        return {key: value for key, value in layer.items() if key not in changed}
     known = () if name == "default" else find_learner(str(algo)).settings.declared()
     return {key: value for key, value in layer.items() if key == "env" or key in known}
 
 
-def _inherited(values: dict[str, Any]) -> dict[str, Any]:
-    """What a warm start brings along. This also leaves `init` in `values` as a spec."""
+def _inherited(values: dict[str, Any], preset: str | None) -> dict[str, Any]:
+    """What a warm start brings along; a named preset brings its own learner.
+
+    This also leaves `init` in `values` as a spec.
+    """
     if is_nobody(init := values.get("init")):
         return {}
     if not isinstance(init, str | PathLike | Policy) or has_scheme(spec_of(init), "py", "unnamed"):
         raise UsageError(f"init must be a run's folder or pretrained, not {init!r:.80}")
     values["init"] = spec_of(init).strip()
     game = Task.of(values["game"]).label if "game" in values else None
-    return inherited(values["init"], game, values["env"])
+    return inherited(values["init"], game, values["env"], "" if preset else values.get("algo"))
 
 
 def _with_start(preset: dict[str, Any], start: dict[str, Any]) -> dict[str, Any]:
-    """The source's network and env options in place of the preset's, but for who is seated."""
+    """The source's in place of the preset's. Who is seated comes only with its learner."""
     seating = {name: value for name, value in preset.get("env", {}).items() if name in SEATING}
     return preset | start | ({"env": seating | start["env"]} if "env" in start else {})
 

@@ -9,14 +9,36 @@ import torch
 from torch import Tensor
 
 from ..common.errors import UsageError
+from ..policies.networks.agent import Agent
+
+# In one step's pass of the network, for each CPU thread. With less, waiting for a GPU takes longer
+# than the arithmetic; benchmarks/gpu_check.py measures both sides of it.
+_FLOPS_FOR_A_GPU = 100e6
 
 
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name != "cpu" and not torch.get_device_module(name).is_available():
+    """For any name but `auto`."""
+    backend: Any = {"cuda": torch.cuda, "mps": torch.backends.mps}.get(name)
+    if backend is not None and not backend.is_available():
         raise UsageError(f"device {name} is not available to this build of torch; use cpu")
     return torch.device(name)
+
+
+def faster_device(agent: Agent, num_envs: int, threads: int) -> str:
+    """What `auto` stands for. Unlike `is_available`, counting the GPUs does not start CUDA."""
+    if not torch.cuda.device_count() or flops_of(agent) * num_envs < _FLOPS_FOR_A_GPU * threads:
+        return "cpu"
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def flops_of(agent: Agent) -> int:
+    """Of a pass for one observation, on the CPU."""
+    from torch.utils.flop_counter import FlopCounterMode
+
+    built = agent.architecture
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        agent(torch.zeros(1, *built.shape), torch.ones(1, built.num_actions, dtype=torch.bool))
+    return counter.get_total_flops()
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 SCORE, SPEED, STRENGTH = "episode/score", "train/steps_per_second", "strength/"
 ELO, ELO_LOW, ELO_HIGH = "elo/rating", "elo/low", "elo/high"
 EVENTS = "events.out.tfevents.*"
+HPARAMS = EVENTS.replace("*", "0.hparams")  # TensorBoard heeds the first by name
 
 Series = tuple[np.ndarray, np.ndarray]  # steps and values
 

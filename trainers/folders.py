@@ -18,6 +18,7 @@ from .events import EVENTS
 
 VERSIONS = "versions.json"
 CURVE, ANIMATION = "curve.png", "play.gif"
+SCORE_FILE = "score.json"  # in a run of a sweep
 _FILES = CONFIG, VERSIONS, CHECKPOINT, EVENTS
 RUN = Contents("a run", "training", _FILES, "choose another folder, or use --resume")
 _PACKAGES = ("gridplay", "gymnasium", "numba", "numpy", "torch")

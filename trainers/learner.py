@@ -16,8 +16,6 @@ from ..rollouts.transitions import Transitions
 from .algorithms import settings
 from .states import restored
 
-FINAL_RATE = 0.1
-
 
 class Experience(Protocol):
     """What `collect` gives: a rollout, or anything else with these."""
@@ -64,7 +62,7 @@ class Learner:
     @property
     def decay(self) -> float:
         """Falls linearly from 1 to a tenth over the run."""
-        return 1 - (1 - FINAL_RATE) * self.fraction_done
+        return 1 - (1 - self.settings.final_rate) * self.fraction_done
 
     def transitions(self, rollout: Rollout) -> Transitions:
         """A rollout's valid steps, as tensors that the agent can read."""

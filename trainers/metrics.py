@@ -12,12 +12,14 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from torch.utils.tensorboard.summary import hparams, image, scalar
 
 from ..common.charts import chart
-from ..common.files import append_whole
+from ..common.files import append_whole, write_atomically
+from ..common.paths import without_folders
 from ..envs.rendering.colours import BLUE, SKY
 from .config import Config, flattened
-from .events import EVENTS, read_metric
+from .events import EVENTS, HPARAMS, read_metric
 
 _SMOOTHED_POINTS = 50
+_VERSION = {"file_version": "brain.Event:2"}
 
 
 class MetricWriter:
@@ -29,16 +31,19 @@ class MetricWriter:
     def __init__(self, folder: Path) -> None:
         seconds, nanoseconds = divmod(time.time_ns(), 10**9)  # files are read in order of name
         self._path = folder / EVENTS.replace("*", f"{seconds}.{nanoseconds:09}")
-        self._add(0, {"file_version": "brain.Event:2"})
+        self._add(0, _VERSION)
 
     def begin(self, config: Config, steps: int) -> None:
         """Go on from `steps`; what a broken run logged beyond them is dropped."""
         self._add(steps + 1 if steps else 0, {"session_log": SessionLog(status=SessionLog.START)})
         values = flattened(config.as_table())
-        plain = {k: v if isinstance(v, int | float | str) else str(v) for k, v in values.items()}
+        plain = {
+            k: v if isinstance(v, int | float) else without_folders(str(v))
+            for k, v in values.items()
+        }
         # With no list of columns, HParams shows every run's settings and metrics.
         _columns, session, _end = hparams(plain, {})
-        self._add(steps, {"summary": session})
+        write_atomically(self._path.with_name(HPARAMS), _records(0, _VERSION, {"summary": session}))
 
     def add_metrics(self, metrics: Mapping[str, float], steps: int) -> None:
         self._add(steps, *({"summary": scalar(tag, value)} for tag, value in metrics.items()))
@@ -47,10 +52,14 @@ class MetricWriter:
         self._add(steps, {"summary": image(tag, pixels, dataformats="HWC")})
 
     def _add(self, steps: int, *contents: Mapping[str, object]) -> None:
-        records = RecordWriter(data := io.BytesIO())
-        for content in contents:
-            records.write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
-        append_whole(self._path, data.getvalue())
+        append_whole(self._path, _records(steps, *contents))
+
+
+def _records(steps: int, *contents: Mapping[str, object]) -> bytes:
+    records = RecordWriter(data := io.BytesIO())
+    for content in contents:
+        records.write(Event(wall_time=time.time(), step=steps, **content).SerializeToString())
+    return data.getvalue()
 
 
 def save_curve(run: Path, path: Path, title: str, tag: str, label: str) -> None:

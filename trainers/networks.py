@@ -1,53 +1,51 @@
 """Choosing a run's network from what its envs observe."""
 
 import math
-from contextlib import closing
 from dataclasses import replace
-from itertools import islice
-from typing import Any
 
 import numpy as np
 import torch
-from gymnasium.utils.env_checker import data_equivalence
 
 from ..common.errors import UsageError
 from ..common.limits import require_memory
-from ..common.seeds import Stream, game_seeds
-from ..envs.task import Task
+from ..common.seeds import Stream
+from ..envs.core.pixels import PIXELS
+from ..envs.wrappers.effects import Effect
+from ..envs.wrappers.stack import WrapperStack
 from ..policies.networks.agent import Agent, Architecture
 from ..policies.networks.checkpoint import Checkpoint
 from ..policies.networks.custom import Custom, make_module
-from ..policies.networks.inputs import as_inputs, input_space
+from ..policies.networks.inputs import as_inputs, input_keys, input_space
 from ..policies.networks.policy import require_memory_for_pass
 from ..policies.networks.registry import network_class
-from ..policies.policy import OBSERVATION, RandomPolicy
-from ..rollouts.drivers import Driver, Envs, NativeDriver, driver_of
-from ..rollouts.environments import make_envs
-from ..rollouts.loop import play
+from ..rollouts.drivers import Driver, Envs, driver_of
 from ..rollouts.rollout import rollout
 from .algorithms.settings import Settings
 from .config import Config
 
 _CALIBRATION_STEPS = 4096
 _CALIBRATION_VALUES = 2**26  # bounds the steps, where an observation is large
-_COMPARED_STEPS = 32
 _BYTES_A_WEIGHT = 40  # itself, its gradient, Adam's two moments, and copies while it is saved
 
 
-def new_agent(config: Config, envs: Envs, saved: Checkpoint | None) -> tuple[Agent, str | None]:
-    """A checkpoint's agent, or a new one scaled to random play; and what its policy `reads`."""
+def new_agent(
+    config: Config, envs: Envs, wrappers: WrapperStack, saved: Checkpoint | None
+) -> Agent:
+    """A checkpoint's agent, or a new one scaled to random play."""
     settings, driver, space = config.settings, driver_of(envs), envs.single_observation_space
     shape = input_space(space).shape
     count = min(_CALIBRATION_STEPS, _CALIBRATION_VALUES // max(1, math.prod(shape)))
-    seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, 0)
+    seeds = config.task.seeds(settings.seed, Stream.TRAINING, settings.num_envs, 0)
     sample = rollout(envs, "random", steps=max(1, math.ceil(count / settings.num_envs)), seed=seeds)
     shape = saved.architecture.shape if saved else shape
-    observations = torch.as_tensor(as_inputs(space, sample.flat_observations, shape)).float()
-    masks, reads = torch.as_tensor(sample.flat_masks).bool(), _reads(config.task, driver, shape)
+    earlier = saved or config.source
+    keys = earlier.architecture.keys if earlier else input_keys(space)
+    observations = torch.as_tensor(as_inputs(space, sample.flat_observations, shape, keys)).float()
+    masks, reads = torch.as_tensor(sample.flat_masks).bool(), games_observation(driver, wrappers)
     sizes = settings.hidden, settings.layers, settings.critic_hidden, settings.critic_follows_policy
     objective = getattr(settings, "objective", "")
     objective = objective if objective in ("return", "risk") else ""  # a user's may mean anything
-    built = Architecture("custom", shape, masks.shape[1], *sizes, objective=objective)
+    built = Architecture("custom", shape, masks.shape[1], *sizes, objective=objective, keys=keys)
     if saved is not None:
         agent = saved.make_agent(config.network)
     elif config.network is not None or settings.network == "custom":
@@ -60,6 +58,8 @@ def new_agent(config: Config, envs: Envs, saved: Checkpoint | None) -> tuple[Age
         if kind == "scorer" and game is not None and reads is not None:
             categories = tuple(game.view(reads).categories(game))
         built = replace(built, kind=kind, per_cell=per_cell, categories=categories)
+        if kind == "cnn":
+            built = _for_images(built, driver, reads, config.source)
         agent = network_class(kind)(built).eval()
     if driver.game is not None:
         agent.prepare(driver.game)
@@ -73,31 +73,30 @@ def new_agent(config: Config, envs: Envs, saved: Checkpoint | None) -> tuple[Age
         if settings.standardise and saved is None:
             agent.calibrate(observations, masks)
         agent(observations[:2], masks[:2])  # a misfit network fails before a folder is made
-    return agent, reads
+    return agent
 
 
-def _reads(task: Task, driver: Driver, shape: tuple[int, ...]) -> str | None:
-    """The game's kind of observation, or an outside env's own; `None` if wrappers change it."""
-    space = driver.envs.single_observation_space
-    if driver.game is None:
-        if not task.is_wrapped:
-            return OBSERVATION
-        bare = task.but(wrappers=(), vector_wrappers=())
-        return OBSERVATION if data_equivalence(_first_look(task), _first_look(bare)) else None
-    kind = driver.batches[0].options.observation
-    if isinstance(driver, NativeDriver):
-        return kind
-    for _ in islice(play(driver, [RandomPolicy()]), _COMPARED_STEPS):
-        games = driver.ready(np.arange(driver.size))
-        seen = as_inputs(space, driver.observe(games)[0], shape)
-        if not np.array_equal(seen, driver.states().observe(kind, games)):
-            return None
-    return kind if driver.find_masks.num_actions == driver.game.num_actions else None
+def games_observation(driver: Driver, wrappers: WrapperStack) -> str | None:
+    """Its kind, if the agent plays one of our games just as the game itself is shown and moved."""
+    if driver.game is None or wrappers.names(Effect.AGENT):
+        return None
+    return driver.batches[0].options.observation
 
 
-def _first_look(task: Task) -> tuple[Any, Any]:
-    with closing(make_envs(task, 1)) as envs:
-        return envs.reset(seed=0)[0], envs.single_action_space
+def _for_images(
+    built: Architecture, driver: Driver, reads: str | None, source: Checkpoint | None
+) -> Architecture:
+    """Where a CNN finds the channels, and whether it scales them."""
+    first, second, third = built.shape
+    if source is not None:
+        is_last, is_scaled = source.architecture.channels_last, source.architecture.scales_planes
+    elif reads is not None:
+        is_last = is_scaled = reads == PIXELS
+    elif driver.game and built.shape[1:] == driver.game.layout("board")[1][1:]:
+        is_last, is_scaled = False, True
+    else:  # most images are square, and the others have fewer channels than rows
+        is_last, is_scaled = second != third and (first == second or third < first), True
+    return replace(built, channels_last=is_last, scales_planes=is_scaled)
 
 
 def _design(
@@ -117,10 +116,10 @@ def _design(
     if kind != "cnn":
         return kind, 0
     if not has_planes:
-        raise UsageError(f"network=cnn needs planes, [planes, height, width], not {list(shape)}")
+        raise UsageError(f"network=cnn needs planes or an image, of three axes, not {list(shape)}")
     if has_rows:
         return "board_scorer", 0
-    if game and reads and shape[1:] == game.layout("board")[1][1:]:
+    if game and reads not in (None, PIXELS) and shape[1:] == game.layout("board")[1][1:]:
         places = game.action_places()
         # An action that stands for a whole column or row must see all of it.
         if len(places) and np.ptp(places[:, :2], axis=0).all():

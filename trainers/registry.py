@@ -27,6 +27,7 @@ class LearnerEntry(NamedTuple):
         return self.source
 
 
+DEFAULT_ALGO = "reinforce"
 LEARNERS = {
     "reinforce": LearnerEntry(settings.ReinforceSettings, "reinforce:Reinforce"),
     "a2c": LearnerEntry(settings.A2cSettings, "ppo:A2c"),
@@ -42,6 +43,14 @@ def find_learner(algo: str) -> LearnerEntry:
     if algo not in LEARNERS:
         raise unknown("algo", algo, [*LEARNERS, "one that --import registers"])
     return LEARNERS[algo]
+
+
+def built_in_parent(algo: str) -> str | None:
+    """The built-in learner that this one is, or else the nearest that it is a subclass of."""
+    if isinstance(source := find_learner(algo).source, str):
+        return algo
+    built_in = {e.load(): name for name, e in LEARNERS.items() if isinstance(e.source, str)}
+    return next((built_in[kind] for kind in source.__mro__ if kind in built_in), None)
 
 
 def register_learner(name: str, cls: "type[Learner]") -> None:

@@ -1,7 +1,7 @@
 """The games that a run has under way, as tensors for its checkpoint.
 
 Positions are kept as their text: it is checked when read, and outlasts a change of layout.
-An outside env's games cannot be saved, and begin anew; so does a wrapper's own state.
+An outside env's games cannot be saved, and begin anew.
 """
 
 import json
@@ -72,7 +72,7 @@ def restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
 
     for place, batch in enumerate(driver.batches):
         batch.on_start = partial(put_back, batch, slice(place, place + len(batch.records)))
-    driver.reset(0)  # so the wrappers see these games as new ones
+    driver.reset(0, over)  # so the wrappers see these games as new ones
     driver.rngs[:] = generators.view(RNG_DTYPE)[POLICY_STREAM]
     driver.returns[:], driver.lengths[:], driver.over[:] = returns, steps * ~over, over
     return True

@@ -68,7 +68,7 @@ class Pool(Options):
     def _connected(self, device: str) -> Iterator[tuple[int, int]]:
         """Gives the cores, and the GPUs that jobs on this `device` will use."""
         if self.ray is None:
-            yield available_cores(), _local_gpus(device)
+            yield available_cores(), int(device != "cpu")  # all jobs take the first
             return
         if find_spec("ray") is None:
             raise UsageError("a cluster needs Ray: install gridplay with its `ray` extra")
@@ -78,15 +78,6 @@ class Pool(Options):
             if device == "cuda" and not gpus:
                 raise UsageError(f"device is cuda, but the cluster at {self.ray} has no GPU")
             yield cores, gpus if device in ("auto", "cuda") else 0
-
-
-def _local_gpus(device: str) -> int:
-    """Here all jobs take the first."""
-    if device != "auto":
-        return int(device != "cpu")
-    import torch
-
-    return min(1, torch.cuda.device_count())  # unlike `is_available`, this starts no CUDA
 
 
 def _supervise(
@@ -129,6 +120,13 @@ def _supervise(
                         raise UsageError(f"a worker {message.reason}, {ATTEMPTS} times on one job")
                     else:
                         yield index, message
+    except KeyboardInterrupt:
+        local = [worker for worker in busy if isinstance(worker, LocalWorker)]
+        for worker in local:
+            worker.ask_to_stop()
+        for worker in local:
+            worker.wait_until_stopped()
+        raise
     finally:
         for worker in busy:
             worker.kill()

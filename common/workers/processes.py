@@ -22,7 +22,7 @@ from .parcels import Parcel
 POLL_SECONDS = 0.1
 NOBODY = -1
 _MAX_AWAITED = 60 if sys.platform == "win32" else 4096  # pipes that one call can wait on
-_GLANCE_SECONDS = 0.001
+_GLANCE_SECONDS, _SAVING_SECONDS = 0.001, 60.0
 _hiding = threading.Lock()
 
 
@@ -111,6 +111,13 @@ class LocalWorker:
             self._process.join(1)
             return Lost(self._watch.owner, f"ended its process (status {self._process.exitcode})")
 
+    def ask_to_stop(self) -> None:
+        """One that is training saves its run first; any other ends at once."""
+        self._process.terminate()
+
+    def wait_until_stopped(self) -> None:
+        self._process.join(_SAVING_SECONDS)
+
     def kill(self) -> None:
         _kill_group(self._process.pid)
         self._process.kill()
@@ -129,7 +136,8 @@ def one_torch_thread() -> Iterator[None]:
 
 
 def _can_fork() -> bool:
-    if (torch := sys.modules.get("torch")) is not None and torch.cuda.is_initialized():
+    """Beside a GPU, any backward pass or `cuda.is_available()` leaves torch unfit to be forked."""
+    if (torch := sys.modules.get("torch")) is not None and torch.cuda.device_count():
         return False
     return sys.platform == "linux" and multiprocessing.get_start_method(allow_none=True) != "spawn"
 
@@ -147,6 +155,7 @@ def _script_hidden() -> Iterator[None]:
 
 def _serve(setup: Setup, watch: Watch, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform != "win32":
         os.setsid()
     threading.Thread(target=_die_with_supervisor, daemon=True).start()

@@ -11,6 +11,7 @@ from ...common.options import whole_number
 from ..core.batch import Batch
 from ..core.state import State, one_action
 from ..rendering.renderer import METADATA, Renderer
+from .conversions import keep_text_in_infos
 
 
 class SingleGame:
@@ -82,7 +83,9 @@ class GameEnv(SingleGame, gym.Env[Any, Any]):
         batch = self._batch
         observations, infos, _ = batch.report(batch.everyone)
         info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in infos.items()}
-        info |= batch.end_info()
+        if end := batch.end_info():
+            info |= end
+            keep_text_in_infos()
         if self.render_mode == "human":
             self.render()
         return row_of(observations, 0), info

@@ -15,6 +15,7 @@ from ...common.options import whole_number
 from ..core.batch import NOT_OVER, Batch
 from ..core.state import States, as_actions
 from ..rendering.renderer import METADATA, Renderer
+from .conversions import keep_text_in_infos
 
 
 class GameVectorEnv(VectorEnv[Any, Any, Any]):
@@ -34,6 +35,12 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         self.render_mode = batch.options.render_mode
         self._renderer = Renderer(self.render_mode)
         self._all_present = np.ones(self.num_envs, bool)
+        self._seeds = batch.first_seeds.copy()
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        """Each game's latest seed, as Gymnasium's own vector envs give them."""
+        return tuple(self._seeds)
 
     def reset(
         self,
@@ -51,7 +58,10 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
         with batch.lock:
             batch.seed(np.array(list(seeded), np.int64), list(seeded.values()))
             batch.start(games, position)
-            return self._report(batch.everyone)
+            for game, own in seeded.items():
+                self._seeds[game] = own
+            observations, infos = self._report(batch.everyone)
+            return observations, infos if len(games) == self.num_envs else self._report(games)[1]
 
     def step(self, actions: Any) -> tuple[Any, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         with self._batch.lock:
@@ -113,6 +123,8 @@ class GameVectorEnv(VectorEnv[Any, Any, Any]):
             if "end" not in infos:
                 infos["end"], infos["_end"] = np.empty(self.num_envs, object), over.copy()
             infos["end"][finished] = batch.names_of_ends.take(ends.take(finished))
+        if "end" in infos:
+            keep_text_in_infos()
         if self.render_mode == "human":
             self.render()
         return observations, infos

@@ -101,7 +101,7 @@ class Batch:
         self.on_start: Callable[[], None] | None = None  # may change games before they are seen
         self.given: Mapping[str, Any] = {}  # the options that its maker named
         self._opponent_is_new = np.ones(size, bool)
-        seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
+        self.first_seeds = seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
         self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
 
     def __getstate__(self) -> dict[str, Any]:

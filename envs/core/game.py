@@ -34,6 +34,7 @@ class Game(Options):
     ends: ClassVar[Mapping[int, str]]
     info_fields: ClassVar[tuple[str, ...]] = ()  # fields that `info` repeats; they are int64
     score_name: ClassVar[str] = "score"
+    rule_options: ClassVar[tuple[str, ...]] = ()  # a position's text may state these
     evaluation_cap: ClassVar[int | None] = 500_000  # steps, for games that can go on for ever
     _picture: ClassVar[str | None] = None  # its "module:Class", imported only to draw
 
@@ -68,6 +69,11 @@ class Game(Options):
     def pays_result(self) -> bool:
         """With two players: whether the only reward is the result, at the end."""
         return True
+
+    def stated_rules(self) -> dict[str, Any]:
+        """Those of the `rule_options` that a position's text states: all that are unusual."""
+        rules = {name: getattr(self, name) for name in self.rule_options}
+        return {k: v for k, v in rules.items() if v != self.declared()[k].default}
 
     def write_position(self, state: Record, position: Position) -> None:
         """Add the game's own fields and rows to the text of a position."""

@@ -15,7 +15,7 @@ from .rules import FORFEIT, RUNNING, Record
 if TYPE_CHECKING:
     from .game import Game
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a text that states no rule is still one of format 1
 MAX_CHARACTERS = 200_000
 MAX_COUNT = 10**15
 
@@ -67,7 +67,8 @@ def cell_name(row: int, column: int) -> str:
 
 
 def write_text(game: "Game", state: Record) -> str:
-    position = Position({"game": game.name, "format": str(FORMAT_VERSION)})
+    rules = {name: str(value).lower() for name, value in game.stated_rules().items()}
+    position = Position({"game": game.name, "format": str(FORMAT_VERSION if rules else 1), **rules})
     if game.players > 1:
         position.fields["player"] = str(state["player"])
     if game.players == 1 or state["end"] != RUNNING:
@@ -111,6 +112,12 @@ def _read_common_fields(game: "Game", position: Position, state: Record) -> None
     if (name := position.text("game", game.name)) != game.name:
         raise UsageError(f"it is a position of {name!r:.40}")
     check_format(position.text("format", "1"), FORMAT_VERSION)
+    for name in game.rule_options:
+        own = getattr(game, name)
+        stated = game.declared()[name].check(Typed(position.text(name, str(own))))
+        if stated != own:
+            there, here = (f"{name}={str(each).lower()}" for each in (stated, own))
+            raise UsageError(f"it is a position under {there}, and this game has {here}")
     state.player = position.number("player", 0, game.players - 1, default=0)
     codes = {"running": RUNNING} | {name.lower(): code for code, name in game.end_names.items()}
     if (end := position.text("end", "running")) not in codes:

@@ -15,6 +15,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
 PACKAGE = __name__.partition(".")[0] + "."
 UNUSED_DAYS = 30  # after which a kernel's folder is removed
@@ -67,6 +68,7 @@ def _folder_for(
     Numba does not notice an edit to a callee in another file; a new folder name does.
     """
     key = [sys.version, numba.__version__, numba.config.BOUNDSCHECK, *map(numba.typeof, args)]
+    key += [_processor()]  # machines may share a home folder
     key += [_sources()[module] for module in sorted(with_imports(modules))]
     name = f"{function.__name__}-{hashlib.sha256(str(key).encode()).hexdigest()[:20]}"
     try:
@@ -77,6 +79,12 @@ def _folder_for(
     except (OSError, RuntimeError):
         return None
     return folder
+
+
+@cache
+def _processor() -> tuple[str, ...]:
+    """The system, the processor and the instructions that Numba compiles for."""
+    return cpu_target.target_context.codegen().magic_tuple()
 
 
 @cache

@@ -22,6 +22,7 @@ from ...policies.run_files import CHECKPOINT, CONFIG, kept_steps
 from ...policies.specs import PolicyLike, name_of, warn_of_hidden_run
 from .forfeits import Forfeit
 from .isolation import Isolated
+from .submissions import submissions_in
 
 IMPORT_SECONDS = 15.0  # or an arena's own timeout, if that is longer
 _WHOLE_HISTORY = re.compile(r"(.+):([^:]*,)? *checkpoint *= *all *(,[^:]*)?", re.IGNORECASE)
@@ -35,14 +36,22 @@ class Entrant:
     forfeit: Forfeit | None = None  # of every game, since it cannot be imported
 
 
-def named_entries(policies: Sequence[PolicyLike], kind: type[Game]) -> list[tuple[str, PolicyLike]]:
-    """A folder that is no run stands for its Python files, and `checkpoint=all` for a history."""
-    entries = [entry for policy in policies for entry in _entries_in(policy, kind)]
+def named_entries(
+    policies: Sequence[PolicyLike], kind: type[Game]
+) -> tuple[list[tuple[str, PolicyLike]], dict[str, str]]:
+    """A folder that is no run stands for its submissions, and `checkpoint=all` for a history.
+
+    Also gives what such a folder holds besides, and why that is not entered.
+    """
+    skipped: dict[str, str] = {}
+    entries = [entry for policy in policies for entry in _entries_in(policy, kind, skipped)]
     uses = Counter(name for name, _ in entries)
-    return [(name if uses[name] == 1 else name_of(policy), policy) for name, policy in entries]
+    return [(name if uses[name] == 1 else name_of(each), each) for name, each in entries], skipped
 
 
-def _entries_in(policy: PolicyLike, kind: type[Game]) -> Iterator[tuple[str, PolicyLike]]:
+def _entries_in(
+    policy: PolicyLike, kind: type[Game], skipped: dict[str, str]
+) -> Iterator[tuple[str, PolicyLike]]:
     warn_of_hidden_run(policy, kind)
     if isinstance(policy, str) and (found := _WHOLE_HISTORY.fullmatch(policy.strip())):
         run, before, after = found.groups("")
@@ -54,14 +63,12 @@ def _entries_in(policy: PolicyLike, kind: type[Game]) -> Iterator[tuple[str, Pol
     if folder is None or any((folder / file).exists() for file in (CONFIG, CHECKPOINT)):
         yield name_of(policy), policy
         return
-    files = [
-        file
-        for file in sorted(folder.iterdir())
-        if file.suffix.lower() == ".py" and file.is_file() and not file.name.startswith((".", "__"))
-    ]
+    files, others = submissions_in(folder)
     if not files:
-        raise UsageError(f"{folder} is not a run folder, and holds no .py file to enter")
-    yield from ((file.stem, f"agent:{file}") for file in files)
+        causes = "".join(f"; {name}: {cause}" for name, cause in others.items())
+        raise UsageError(f"{folder} is not a run folder, and holds no .py file to enter{causes}")
+    skipped |= others
+    yield from ((name, f"agent:{file}") for name, file in files)
 
 
 def _as_folder(policy: PolicyLike) -> Path | None:

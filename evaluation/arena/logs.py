@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...common.files import append_whole
 from ...common.folders import make_folder
+from ...common.paths import short_names, without_folders
 from .entrants import Entrant
 from .matches import Match
 
@@ -16,8 +17,9 @@ _OUTCOMES = {1: "won", 0: "drew", -1: "lost"}
 class Logs:
     def __init__(self, arena: Path, entrants: Sequence[Entrant]) -> None:
         self._folder, self._entrants, self._stems = arena / "logs", entrants, list[str]()
-        for number, entrant in enumerate(entrants, 1):
-            stem = re.sub(r"[^\w .-]+", "_", entrant.name)[-_MAX_STEM:].lstrip(". ")
+        self._names = short_names(entrant.name for entrant in entrants)
+        for number, name in enumerate(self._names, 1):
+            stem = re.sub(r"[^\w .-]+", "_", name)[-_MAX_STEM:].lstrip(". ")
             while not stem or stem.lower() in map(str.lower, self._stems):
                 stem += f"-{number}"
             self._stems.append(stem)
@@ -36,11 +38,11 @@ class Logs:
                     parts += [entrant.forfeit.trace]
             if entrant.forfeit is None:
                 parts += self._account(index, match, player)
-            text = "".join(f"{part.rstrip()}\n" for part in parts if part)
+            text = "".join(f"{without_folders(part).rstrip()}\n" for part in parts if part)
             append_whole(self._folder / f"{self._stems[place]}.log", text.encode(errors="replace"))
 
     def _account(self, index: int, match: Match, player: int) -> list[str]:
-        rival = self._entrants[match.seats[1 - player]].name
+        rival = self._names[match.seats[1 - player]]
         title = f"== Game {index + 1}, as player {player + 1}, against {rival}"
         if player not in match.forfeiters:
             return [f"{title}: {_OUTCOMES[match.result * (1 - 2 * player)]}", match.logs[player]]

@@ -11,6 +11,7 @@ from ...common.charts import chart
 from ...common.files import append_csv, write_atomically, write_csv
 from ...common.folders import Contents, claimed, keep
 from ...common.options import describe_options
+from ...common.paths import short_names
 from ...envs.rendering.colours import BLUE
 from .entrants import Entrant
 from .logs import Logs
@@ -42,7 +43,11 @@ def as_json(result: ArenaResult) -> dict[str, Any]:
 @contextmanager
 def game_log(folder: Path, entrants: Sequence[Entrant]) -> Iterator[Callable[[int, Match], None]]:
     """Each game reaches the disk as it finishes, so that even a killed arena keeps its games."""
-    path, names, logs = folder / _GAMES, [each.name for each in entrants], Logs(folder, entrants)
+    path, names, logs = (
+        folder / _GAMES,
+        short_names(e.name for e in entrants),
+        Logs(folder, entrants),
+    )
 
     def log(index: int, match: Match) -> None:
         players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
@@ -75,6 +80,11 @@ def _plot(result: ArenaResult, path: Path) -> None:
         errors = [standing.elo_ci95[1] - standing.elo for standing in ranked]
         elos, places = [standing.elo for standing in ranked], range(len(ranked))
         axes.errorbar(elos, places, xerr=errors, fmt="o", color=BLUE, capsize=3)
-        axes.set_yticks(places, [standing.name[-48:] for standing in ranked])
+        axes.set_yticks(places, [""] * len(ranked))
+        for place, standing in enumerate(ranked):  # a tick's label is rewritten as it is drawn
+            where: Any = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset points"}
+            axes.annotate(
+                standing.name[-48:], (0, place), (-7, 0), ha="right", va="center", **where
+            )
         axes.set(xlabel="Elo, with its 95% interval", ylim=(-0.6, len(ranked) - 0.4))
         axes.grid(axis="x", alpha=0.3)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -10,9 +10,11 @@ import numpy as np
 
 from ...common.intervals import Z95, score_interval
 from ...common.markup import table
+from ...common.paths import shareable, short_names
 from ...envs.core.game import Game
 from ...policies.search.base import Effort
 from .entrants import Entrant
+from .forfeits import without_source
 from .matches import Match
 from .ratings import elo_ratings
 from .sprt import Sprt
@@ -72,12 +74,30 @@ class ArenaResult:
     interrupted: bool
     games: list[Match] = field(repr=False)
     sprt: Sprt | None = None
+    skipped: dict[str, str] = field(default_factory=dict)  # why, for what a folder did not enter
+
+    def shareable(self) -> "ArenaResult":
+        """With no absolute path and nobody's code, for the files that people pass on."""
+        names = [each.name for each in self.policies]
+        short = dict(zip(names, short_names(names), strict=True))
+        return replace(
+            self,
+            env=shareable(self.env),
+            policies=[replace(each, name=short[each.name]) for each in self.policies],
+            pairs=[replace(p, first=short[p.first], second=short[p.second]) for p in self.pairs],
+            games=[
+                replace(
+                    game, replay=shareable(game.replay), traceback=without_source(game.traceback)
+                )
+                for game in self.games
+            ],
+        )
 
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""
         rows = [
             [each.rank, each.name, *each.figures(), each.fault and f"{each.forfeits}: {each.fault}"]
-            for each in sorted(self.policies, key=lambda each: (each.rank, -each.elo))
+            for each in sorted(self.shareable().policies, key=lambda each: (each.rank, -each.elo))
         ]
         return table(f"{self.game}: {len(self.games):,} games", COLUMNS, rows)
 

@@ -1,5 +1,6 @@
 """`arena`: a round robin between policies."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -48,6 +49,8 @@ DEFAULT_GAMES, DEFAULT_SPRT_GAMES = 20, 20_000
 MAX_POLICIES = 100
 DEFAULT_TIMEOUT = 60.0
 _LEAST_TIMEOUT, _LEAST_OWN_TIMEOUT = 0.25, 5.0  # a busy machine may hold any process up
+
+_log = logging.getLogger(__name__)
 
 
 class ArenaSettings(Options):
@@ -106,7 +109,7 @@ def arena(
     `openings` is a number of random moves, `"suite"`, a file, or lists of actions. `out` is a
     folder for the reports, and `replays` one for the games. A policy that raises, hangs or plays
     illegally loses that game, and one that cannot be imported loses them all. A folder that is no
-    run enters each of its Python files as an `agent:`. `html` is a file for a page of it all.
+    run enters each Python file, or student's subfolder, as an `agent:`. `html` names a page.
     With `sprt=(elo0, elo1)`, two policies stop once it is clear which of those the first one leads
     by. `games` is then a cap, so give some thousands.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
@@ -118,11 +121,14 @@ def arena(
     if out is not None:
         require_free(out, reports.ARENA)
     is_in_out = html is not None and user_path(html).parent == out  # which is not made yet
-    page = None if html is None else output_file(html, *SUFFIXES, in_new_folder=is_in_out)
+    page = None if html is None else output_file(html, "page", *SUFFIXES, in_new_folder=is_in_out)
     kind = task.native or game_class(task.label)
     if kind.players != 2:
         raise UsageError(f"{kind.name} has one player: score policies with eval instead")
-    entries = named_entries([policies] if isinstance(policies, str | Path) else policies, kind)
+    named = [policies] if isinstance(policies, str | Path) else policies
+    entries, skipped = named_entries(named, kind)
+    for name, cause in skipped.items():
+        _log.warning("%s is not entered: %s", name, cause)
     if not 2 <= len(entries) <= MAX_POLICIES:
         raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
     if sprt is not None and len(entries) != 2:
@@ -180,11 +186,11 @@ def arena(
             results.close()
         matches = [finished[index] for index in sorted(finished)]
         result = add_up(task.source, plain_values(options), entrants, matches, interrupted)
-        result = replace(result, sprt=test.result if test else None)
+        result = replace(result, sprt=test.result if test else None, skipped=skipped)
         if out is not None:
-            reports.save_reports(result, out)
+            reports.save_reports(result.shareable(), out)
     if page is not None:
-        save_arena_page(page, result, task.source)
+        save_arena_page(page, result.shareable(), task.source)
     if interrupted:
         raise ArenaInterrupted(result)
     return result

@@ -21,7 +21,9 @@ from ...common.arrays import map_arrays, row_of
 from ...common.errors import UsageError
 from ...common.files import PARTIAL, writing
 from ...common.folders import Contents, claimed, keep
+from ...common.imports import import_path
 from ...common.options import describe_options, plain_values
+from ...common.paths import shareable, without_folders
 from ...envs.core.batch import MASK
 from ...envs.registry import GAMES
 from ...envs.task import Task
@@ -45,10 +47,11 @@ def export_episodes(
     on_episode: Callable[[Episode], None],
 ) -> tuple[Path, EnvSpec | None]:
     """An episode under each seed. Returns the folder, and the env that Minari can recover."""
-    namespace, folder, spec = _namespace_in(dataset_id), get_dataset_path(dataset_id), _spec(task)
+    namespace, spec = _namespace_in(dataset_id), _spec(task)
+    folder = get_dataset_path(dataset_id).absolute()  # Minari's writer fails on a relative one
     about = {"dataset_id": dataset_id, "minari_version": minari.__version__}
-    about["algorithm_name"] = spec_of(policy)
-    about["description"] = f"{task.label} {describe_options(task.options)}".strip()
+    about["algorithm_name"] = without_folders(spec_of(policy))
+    about["description"] = f"{task.label} {describe_options(shareable(dict(task.options)))}".strip()
     task = loaded(task, trust)
     with closing(make_envs(task, 1)) as envs:
         policy.prepare(driver_of(envs).game)
@@ -79,14 +82,25 @@ def _namespace_in(dataset_id: str) -> str | None:
 
 
 def _spec(task: Task) -> EnvSpec | None:
-    """`None` unless an id and options say it all."""
+    """`None` unless an id and options say it all, and on any machine."""
     if task.is_wrapped or not (task.native or task.label in gym.registry):
         return None
     if not task.native:
         with closing(task.make_source()) as env:
-            return env.spec
-    spec = gym.spec(GAMES[task.name].env_id)
-    return replace(spec, kwargs=spec.kwargs | plain_values(task.checked().options))
+            spec = env.spec
+        if callable(spec.entry_point):  # Minari keeps a spec as JSON
+            scheme, _, name = import_path(spec.entry_point).partition(":")
+            if scheme != "py" or name.startswith("__main__") or ":" in name:
+                return None
+            spec = replace(spec, entry_point=":".join(name.rsplit(".", 1)))
+    else:
+        spec = gym.spec(GAMES[task.name].env_id)
+        spec = replace(spec, kwargs=spec.kwargs | plain_values(task.checked().options))
+    try:
+        spec.to_json()
+    except (TypeError, ValueError):  # an option is an object
+        return None
+    return spec if shareable(spec.kwargs) == spec.kwargs else None
 
 
 def _play(

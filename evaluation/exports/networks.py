@@ -14,27 +14,30 @@ import torch
 from torch.export import Dim, ExportedProgram
 
 from ...common.errors import UsageError
-from ...common.files import write_atomically
+from ...common.files import signature, write_atomically
 from ...common.folders import make_folder
 from ...envs.task import Task
-from ...policies.networks.inputs import as_inputs
 from ...policies.networks.module import PolicyModule
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import OBSERVATION, Policy
 from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
+from ...rollouts.seating import seated
+from ..tasks import task_for
 
 INPUTS, OUTPUTS = ["observation", "action_mask"], ["logits", "value"]
 _EXAMPLE_BATCH = 3  # torch would take a size of 1 to be fixed
 
 
-def export_network(task: Task, policy: Policy, path: Path) -> dict[str, Any]:
+def export_network(task: Task, policy: Policy, path: Path, trust: bool) -> dict[str, Any]:
     """For the task's observations, in their own type. Returns what the inputs must be."""
     network = getattr(policy, "network", policy)  # of a guided search
     if not isinstance(network, NetworkPolicy):
         raise UsageError("only a trained network can be written as ONNX: give a run, or pretrained")
+    if network.agent_wrappers:
+        network.exported_scaling()  # refuses them, before trust is asked for in vain
+    module, examples = _module_and_examples(task_for(task, network, trust).bare, network)
     make_folder(path.parent)
-    module, examples = _module_and_examples(task, network)
     write_atomically(path, _as_onnx(module, examples))
     return {
         name: {"dtype": array.dtype.name, "shape": [None, *array.shape[1:]]}
@@ -43,17 +46,18 @@ def export_network(task: Task, policy: Policy, path: Path) -> dict[str, Any]:
 
 
 def _module_and_examples(task: Task, network: NetworkPolicy) -> tuple[PolicyModule, list[Any]]:
+    scaling, built = network.exported_scaling(), network.agent.architecture
     with closing(make_envs(task, _EXAMPLE_BATCH)) as envs:
         driver, space = driver_of(envs), envs.single_observation_space
-        network.prepare(driver.game)
+        seated(network, envs, driver.game)
         driver.reset(0)
         seen, masks = driver.observe(games := np.arange(driver.size))
         if network.reads != OBSERVATION:
             seen = driver.states().observe(network.reads, games)
-            return PolicyModule(network.agent), [seen, masks]
-    module, shape = PolicyModule(network.agent, space), network.agent.architecture.shape
-    if not (module.reads_choices or space.shape == shape):
-        seen = as_inputs(space, seen, shape).astype(np.float32)
+            return PolicyModule(network.agent, None, network.scaling), [seen, masks]
+    module = PolicyModule(network.agent, space, scaling)
+    if not (module.reads_choices or space.shape == built.shape or (scaling and space.shape)):
+        seen = built.inputs(space, seen).astype(np.float32)
     return module, [seen, masks]
 
 
@@ -70,6 +74,7 @@ def _as_onnx(module: PolicyModule, examples: list[Any]) -> bytes:
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # tracebacks, with the paths of this machine
     model = program.model_proto
+    model.doc_string = signature("network")
     for port in (*model.graph.input, *model.graph.output):
         port.type.tensor_type.shape.dim[0].dim_param = "batch"
     return model.SerializeToString()

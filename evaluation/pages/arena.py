@@ -50,6 +50,7 @@ def save_arena_page(path: Path, result: ArenaResult, game: Game) -> None:
     parts = [
         tag("p", "; ".join(notes), class_="muted"),
         tag("div", _standings(result), class_="wide"),
+        *(tag("p", f"{name} was not entered: {cause}.") for name, cause in result.skipped.items()),
         tag("div", _cross_table(result), class_="wide cross"),
         tag("section", id="game", hidden=""),
         tag("div", _games(listed, names, picture.names), class_="wide", id="games"),

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ...common.files import write_atomically
+from ...common.files import signature, write_atomically
 from ...common.markup import Html, joined, tag
 
 SUFFIXES = (".html", ".htm")
@@ -14,6 +14,7 @@ _HEAD = Html(
     '<meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width, initial-scale=1">'
     '<link rel="icon" href="data:,">'
+    f'<meta name="generator" content="{signature("page")}">'
 )
 
 

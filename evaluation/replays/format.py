@@ -12,6 +12,7 @@ from ...common.errors import UsageError, unknown, within
 from ...common.files import user_path, write_if_absent
 from ...common.folders import make_folder
 from ...common.options import Typed, whole_number
+from ...common.paths import short_names
 from ...common.reading import check_format, lower_keys, read_text_file
 from ...envs.core.batch import STEP_LIMIT
 from ...envs.core.game import Game
@@ -24,8 +25,8 @@ from .sgf import read_sgf, write_sgf
 _log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-MAX_MOVES = 1_000_000
-MAX_BYTES = 10_000_000
+MAX_MOVES = 100_000_000
+MAX_BYTES, MAX_RECORD_BYTES = 600_000_000, 10_000_000
 
 # Gomoku's players have files of their own.
 _READERS, _WRITERS = {"psq": read_psq, "sgf": read_sgf}, {"psq": write_psq, "sgf": write_sgf}
@@ -72,7 +73,7 @@ class Replay:
             "options": self.game.as_dict(),
             "seed": self.seed,
             **({} if self.position is None else {"position": self.position}),
-            "players": [player[:_MAX_NAME] for player in self.players],
+            "players": [player[:_MAX_NAME] for player in short_names(self.players)],
             "result": self.result._asdict(),
         }
         lines = [f'  "{key}": {json.dumps(value)},\n' for key, value in values.items()]
@@ -82,8 +83,11 @@ class Replay:
         """In one of the `REPLAY_FORMATS`."""
         if kind == "json":
             return self.to_json()
-        names = [_printable(player[:_MAX_NAME]) for player in self.players]
-        record = record_of(self.game, self.position, self.actions, self.result.score, names)
+        names = [_printable(player[:_MAX_NAME]) for player in short_names(self.players)]
+        is_drawn = self.result.score == 0 and self.result.end not in OUTSIDE_ENDS
+        record = record_of(
+            self.game, self.position, self.actions, self.result.score, names, is_drawn
+        )
         return _WRITERS[kind](record)
 
 
@@ -98,7 +102,7 @@ def _suffix(path: str | Path) -> str:
 
 def read_record(path: str | Path, rule: str | None = None) -> Replay:
     with within(f"bad record {path}"):
-        record = _READERS[_suffix(path)](path, MAX_BYTES)
+        record = _READERS[_suffix(path)](path, MAX_RECORD_BYTES)
         start, actions, last, score = play_record(record, rule)
     if last.terminal:
         result = Result(last.game.end_names[int(last.record["end"])], last.utility())
@@ -152,7 +156,9 @@ def _from_values(given: Any) -> Replay:
 
 
 def _game(env_id: str, options: Any) -> Game:
-    if find_name(env_id) is None:
+    # An id once followed the name of a user's class, and replays keep it.
+    classes = {f"gridplay/{getattr(e.source, '__name__', '')}-v0": k for k, e in GAMES.items()}
+    if find_name(env_id := find_name(env_id) or classes.get(env_id, env_id)) is None:
         raise UsageError(f"no game has the id {env_id!r:.80}; for one of your own, pass --import")
     kind, given = game_class(env_id), lower_keys(_of_type("options", options, dict))
     return kind.build({name: _loosely(value) for name, value in given.items()}, kind.name)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.errors import UsageError
 from ...common.options import whole_number
-from ...envs.core.batch import POLICY_STREAM
+from ...envs.core.batch import POLICY_STREAM, STEP_LIMIT
 from ...envs.core.rng import make_rngs
 from ...envs.core.rules import FORFEIT
 from ...envs.core.state import State, unchecked_state
@@ -38,20 +38,27 @@ class ReplayWriter:
     def moves(self, env: int) -> np.ndarray:
         return self._moves[env, : self.lengths[env]]
 
-    def result(self, env: int) -> Result:
+    def result(self, env: int, outer_end: str | None = None) -> Result:
+        """`outer_end` is how the episode ended, if a wrapper may have ended it."""
         place, row = divmod(env, self._driver.size // len(self._driver.batches))
         batch = self._driver.batches[place]
-        end = batch.end_names(np.array([row]))[0] if batch.over[row] else UNFINISHED
+        running = STEP_LIMIT if outer_end == STEP_LIMIT else UNFINISHED
+        end = batch.end_names(np.array([row]))[0] if batch.over[row] else running
         return Result(end, int(batch.records["score"][row]))
 
     def replay(
-        self, env: int, seed: int, players: Sequence[str] = (), position: str | None = None
+        self,
+        env: int,
+        seed: int,
+        players: Sequence[str] = (),
+        position: str | None = None,
+        outer_end: str | None = None,
     ) -> Replay:
         """`players` are in the order of their seats; but against an opponent, it comes second."""
         is_second = not self._driver.both_seats and self._driver.players(np.array([env]))[0] == 1
         actions = array(self._moves.dtype.char, self.moves(env).tobytes())  # a list is far larger
         players = players[::-1] if is_second else players
-        return Replay(self._game, seed, actions, self.result(env), players, position)
+        return Replay(self._game, seed, actions, self.result(env, outer_end), players, position)
 
     def _add(self, place: int, rows: np.ndarray, actions: np.ndarray) -> None:
         games = place + rows

@@ -13,6 +13,7 @@ from ...envs.rendering.controls import actions_by_name, plain_name
 
 _MOST_WORDS = 16  # in one move's name
 _OFFSETS = re.compile(r"[-+\d\s,;]+")
+_NUMBERING = re.compile(r"(?<![^\s,;])\(?\d{1,9}[.):\u3001](?!\d)")
 
 
 def split_moves(text: str, names: Container[str]) -> Iterator[str]:
@@ -32,9 +33,10 @@ def split_moves(text: str, names: Container[str]) -> Iterator[str]:
 def read_openings(path: str | Path, game: Game, most: int) -> list[list[int]]:
     """The first so many, one a line: moves by name, or Gomocup's offsets from the centre."""
     lines = (line.partition("#")[0].strip("\"',; \t") for line in read_text_file(path).split("\n"))
-    names, openings = actions_by_name(game), []
+    names, openings = actions_by_name(game), list[list[int]]()
     for number, line in islice((each for each in enumerate(lines, 1) if each[1].strip()), most):
         with within(f"{path}, line {number}"):
+            line = _without_numbering(line, names, len(openings))
             if isinstance(game, Gomoku) and _OFFSETS.fullmatch(line):
                 actions = _from_offsets(game, line)
             else:
@@ -44,6 +46,19 @@ def read_openings(path: str | Path, game: Game, most: int) -> list[list[int]]:
     if not openings:
         raise UsageError(f"{path} holds no openings")
     return openings
+
+
+def _without_numbering(line: str, names: dict[str, int], earlier: int) -> str:
+    """`1.` and `1)` number a line or a move. So may a bare number, before named moves."""
+    line = _NUMBERING.sub(" ", line).strip()
+    found = re.fullmatch(r"(\d{1,9})[\s,;]++(.*)", line)
+    if not found or _OFFSETS.fullmatch(line) or all(map(str.isdecimal, names)):
+        return line
+    if int(found[1]) not in (earlier, earlier + 1):
+        raise UsageError(
+            f"{found[1]} may be a move or the line's number: write {found[1]}. or name the move"
+        )
+    return found[2]
 
 
 def _named(move: str, names: dict[str, int]) -> int:

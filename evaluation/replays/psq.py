@@ -16,8 +16,8 @@ from ...common.errors import UsageError
 from ...common.reading import read_text_file
 from .records import RULE_NAMES, GameRecord, rule_named
 
-_HEADER = re.compile(r"piskvorky\s*(\d{1,9})\s*x\s*(\d{1,9})\b(?:.*,\s*(1)$)?", re.IGNORECASE)
-_MOVE = re.compile(r"(-?\d{1,9})\s*,\s*(-?\d{1,9})(?:\s*,\s*-?\d*)*")
+_HEADER = re.compile(r"piskvorky\s*(\d{1,9})\s*x\s*(\d{1,9})\b(?:.*,\s*+(1)$)?", re.IGNORECASE)
+_MOVE = re.compile(r"(-?\d{1,9})\s*+,\s*+(-?\d{1,9})(?:\s*+,\s*+-?\d*+)*+")
 _CODE = re.compile(r"-?\d+")
 _RESULT = re.compile(r"([012])\s*,(.*)")
 _SCORES = (0, 1, -1)  # Black's, by the winner's number

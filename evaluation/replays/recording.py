@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from ...common.files import write_atomically
+from ...common.files import signature, write_atomically
 from ...common.seeds import Stream, game_seeds
 from ...envs.rendering.picture import Move, Scene, picture_of
 from ...envs.rendering.raster import Raster
@@ -19,6 +20,7 @@ from ...policies.policy import Policy
 from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
+from ...rollouts.seating import seated
 
 GIF_FPS, MAX_GIF_FPS = 8.0, 50.0  # browsers slow down a GIF that asks for more
 _LAST_FRAME_MS = 1500
@@ -29,7 +31,7 @@ def record(task: Task, policy: Policy, seed: int, steps: int) -> list[Scene]:
     """One episode, up to `steps` steps of it. An opponent's replies have scenes of their own."""
     with closing(make_envs(task, 1)) as envs:
         driver = driver_of(envs)
-        policy.prepare(driver.game)
+        policy = seated(policy, envs, driver.game)[0]
         driver.reset(game_seeds(seed, Stream.RECORDING, 1))
         (batch,) = driver.batches
         scenes = [Scene(batch.states[0])]
@@ -59,7 +61,8 @@ def save_gif(
     frame_ms = round(1000 / min(fps, MAX_GIF_FPS))
     durations = [frame_ms] * len(rest) + [max(frame_ms, _LAST_FRAME_MS)] if rest else 0
     data = io.BytesIO()
-    first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    options: Any = {"duration": durations, "loop": 0, "comment": signature("animation")}
+    first.save(data, "GIF", save_all=True, append_images=rest, **options)
     write_atomically(path, data.getvalue())
 
 

@@ -14,6 +14,8 @@ from ...envs.games.gomoku.renju import BLACK
 Point = tuple[int, int]  # a row and a column, from 0
 
 RULE_NAMES = {"freestyle": "Freestyle", "exact": "Standard", "renju": "Renju"}  # as Gomocup's
+_RESULTS = {1: "a win for Black", 0: "a draw", -1: "a win for White"}
+_MAY_BE_GO = "it may be a game of Go; if it is Gomoku, write GM[4] in it, or give --env rule=..."
 _RULE_WORDS = {
     "renju": r"renju|^4$|rif\b|yamaguchi|soosyrv|taraguchi",
     "exact": r"standard|exact|^1$",
@@ -31,6 +33,8 @@ class GameRecord:
     moves: list[Point] = field(default_factory=list)
     score: int = 0  # Black's result, if the file gives one
     players: Sequence[str] = ()
+    is_drawn: bool = False  # the file says so
+    may_be_go: bool = False  # Gomoku's players use Go's editors too
 
 
 class Played(NamedTuple):
@@ -50,11 +54,26 @@ def rule_named(text: str) -> str | None:
 def play_record(record: GameRecord, rule: str | None = None) -> Played:
     """Under `rule`, else the file's, else freestyle; but exact if play goes on past an overline."""
     rule = rule or record.rule
-    played = _play(record, rule or "freestyle")
-    if rule is None and len(played.actions) < len(record.moves):
-        played = _play(record, "exact")
+    is_in_doubt = record.may_be_go and rule is None
+    try:
+        played = _play(record, rule or "freestyle")
+        if rule is None and len(played.actions) < len(record.moves):
+            played = _play(record, "exact")
+    except UsageError:
+        if is_in_doubt:  # in Go, a point is free again after a capture
+            raise UsageError(_MAY_BE_GO) from None
+        raise
+    if is_in_doubt and not (played.last.terminal and len(played.actions) == len(record.moves)):
+        raise UsageError(_MAY_BE_GO)
     if played.last.terminal and len(played.actions) < len(record.moves):
         raise UsageError(f"the game is over after {len(played.actions)} of its moves")
+    is_stated = record.score or record.is_drawn
+    is_decided = played.last.terminal or len(played.actions) < len(record.moves)
+    found = played.last.utility() if played.last.terminal else played.score
+    if is_stated and is_decided and found != record.score:
+        raise UsageError(
+            f"it records {_RESULTS[record.score]}, but its moves give {_RESULTS[found]}"
+        )
     return played
 
 
@@ -92,7 +111,12 @@ def recordable(game: Game) -> Gomoku:
 
 
 def record_of(
-    game: Game, position: str | None, actions: Sequence[int], score: int, players: Sequence[str]
+    game: Game,
+    position: str | None,
+    actions: Sequence[int],
+    score: int,
+    players: Sequence[str],
+    is_drawn: bool,
 ) -> GameRecord:
     game = recordable(game)
     start = game.new_state() if position is None else game.from_text(position)
@@ -100,5 +124,5 @@ def record_of(
     stones = {game.action_cell(cell): stone - 1 for cell, stone in cells if stone}
     moves = list(map(game.action_cell, actions))
     return GameRecord(
-        game.width, game.height, game.rule, stones, start.player, moves, score, players
+        game.width, game.height, game.rule, stones, start.player, moves, score, players, is_drawn
     )

@@ -13,7 +13,7 @@ from pathlib import Path
 from string import ascii_lowercase
 
 from ...common.errors import UsageError
-from ...common.reading import read_text_file
+from ...common.reading import decoded, decoded_as, read_bytes
 from .records import RULE_NAMES, GameRecord, Point, rule_named
 
 Node = dict[str, list[str]]
@@ -22,16 +22,19 @@ _log = logging.getLogger(__name__)
 
 _START = re.compile(r"\(\s*;")
 _TOKEN = re.compile(r"\s*+(?:\[((?:[^\\\]]++|\\.)*+)\]|([A-Za-z]++)|([;()]))", re.DOTALL)
-_CHARSET = re.compile(r"CA\s*\[\s*([\w-]{1,40})\s*\]")
+_CHARSET = re.compile(r"CA\s*+\[\s*+([\w.:-]{1,40})\s*+\]")
+_NO_TEXT = re.compile("[\ud800-\udfff]")
+_GO_SIZES, _GO_RULES = (
+    ("9", "13", "19"),
+    re.compile("japan|chin|korea|aga|^goe$|^nz$", re.IGNORECASE),
+)
 _COLOURS = "BW"
 _MOST_POINTS = 100_000  # that the main line may set up or play; and its nodes
 
 
 def read_sgf(path: str | Path, limit: int) -> GameRecord:
     """The main line of the file's first game."""
-    text = read_text_file(path, limit)
-    if charset := _CHARSET.search(text):  # files that say GB2312 use its superset
-        text = read_text_file(path, limit, charset[1].lower().replace("gb2312", "gb18030"))
+    text = _decoded(read_bytes(path, limit))
     nodes, end = _main_line(text)
     if _START.search(text, end):
         _log.warning("%s holds several games: this is the first", path)
@@ -42,6 +45,37 @@ def read_sgf(path: str | Path, limit: int) -> GameRecord:
         if points > _MOST_POINTS:
             raise UsageError(f"it places more than {_MOST_POINTS:,} stones")
     return record
+
+
+def _decoded(data: bytes) -> str:
+    """In the encoding that the first game declares, which only reading it in that can tell."""
+    usual, as_utf8 = decoded(data), decoded_as(data, "utf-8")
+    label = _label_in(data, usual)
+    if not label:
+        # In Shift_JIS, Big5 and GBK, a letter's second byte may be a backslash, and swallow a move.
+        if re.search(rf"{_NO_TEXT.pattern}\\", as_utf8):
+            raise UsageError("it is not UTF-8, and has no CA to name its encoding, such as CA[GBK]")
+        return usual
+    text = decoded_as(data, label)
+    is_utf8 = not _NO_TEXT.search(as_utf8)
+    swallows_brackets = is_utf8 and text.count("]") != as_utf8.count("]")
+    if swallows_brackets or _NO_TEXT.search(text, 0, _main_line(text)[1]):
+        raise UsageError(f"it declares CA[{label}], but is not written in that encoding")
+    return text
+
+
+def _label_in(data: bytes, usual: str) -> str:
+    """The first `CA` in the file may stand in a comment, or in a later game."""
+    if not (found := _CHARSET.search(usual)):
+        return ""
+    try:
+        return _declared(decoded_as(data, found[1]))
+    except UsageError:
+        return _declared(usual)
+
+
+def _declared(text: str) -> str:
+    return next((node["CA"][0].strip() for node in _main_line(text)[0] if "CA" in node), "")
 
 
 def _main_line(text: str) -> tuple[list[Node], int]:
@@ -75,16 +109,26 @@ def _text(value: str) -> str:
 
 def _described(facts: dict[str, str]) -> GameRecord:
     # Gomoku is game 4, but its players also use Go's editors, and one renju program writes 5.
-    kind = facts.get("GM", "4")
+    kind, result = facts.get("GM", "4"), facts.get("RE", "").upper()
     if kind not in ("1", "4", "5") or (kind == "1" and re.search("[1-9]", facts.get("KM", ""))):
         raise UsageError(f"it is no game of Gomoku, which is GM[4], but GM[{kind:.20}]")
-    if not (size := re.fullmatch(r"(\d{1,9})(?:\s*:\s*(\d{1,9}))?", facts.get("SZ", "15"))):
-        raise UsageError(f"SZ[{facts['SZ']:.20}] is no size")
+    sides = facts.get("SZ", "19" if kind == "1" else "15")
+    if not (size := re.fullmatch(r"(\d{1,9})(?:\s*:\s*(\d{1,9}))?", sides)):
+        raise UsageError(f"SZ[{sides:.20}] is no size")
     record = GameRecord(int(size[1]), int(size[2] or size[1]), rule_named(facts.get("RU", "")))
-    record.score = {"B+": 1, "W+": -1}.get(facts.get("RE", "")[:2].upper(), 0)
+    is_go_size = sides in _GO_SIZES if kind == "1" else sides == "19" and "GM" not in facts
+    record.may_be_go = is_go_size or (facts.get("GM", "1") == "1" and _has_go_marks(facts))
+    record.score = {"B+": 1, "W+": -1}.get(result[:2], 0)
+    record.is_drawn = result in ("0", "DRAW")
     names = [facts.get(f"P{colour}", "") for colour in _COLOURS]
     record.players = names if any(names) else ()
     return record
+
+
+def _has_go_marks(facts: dict[str, str]) -> bool:
+    """Komi, a handicap, a margin of points, or one of Go's rule sets."""
+    numbers = "".join(facts.get(name, "") for name in ("KM", "HA", "RE"))
+    return bool(re.search("[1-9]", numbers) or _GO_RULES.search(facts.get("RU", "")))
 
 
 def _set_up(record: GameRecord, node: Node) -> int:
@@ -156,6 +200,8 @@ def write_sgf(record: GameRecord) -> str:
         root += "P{}[{}]".format(colour, re.sub(r"[\\\]]", r"\\\g<0>", name))
     if record.score:
         root += f"RE[{_COLOURS[record.score < 0]}+]"
+    elif record.is_drawn:
+        root += "RE[0]"
     for owner, colour in enumerate(_COLOURS):
         if points := [_letters(point) for point, who in record.stones.items() if who == owner]:
             root += f"A{colour}[{']['.join(points)}]"

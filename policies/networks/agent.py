@@ -5,10 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 
 from ...common.errors import UsageError
 from ...envs.core.game import Game
+from .inputs import as_inputs
 from .layers import mlp
 
 ILLEGAL = -1e9  # a logit; finite, so that 0 * log 0 is 0
@@ -28,9 +30,14 @@ class Architecture:
     per_cell: int = 0  # a CNN's actions for each cell; 0 if its actions are not cells
     own_critic: bool = False  # a user's module gives the values too
     categories: tuple[int, ...] = ()  # a scorer embeds a row's first entries, of so many values
-    objective: str = (
-        ""  # "return" or "risk", if the logits are action values and there is no critic
-    )
+    objective: str = ""  # "return" or "risk", if the logits are action values, with no critic
+    keys: tuple[str, ...] = ()  # of a Dict observation, in the order in which they are flattened
+    channels_last: bool = False  # a CNN reads `[height, width, channels]`
+    scales_planes: bool = False  # a CNN's inputs, such as pixels, need not lie near 1
+
+    def inputs(self, space: spaces.Space[Any] | None, observations: Any) -> np.ndarray:
+        """A batch of an env's own observations, as the one array that the network reads."""
+        return as_inputs(space, observations, self.shape, self.keys)
 
 
 class Agent(nn.Module):
@@ -43,6 +50,7 @@ class Agent(nn.Module):
     axes: ClassVar[int | None] = None  # of the observations that it can read; `None` is any
     by_rows: ClassVar[bool] = False  # it scores a row of the observation for each action
     by_cells: ClassVar[bool] = False  # it applies its layers at every cell of a board
+    is_learning = False  # while the trainer updates it
 
     def __init__(self, architecture: Architecture, actor: nn.Module, summary_size: int) -> None:
         super().__init__()

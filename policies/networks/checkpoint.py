@@ -17,18 +17,22 @@ from ...common.files import when_unshared, write_atomically
 from ...common.limits import require_memory
 from ...common.options import whole_number
 from ...common.reading import check_format
+from ...envs.wrappers.saved import SavedWrapper
 from .agent import Agent, Architecture
 from .custom import Network, make_module
+from .packing import as_tensors, from_tensors
 from .registry import MAX_HIDDEN, MAX_LAYERS, network_class
 from .seeding import seeded
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MAX_BYTES = 8 * 2**30
+WRAPPERS = "wrappers"  # begins the names of the tensors that hold their state
 
 _MAX_COUNT, _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**62, 2**31, 32, 2**14
 _RETURN_MOMENTS = ("learner.return_moments", "memory.return_moments")  # the second, in format 1
 _MAX_CATEGORY = 2**24  # which a float32 still holds exactly
 _FOR_PLAYING = ("agent.", "bounds", *_RETURN_MOMENTS)
+_AGENT_WRAPPERS = f"{WRAPPERS}.agent"
 
 
 @dataclass
@@ -39,6 +43,12 @@ class Progress:
     steps: int = 0
     episodes: int = 0
     seconds: float = 0.0
+    last_steps: int = 0  # of the latest update; formats before 4 do not say
+
+    def first_reached(self, steps: int) -> bool:
+        """Whether the latest update was the first to reach so many steps."""
+        usual = 2 * self.steps / (self.updates + 1)  # whole episodes grow, from nearly nothing
+        return 0 <= self.steps - steps < (self.last_steps or usual)
 
 
 class Origin(NamedTuple):
@@ -46,8 +56,9 @@ class Origin(NamedTuple):
 
     game: str  # our game under any wrappers; else the env, as the config names it
     env: dict | None  # that game's options, where they are not the config's
-    reads: str | None  # as for a `Policy`; `None` if wrappers changed the observations
+    reads: str | None  # as for a `Policy`; `None` if it cannot play without its wrappers
     simulations: int | None  # of the search that it plays by; `None` if it cannot guide one
+    wrappers: tuple | None = None  # the agent's `SavedWrapper`s; formats before 4 do not say
 
 
 @dataclass
@@ -94,15 +105,19 @@ class Checkpoint:
         return spaces.Box(*checked(self.tensors, "bounds", (2, *shape), torch.float32))
 
     def save(self, path: Path) -> None:
+        origin, tensors = self.origin._asdict() if self.origin else {}, self.tensors
+        if wrappers := origin.get("wrappers"):
+            tensors = tensors | as_tensors([each._asdict() for each in wrappers], _AGENT_WRAPPERS)
+            origin["wrappers"] = [each.name for each in wrappers]
         header = {
             "format": FORMAT_VERSION,
             "architecture": asdict(self.architecture),
             "progress": asdict(self.progress),
-            "origin": self.origin and self.origin._asdict(),
+            "origin": origin or None,
             "learner": self.learner,
             "score": self.score,
         }
-        tensors = {k: v.detach().cpu().contiguous().clone() for k, v in self.tensors.items()}
+        tensors = {k: v.detach().cpu().contiguous().clone() for k, v in tensors.items()}
         write_atomically(path, safetensors.torch.save(tensors, {"gridplay": json.dumps(header)}))
 
     def diverged_tensor(self) -> str | None:
@@ -110,6 +125,8 @@ class Checkpoint:
         is_ours = self.architecture.kind != "custom"
         for name, tensor in self.tensors.items():
             strict = is_ours and name.startswith("agent.")
+            if name.startswith(WRAPPERS):  # a wrapper may mean something by a NaN
+                continue
             if (~tensor.isfinite() if strict else tensor.isnan()).any():
                 return name
         return None
@@ -128,7 +145,9 @@ class Checkpoint:
             check_format(header["format"], FORMAT_VERSION)
             described = _architecture(header["architecture"]), _progress(header["progress"])
             score = None if header.get("score") is None else float(header["score"])
-            checkpoint = cls(*described, tensors, _origin(header), header.get("learner"), score)
+            origin = _origin(header, tensors)
+            tensors = {k: v for k, v in tensors.items() if not k.startswith(_AGENT_WRAPPERS)}
+            checkpoint = cls(*described, tensors, origin, header.get("learner"), score)
             if name := checkpoint.diverged_tensor():
                 raise UsageError(f"{name} is not finite")
         except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
@@ -138,8 +157,10 @@ class Checkpoint:
 
 
 def _architecture(given: Any) -> Architecture:
-    lists = {"shape": tuple(given["shape"]), "categories": tuple(given.get("categories", ()))}
-    read = Architecture(**given | lists)
+    lists = {name: tuple(given.get(name, ())) for name in ("categories", "keys")}
+    read = Architecture(**given | lists | {"shape": tuple(given["shape"])})
+    if not all(isinstance(key, str) for key in read.keys):
+        raise UsageError("keys must be text")
     for size in read.categories:
         whole_number("categories", size, 1, _MAX_CATEGORY)
     if read.categories and len(read.categories) >= read.shape[-1]:
@@ -155,20 +176,28 @@ def _architecture(given: Any) -> Architecture:
     whole_number("hidden", read.hidden, 1, MAX_HIDDEN)
     whole_number("critic_hidden", read.critic_hidden, 1, MAX_HIDDEN)
     whole_number("layers", read.layers, 0, MAX_LAYERS)
-    if not isinstance(read.follows_policy, bool) or not isinstance(read.own_critic, bool):
-        raise UsageError("follows_policy and own_critic must be true or false")
+    for name in ("follows_policy", "own_critic", "channels_last", "scales_planes"):
+        if not isinstance(getattr(read, name), bool):
+            raise UsageError(f"{name} must be true or false")
     return read
 
 
-def _origin(header: dict[str, Any]) -> Origin | None:
-    origin = None if header.get("origin") is None else Origin(**header["origin"])
-    if origin and not all(map(isinstance, origin, Origin.__annotations__.values())):
-        raise UsageError("its origin is damaged")
+def _origin(header: dict[str, Any], tensors: dict[str, Tensor]) -> Origin | None:
+    if header.get("origin") is None:
+        return None
+    origin = Origin(**header["origin"])
+    if origin.wrappers is not None:
+        saved = from_tensors(tensors, _AGENT_WRAPPERS) if origin.wrappers else []
+        origin = origin._replace(wrappers=tuple(SavedWrapper(**each) for each in saved))
+    for part in (origin, *(origin.wrappers or ())):
+        if not all(map(isinstance, part, type(part).__annotations__.values())):
+            raise UsageError("its origin is damaged")
     return origin
 
 
 def _progress(given: dict[str, Any]) -> Progress:
-    for name in ("updates", "steps", "episodes"):
+    given = {"last_steps": 0} | given
+    for name in ("updates", "steps", "episodes", "last_steps"):
         whole_number(name, given[name], 0, _MAX_COUNT)
     if not 0 <= given["seconds"] < _MAX_COUNT:
         raise UsageError(f"seconds must be a number from 0 up, not {given['seconds']!r:.40}")

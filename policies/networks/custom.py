@@ -46,24 +46,23 @@ class Custom(Agent):
     def track_statistics(self, observations: Tensor) -> None:
         """Let layers such as batch normalisation see some observations, between updates.
 
-        At all other times the module is in eval mode, so that it learns as it played.
+        At all other times they are in eval mode, so that the module learns as it played.
         """
         if len(observations) > 1:
             self.actor.train()(observations)
             self.eval()
 
     def _outputs(self, observations: Tensor) -> Any:
-        """cuDNN differentiates an RNN only in train mode, which without dropout is no different."""
-        if observations.is_cpu or not torch.is_grad_enabled():
+        """A pass that is learned from is in train mode, which dropout needs, and cuDNN's RNNs."""
+        if not (self.is_learning and torch.is_grad_enabled()):
             return self.actor(observations)
-        rnns = [(m, m.training, m.dropout) for m in self.modules() if isinstance(m, nn.RNNBase)]
+        for layer in self.actor.train().modules():
+            if hasattr(layer, "running_mean"):
+                layer.eval()
         try:
-            for rnn, _, _ in rnns:
-                rnn.training, rnn.dropout = True, 0.0
             return self.actor(observations)
         finally:
-            for rnn, training, dropout in rnns:
-                rnn.training, rnn.dropout = training, dropout
+            self.actor.eval()
 
 
 def make_module(network: Network | None, inputs: spaces.Box, num_actions: int) -> nn.Module:

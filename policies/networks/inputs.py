@@ -5,11 +5,13 @@ but without the `action_mask` of a Dict: the network is given that apart.
 """
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
 
+from ...common.arrays import leaves_of
+from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.batch import MASK
 
@@ -27,11 +29,20 @@ def input_space(space: spaces.Space[Any]) -> spaces.Box:
     return spaces.Box(low, high)
 
 
-def as_inputs(space: spaces.Space[Any] | None, batch: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """`[B, ...]`, for a network that was built to read `shape`."""
+def input_keys(space: spaces.Space[Any]) -> tuple[str, ...]:
+    """The paths of a Dict's parts, in the order in which Gymnasium flattens them."""
+    space = _without_mask(space, None)[0]
+    return tuple(path for path, *_ in leaves_of(space, None)) if _has_keys(space) else ()
+
+
+def as_inputs(
+    space: spaces.Space[Any] | None, batch: Any, shape: tuple[int, ...], keys: tuple[str, ...] = ()
+) -> np.ndarray:
+    """`[B, ...]`, for a network that was built to read `shape`, and a Dict's parts by `keys`."""
     if isinstance(space, spaces.Dict) and shape != (spaces.flatdim(space),):  # format 1 read masks
         space, batch = _without_mask(space, batch)
-    array = np.asarray(batch) if space is None or _is_array(space) else _flattened(space, batch)
+    is_array = space is None or _is_array(space)
+    array = np.asarray(batch) if is_array else _flattened(space, batch, keys)
     return array if array.dtype in _COMPACT else array.astype(np.float32)
 
 
@@ -50,16 +61,29 @@ def _without_mask(space: spaces.Space[Any], batch: Any) -> tuple[spaces.Space[An
     return (spaces.Dict(parts), batch) if others else (only, batch and batch[key])
 
 
-def _flattened(space: Any, batch: Any) -> np.ndarray:
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        parts = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
-        return np.concatenate([_flattened(part, batch[key]) for key, part in parts], axis=1)
+def _has_keys(space: spaces.Space[Any]) -> bool:
+    is_tuple = isinstance(space, spaces.Tuple)
+    return isinstance(space, spaces.Dict) or (is_tuple and any(map(_has_keys, cast(Any, space))))
+
+
+def _flattened(space: Any, batch: Any, keys: tuple[str, ...]) -> np.ndarray:
+    parts = {path: _flat(part, values) for path, part, values in leaves_of(space, batch)}
+    if keys and parts.keys() != set(keys):
+        raise UsageError(
+            f"this network reads the parts {', '.join(keys)} of an observation, "
+            f"but here they are {', '.join(parts)}"
+        )
+    return np.concatenate([parts[path] for path in keys or parts], axis=1)
+
+
+def _flat(space: Any, batch: Any) -> np.ndarray:
     values = np.reshape(batch, (len(batch), math.prod(space.shape)))
     if isinstance(space, _ARRAYS):
         return values
     sizes = choice_sizes(space)
     require_memory(4 * len(values) * int(sizes.sum()), "one-hot observations", "use fewer steps")
     hot = np.zeros((len(values), sizes.sum()), np.int8)
-    columns = values.astype(int) - np.ravel(space.start) + sizes.cumsum() - sizes
-    np.put_along_axis(hot, columns, 1, axis=1)
+    # Only an episode's last observation may lie outside its space, and nothing is learned from it.
+    choices = (values.astype(int) - np.ravel(space.start)).clip(0, sizes - 1)
+    np.put_along_axis(hot, choices + sizes.cumsum() - sizes, 1, axis=1)
     return hot

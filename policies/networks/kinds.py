@@ -80,7 +80,7 @@ class _Convolutional(Agent):
     by_cells = True
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
-        """Planes are scaled already."""
+        """Our games' planes are scaled already."""
 
 
 class Cnn(_Convolutional):
@@ -90,6 +90,8 @@ class Cnn(_Convolutional):
 
     def __init__(self, architecture: Architecture) -> None:
         (planes, height, width), channels = architecture.shape, architecture.hidden
+        if architecture.channels_last:
+            height, width, planes = architecture.shape
         parts: dict[str, nn.Module] = {"tower": ConvStack(planes, channels, architecture.layers)}
         if architecture.per_cell:
             parts["cells"] = zeroed(nn.Linear(channels, architecture.per_cell))
@@ -97,6 +99,13 @@ class Cnn(_Convolutional):
             parts["cells"] = nn.Linear(channels, _HEAD_CHANNELS)
             parts["head"] = mlp(_HEAD_CHANNELS * height * width, 0, 0, architecture.num_actions)
         super().__init__(architecture, nn.ModuleDict(parts), 2 * channels)
+        if architecture.scales_planes:
+            self.actor.register_buffer("scale", torch.ones(planes, 1, 1))
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        if self.architecture.scales_planes:
+            largest = self._channels_first(observations).abs().amax((0, 2, 3)).clamp(min=1)
+            self.actor.scale.copy_(largest[:, None, None])
 
     def prepare(self, game: Game) -> None:
         if self.architecture.per_cell:
@@ -110,7 +119,10 @@ class Cnn(_Convolutional):
                 self.register_buffer(name, order, persistent=False)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.actor.tower(observations).permute(0, 2, 3, 1).flatten(1, 2)
+        planes = self._channels_first(observations)
+        if self.architecture.scales_planes:
+            planes = planes / self.actor.scale
+        features = self.actor.tower(planes).permute(0, 2, 3, 1).flatten(1, 2)
         summary = torch.cat([features.mean(1), features.amax(1)], 1)
         outputs = self.actor.cells(features).flatten(1)
         if not self.architecture.per_cell:
@@ -123,6 +135,9 @@ class Cnn(_Convolutional):
             return super().fits(shape, num_actions)
         is_prepared = hasattr(self, _order_name(*shape[1:], num_actions))
         return is_prepared and shape[0] == self.architecture.shape[0]
+
+    def _channels_first(self, observations: Tensor) -> Tensor:
+        return observations.permute(0, 3, 1, 2) if self.architecture.channels_last else observations
 
 
 class BoardScorer(_Convolutional):

@@ -1,9 +1,12 @@
 """The policy that plays by a network."""
 
 import math
+from collections.abc import Sequence
 from contextlib import closing
+from copy import copy
 from functools import cached_property
-from typing import Any
+from itertools import dropwhile
+from typing import Any, Self
 
 import gymnasium as gym
 import numpy as np
@@ -16,17 +19,19 @@ from ...envs.core.game import Game
 from ...envs.core.pixels import Pixels
 from ...envs.jit.compiled import is_compiled
 from ...envs.registry import game_class
+from ...envs.wrappers.saved import SavedWrapper, Scaling, names_in, scaling_of
 from ..choice import best_actions, sample_actions
 from ..policy import OBSERVATION, Scoring, Turn
 from .agent import Agent, log_policy
 from .compiled import MAX_WEIGHTS, MAX_WEIGHTS_IN_SEARCH, CompiledMlp, compile_mlp, identity
 from .in_search import LeafNetwork
-from .inputs import as_inputs
 from .module import PolicyModule
 
 
 class NetworkPolicy(Scoring):
     """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax."""
+
+    scaling: Scaling | None = None  # in place of the run's wrappers, where the env lacks them
 
     def __init__(self, agent: Agent, greedy: bool = True) -> None:
         self.agent, self.greedy, self.objective = agent, greedy, agent.architecture.objective
@@ -36,17 +41,35 @@ class NetworkPolicy(Scoring):
     @cached_property
     def module(self) -> PolicyModule:
         """The network as a plain torch module, which shares its weights."""
-        built, task = self.agent.architecture, self.training_task
+        built, task, scaling = self.agent.architecture, self.training_task, self.exported_scaling()
         if not self.agent.fits(built.shape, built.num_actions):  # a CNN must see where actions lie
             kind = game_class(str(self.trained_on))
             self.prepare(
                 kind(**{k: v for k, v in self.env_options.items() if k in kind.declared()})
             )
         # Only the env knows whether it shows choices. Making one by its id runs no untrusted code.
-        if task is None or task.label not in gym.registry or self.needs_wrappers:
-            return PolicyModule(self.agent)
+        if task is None or task.label not in gym.registry:
+            return PolicyModule(self.agent, None, scaling)
         with closing(task.make_source()) as env:
-            return PolicyModule(self.agent, env.observation_space)
+            return PolicyModule(self.agent, env.observation_space, scaling)
+
+    def exported_scaling(self) -> Scaling | None:
+        """For a graph that reads what the run's env shows, before any running statistics."""
+        known = self.agent_wrappers
+        wrappers = list(dropwhile(lambda each: each.is_in_env and not each.state, known or ()))
+        in_python = names_in([each for each in wrappers if not each.is_portable])
+        if in_python or (known is None and self.needs_wrappers):
+            raise UsageError(
+                f"this run plays through {in_python or 'its wrappers'}, whose Python code cannot "
+                "go into a torch module or ONNX: play it by make_policy, in the wrapped env"
+            )
+        return scaling_of(wrappers, self.agent.architecture.shape)
+
+    def standing_in_for(self, wrappers: Sequence[SavedWrapper]) -> Self:
+        """The same policy, for an env that lacks just these of its wrappers."""
+        policy = copy(self)
+        policy.scaling = scaling_of(wrappers, self.agent.architecture.shape)
+        return policy
 
     def prepare(self, game: Game | None) -> None:
         if game is None:
@@ -81,7 +104,7 @@ class NetworkPolicy(Scoring):
         return probabilities, critic(summary, np.ones(len(summary), np.int8))[:, 0]
 
     def act(self, turn: Turn) -> np.ndarray:
-        inputs = as_inputs(turn.observation_space, turn.inputs, self.agent.architecture.shape)
+        inputs = self.agent.architecture.inputs(turn.observation_space, turn.inputs)
         scores = self.scores(inputs, turn.masks)
         if self.greedy:
             return best_actions(scores, turn.masks)
@@ -93,7 +116,7 @@ class NetworkPolicy(Scoring):
         actor, critic = (
             self._compiled(part, MAX_WEIGHTS_IN_SEARCH) for part in ("actor", "critic")
         )
-        if actor is None or critic is None or not is_compiled(game.rules):
+        if actor is None or critic is None or self.scaling or not is_compiled(game.rules):
             return None
         view, shape, dtype = game.layout(self.reads)
         if not is_compiled(view) or isinstance(view, Pixels):
@@ -121,6 +144,8 @@ class NetworkPolicy(Scoring):
 
     def _checked(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observations, masks = np.asarray(observations), (np.asarray(masks) != 0).view(np.int8)
+        if self.scaling:
+            observations = self.scaling(observations)
         shapes = (observations.shape[1:], masks.shape[1])
         if len(masks) > self._rows_checked.get(shapes, -1):
             self.agent.require_fit(*shapes)
@@ -137,17 +162,23 @@ class NetworkPolicy(Scoring):
 def require_memory_for_pass(
     agent: Agent, shape: tuple[int, ...], rows: int, learning: bool = False
 ) -> None:
-    """For `rows` observations at once. Learning keeps every layer's output; playing, a few."""
+    """For `rows` observations at once."""
+    remedy = "use fewer games at once, or a smaller board or network"
+    require_memory(rows * bytes_of_pass(agent, shape, learning), "one pass of the network", remedy)
+
+
+def bytes_of_pass(agent: Agent, shape: tuple[int, ...], learning: bool) -> int:
+    """For one observation. Learning keeps every layer's output; playing, a few."""
     built = agent.architecture
     places = 1  # where the hidden layers are applied, in one observation
     if agent.by_rows:
         places *= shape[0]
     if agent.by_cells:
-        places *= math.prod(shape[-2:])
+        places *= math.prod(shape[:2] if built.channels_last else shape[-2:])
     kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
-    values = 2 * math.prod(shape) + kept * places * built.hidden
-    remedy = "use fewer games at once, or a smaller board or network"
-    require_memory(4 * rows * values, "one pass of the network", remedy)
+    if built.kind == "custom":  # its layers are unknown, and may apply at every value
+        places = math.prod(shape) if learning and not agent.is_on_cpu else 1
+    return 4 * (2 * math.prod(shape) + kept * places * built.hidden)
 
 
 def _as_array(tensor: Tensor) -> np.ndarray:

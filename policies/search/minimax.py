@@ -14,8 +14,9 @@ from ...envs.jit.compiled import compiled
 from . import negamax
 from .base import Analysis, Budget, Candidate, Effort, ThreadedSearch
 from .evaluations import Evaluation, Scratch, count_wins
-from .heuristics import heuristics_for
+from .heuristics import EveryMove, heuristics_for
 from .negamax import MAX_PLY, Method, Walk
+from .proofs import Prover
 from .recorders import WalkRecorder, reported
 
 DEFAULT_DEPTH = 2
@@ -79,6 +80,9 @@ class DepthLimited(ThreadedSearch):
 
     def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         analysis = self.analyze(state, rngs, tree_size)
+        is_whole = isinstance(heuristics_for(state.game).guide, EveryMove)
+        if not (is_whole or self.limits()[1].every_move):
+            Prover(state, analysis.effort.depth + 1).check(analysis)
         evaluation = self.evaluation_named(state.game, self.evaluation)
         for candidate in analysis.candidates:
             candidate.notes |= evaluation.terms(state, candidate.action)

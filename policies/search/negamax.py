@@ -69,6 +69,7 @@ class Method(NamedTuple):
     prune: bool
     order: bool
     every_move: bool  # ignore the guide's choice of candidates
+    defender: int = -1  # a player for whom it is ignored in any case
 
 
 @kernel
@@ -150,7 +151,8 @@ def _open(rules: Any, guide: Guide, method: Method, walk: Walk, ply: int) -> Non
     """The start of the textbook's call, whose arguments are in the frame: list its moves."""
     frame, state, moves = walk.frames[ply], walk.states[ply], walk.moves[ply]
     frame.best, frame.tried, frame.line_length = -np.inf, 0, 0
-    mark_candidates(guide, rules, walk.states[0], state, walk.mask, method.every_move)
+    every_move = method.every_move or state.player == method.defender
+    mark_candidates(guide, rules, walk.states[0], state, walk.mask, every_move)
     frame.moves = list_marked(walk.mask, moves)
     for count in range(frame.moves if method.order else 0):  # an insertion sort, which is stable
         action, place = moves[count], count

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...common.errors import UsageError
+from ...common.paths import short_names
 from ...envs.core.game import Game
 from ...envs.registry import GAMES
 from ...envs.rendering.picture import picture_of, player_names
@@ -26,7 +27,7 @@ def hint_policy_spec(game: str) -> str | None:
 def name_players(game: Game, names: Sequence[str]) -> list[str]:
     """A line for each seat."""
     seats = player_names(type(game)) if len(names) > 1 else ("Player",)
-    return [f"{seat}: {name}" for seat, name in zip(seats, names, strict=False)]
+    return [f"{seat}: {name}" for seat, name in zip(seats, short_names(names), strict=False)]
 
 
 @dataclass

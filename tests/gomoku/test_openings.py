@@ -20,6 +20,14 @@ def test_both_notations_name_the_same_cells():
     assert read_openings("book.txt", wide, 3)[2] == [110, 131, 92]
 
 
+@pytest.mark.parametrize("number", ["{} ", "{}. ", "{})", "({}) ", "{},", "{}:\t"])
+def test_a_lines_number_is_no_move(number):
+    Path("book.txt").write_text("".join(f"{number.format(n)}h8 i9 j7\n" for n in (1, 2)))
+    assert read_openings("book.txt", GAME, 9) == [[112, 128, 99]] * 2
+    Path("book.txt").write_text("1. h8 i9 2. j7\n2. 0,0, 1,1, 2,-1")
+    assert read_openings("book.txt", GAME, 9) == [[112, 128, 99]] * 2
+
+
 def test_a_name_may_have_spaces_of_its_own():
     names = actions_by_name(gridplay.make_game("gomoku", skills=True))
     moves = split_moves("block h8 h1h12 1 12, z9 a1;a2", names)
@@ -30,6 +38,7 @@ def test_a_name_may_have_spaces_of_its_own():
     ("line", "message"),
     [
         ("h8p9", "line 2: 'p9' is no move on this board"),
+        ("112 i9", "line 2: 112 may be a move or the line's number"),
         ("h8 h8", "line 2: h8 is illegal"),
         ("0,0, 1", "line 2: offsets come in pairs"),
         ("0,0, 8,0", "line 2: 8,0 is off the 15x15 board"),

@@ -6,12 +6,13 @@ import pytest
 
 import gridplay
 from gridplay import UsageError
-from gridplay.evaluation.replays.format import ReplayFolder, read_replay
+from gridplay.evaluation.replays.format import ReplayFolder, read_record, read_replay
 from gridplay.evaluation.replays.live_game import check_replay
 from gridplay.scripts.main import main
 from helpers import FIXTURES
 
 HEADER = "Piskvorky 15x15, 11:11, 0\n"
+FIVE = ";B[aa];W[ab];B[ba];W[bb];B[ca];W[cb];B[da];W[db];B[ea]"
 OVERLINE = "1,1\n1,3\n2,1\n2,3\n3,1\n3,3\n5,1\n9,9\n6,1\n9,7\n4,1\n"  # Black's, on the last move
 
 
@@ -84,7 +85,7 @@ def test_an_overline_tells_the_rule_or_loses_under_renju():
 
 def test_an_sgfs_main_line_is_read_past_comments_and_variations(caplog):
     text = r"""mail header (1 of 2)
-    ( ;GM[1] FF[3] C[a \] (;B[aa\]) ;W\\] PlayerBlack[Ann]
+    ( ;GM[1] SZ[15] FF[3] C[a \] (;B[aa\]) ;W\\] PlayerBlack[Ann]
       ;B[hh]LB[aa:1][bb:2] ;W [ig] (;B[ii];W[](;)(;B[cc])) (;B[bb]) )
     (;GM[4];B[aa])"""
     replay = opened("a.sgf", text)
@@ -94,12 +95,58 @@ def test_an_sgfs_main_line_is_read_past_comments_and_variations(caplog):
 
 @pytest.mark.parametrize(
     ("charset", "encoding", "name"),
-    [("gb2312", "gbk", "濤乚"), ("Shift_JIS", "sjis", "能表"), ("gb2312", "utf-8", "黑方")],
+    [
+        ("gb2312", "gbk", "濤乚"),
+        ("Shift_JIS", "sjis", "能表"),
+        ("Shift_JIS", "cp932", "①ソ"),
+        ("big5", "cp950", "許功"),
+        ("ISO-8859-1", "cp1252", "Žofie Ã©"),
+        ("CP936", "gbk", "黑方"),
+    ],
 )
 def test_an_sgf_is_read_in_its_own_encoding(charset, encoding, name):
     """The second byte of some of these characters is a bracket or a backslash."""
-    replay = opened("a.sgf", f"(;PB[{name}]CA[{charset}]PW[x];B[hh])", encoding)
-    assert (replay.players, names(replay)) == ([name, "x"], "h8")
+    replay = opened(
+        "a.sgf", f"(;PB[{name}]CA[{charset}]PW[x];B[hh]C[{name}];W[ii];B[jj])", encoding
+    )
+    assert (replay.players, names(replay)) == ([name, "x"], "h8 i9 j10")
+
+
+@pytest.mark.parametrize("first", ["CA[UTF-8]", "", r"C[CA[big5\]]CA[utf8]"])
+def test_only_the_first_games_encoding_counts(first):
+    Path("a.sgf").write_bytes(f"(;{first}PB[黑];B[hh])(;CA[Shift_JIS]PB[x])".encode())
+    assert read_replay("a.sgf").players == ["黑", ""]
+    Path("a.sgf").write_bytes(
+        "(;CA[UTF-8]PB[黑];B[hh])".encode() + "(;CA[sjis]PB[能])".encode("sjis")
+    )
+    assert read_replay("a.sgf").players == ["黑", ""]
+
+
+@pytest.mark.parametrize(
+    ("root", "encoding", "message"),
+    [
+        ("CA[UTF-8]C[Žofie]", "cp1252", "is not written in that encoding"),
+        ("CA[gb2312]C[黑]", "utf-8", "is not written in that encoding"),
+        ("CA[klingon]", "ascii", "'klingon', which is unknown"),
+        ("C[ソ]", "cp932", "has no CA"),
+    ],
+)
+def test_an_sgf_is_never_read_in_another_encoding(root, encoding, message):
+    with pytest.raises(UsageError, match=message):
+        opened("a.sgf", f"(;{root};B[hh];W[ii])", encoding)
+
+
+def test_a_file_from_a_go_editor_opens_where_it_can_only_be_gomoku():
+    assert opened("a.sgf", f"(;GM[1]{FIVE})").game.width == 19
+    assert opened("a.sgf", "(;GM[1]SZ[19]RU[Renju];B[pd])").game.rule == "renju"
+    Path("a.sgf").write_text("(;GM[1]SZ[19];B[pd])")
+    assert read_record("a.sgf", "freestyle").actions == [3 * 19 + 15]
+
+
+def test_a_draw_is_written_as_one_and_opens():
+    check_replay(replay := read_replay(path := FIXTURES / "gomoku-record-draw.sgf"))
+    assert replay.result == ("board_full", 0)
+    assert "RE[0]" in replay.to_text("sgf") == path.read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -136,6 +183,17 @@ def test_set_up_stones_and_broken_turns_become_the_start(nodes, start, player, m
         ("a.sgf", "(;SZ[9];B[jj])", "off the 9x9 board"),
         ("a.sgf", "(;SZ[big])", "is no size"),
         ("a.sgf", "(;GM[1]SZ[19]KM[6.5];B[pd])", "no game of Gomoku"),
+        ("a.sgf", "(;GM[1]SZ[19];B[pd];W[dp];B[pp];W[dd])", "may be a game of Go"),
+        ("a.sgf", "(;GM[1];B[aa];W[ab];B[aa])", "may be a game of Go"),
+        ("a.sgf", "(;SZ[9]RU[Japanese];B[ee])", "may be a game of Go"),
+        (
+            "a.sgf",
+            f"(;RE[W+]{FIVE})",
+            "records a win for White, but its moves give a win for Black",
+        ),
+        ("a.sgf", f"(;RE[0]{FIVE})", "records a draw, but"),
+        ("a.psq", HEADER + OVERLINE + "-1\n2,Freestyle", "records a win for White"),
+        pytest.param("a.psq", HEADER + "1,1" + ",  " * 5000 + "x", "is not x,y,time", id="long"),
         pytest.param("a.sgf", "(;AB" + "[aa:zz]" * 200 + ")", "more than 100,000", id="huge"),
     ],
 )

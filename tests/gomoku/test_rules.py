@@ -7,6 +7,7 @@ import pytest
 
 import gridplay
 from gomoku.reference import Reference
+from gridplay import UsageError
 from gridplay.envs.core.rng import make_rngs
 from helpers import FIXTURES
 
@@ -91,11 +92,23 @@ def test_random_actions_are_uniform_over_the_legal_ones():
     assert all(abs(count - 400) < 70 for count in counts.values())
 
 
+def test_a_position_states_its_rule_and_is_refused_under_another():
+    text, options = (FIXTURES / "gomoku-position-2.txt").read_text(), {"width": 5, "height": 3}
+    game = gridplay.make_game("gomoku", **options, connect=4, skills=True, rule="exact")
+    assert game.from_text(text).to_text() == text
+    with pytest.raises(UsageError, match="under rule=exact, and this game has rule=freestyle"):
+        gridplay.make_game("gomoku", **options, connect=4, skills=True).from_text(text)
+    usual = gridplay.make_game("gomoku").new_state().to_text()
+    for other in ({"rule": "renju"}, {"connect": 6}):
+        with pytest.raises(UsageError, match="it is a position under"):
+            gridplay.make_game("gomoku", **other).from_text(usual)
+
+
 def test_the_first_format_still_loads():
     text = (FIXTURES / "gomoku-position-1.txt").read_text()
     game = gridplay.make_game("gomoku", width=5, height=3, connect=4, skills=True)
     state = game.from_text(text)
-    assert state.to_text() == text
+    assert state.to_text() == text.replace("format: 1", "format: 2\nrule: freestyle\nconnect: 4")
     assert 8 not in state.legal_actions()
     assert state.result(0).result(8).utility(0) == 1
     assert [game.action_name(action) for action in (8, 15 + 14)] == ["d2", "block e3"]

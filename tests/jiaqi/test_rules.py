@@ -70,7 +70,7 @@ def play_both(actions, **options):
             seen["gave way" if POINTS[action] in neighbours(*reference.empty()) else "jumped"] += 1
         reference.play(POINTS[action])
         state = state.result(action)
-        assert state.to_text() == reference.text()
+        assert state.to_text().partition("player")[2] == reference.text().partition("player")[2]
     assert state.game.from_text(reference.text()) == state
     return seen + Counter([reference.end])
 
@@ -159,6 +159,12 @@ def test_a_side_without_stones_loses_only_from_the_last_placement_on():
     assert not load("XO...").result(ACTIONS["e1"]).terminal
     state = load(".OXXX XXXX XXXXX XXXX XX.XX XXXX XXXXX XXXX XXXXX", blocked="lose").result(0)
     assert ("end: wiped_out" in str(state), state.utility(0)) == (True, 1)
+
+
+def test_a_position_states_unusual_rules():
+    text = gridplay.make_game("jiaqi", blocked="lose").new_state().to_text()
+    with pytest.raises(gridplay.UsageError, match="under blocked=lose"):
+        GAME.from_text(text)
 
 
 def test_the_stored_position_must_give_way_by_a_jump():

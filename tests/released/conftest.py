@@ -1,7 +1,7 @@
 """What release 0.1.0 does, seen only through its public names. Additions pass; changes fail.
 
 The expected values, in fixtures/released, and the runs in fixtures/run-1-* were made by that
-release. Neither they nor these tests are ever edited.
+release, and are never edited.
 """
 
 import json

@@ -13,10 +13,18 @@ from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import gridplay
+from gridplay.common.seeds import game_seeds
+from gridplay.envs.task import Task
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PINNED = json.loads((FIXTURES / "released/runs.json").read_text())
 every_run = pytest.mark.parametrize("name", PINNED)
+
+
+@pytest.fixture(autouse=True)
+def seeds_of_the_release(monkeypatch):
+    """An outside env now gets shorter ones. Under the same seeds, all else must be as it was."""
+    monkeypatch.setattr(Task, "seeds", lambda task, *arguments: game_seeds(*arguments))
 
 
 class Corridor(gym.Env):

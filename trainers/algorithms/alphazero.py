@@ -20,7 +20,6 @@ from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.rectangles import turnings_of
 from ...policies.networks.agent import entropies
-from ...policies.networks.inputs import as_inputs
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import STATE, Extras, Policy, Turn, with_random_moves
 from ...policies.search.guided import GuidedSearch
@@ -64,16 +63,15 @@ class AlphaZero(Learner):
             raise UsageError("alphazero learns only two-player games of gridplay's, without chance")
         if not self.both_seats:
             raise UsageError("alphazero learns by self-play, so opponent must be none")
-        if self.observation is None:
-            raise UsageError("alphazero searches the bare game, so wrappers must keep observations")
+        observation = str(self.observation)  # the trainer has refused wrappers that change it
         shape, kind = self.agent.architecture.shape, self.agent.architecture.kind
         if settings.ownership_weight and (
-            (kind, self.observation) != ("cnn", "board") or settings.hidden < shape[0]
+            (kind, observation) != ("cnn", "board") or settings.hidden < shape[0]
         ):
             raise UsageError("ownership_weight needs a CNN on board, with a channel for each plane")
         remedy = "lower num_envs or segment_steps"
         require_memory_to_learn(self, settings.segment_steps, remedy, settings.minibatch)
-        self.adam, network.reads = Adam(self.agent, settings.max_gradient_norm), self.observation
+        self.adam, network.reads = Adam(self.agent, settings.max_gradient_norm), observation
         search = GuidedSearch(
             simulations=settings.simulations,
             considered=settings.considered,
@@ -89,7 +87,7 @@ class AlphaZero(Learner):
             require_memory(needed, "reuse_tree", "lower num_envs or simulations")
             self._player.trees = Trees.of(game, settings.num_envs, size)
         is_turned = settings.symmetries and game.symmetric
-        orders = turnings_of(game, self.observation) if is_turned else ()
+        orders = turnings_of(game, observation) if is_turned else ()
         self._symmetries = [self.tensor(order, torch.int64) for order in orders]
         self.buffer = None
         if settings.buffer_size is not None:
@@ -152,7 +150,7 @@ class AlphaZero(Learner):
     def _rows(self, arrays: Arrays) -> Arrays:
         """In the types that the buffer stores."""
         space = self.envs.single_observation_space
-        seen = as_inputs(space, arrays["observations"], self.agent.architecture.shape)
+        seen = self.agent.architecture.inputs(space, arrays["observations"])
         return dict(arrays) | {
             "observations": seen.astype(bool) if isinstance(space, spaces.MultiBinary) else seen,
             "masks": arrays["masks"].view(bool),

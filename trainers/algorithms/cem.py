@@ -14,7 +14,6 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from ...common.errors import UsageError
 from ...policies.choice import best_actions
 from ...policies.networks.agent import Agent
-from ...policies.networks.inputs import as_inputs
 from ...policies.policy import Policy, Turn
 from ...rollouts.drivers import driver_of
 from ...rollouts.loop import Episode, play
@@ -35,7 +34,7 @@ class _Population(Policy):
     """Game i plays by the MLP whose weights are row i."""
 
     def __init__(self, agent: Agent, weights: Tensor) -> None:
-        self.by_rows, self.shape, first = agent.by_rows, agent.architecture.shape, agent.actor[0]
+        self.by_rows, self.architecture, first = agent.by_rows, agent.architecture, agent.actor[0]
         shapes = [parameter.shape for parameter in agent.actor.parameters()]
         parts = weights.split([shape.numel() for shape in shapes], dim=1)
         parts = tuple(part.unflatten(1, shape) for part, shape in zip(parts, shapes, strict=True))
@@ -46,7 +45,7 @@ class _Population(Policy):
     def act(self, turn: Turn) -> np.ndarray:
         device = self.layers[0][0].device
         games = torch.as_tensor(turn.games, device=device)
-        seen = as_inputs(turn.observation_space, turn.inputs, self.shape)
+        seen = self.architecture.inputs(turn.observation_space, turn.inputs)
         values = torch.as_tensor(seen, dtype=torch.float32, device=device)
         values = values if self.by_rows else values.reshape(len(games), 1, -1)
         for depth, layer in enumerate(self.layers):
@@ -62,6 +61,11 @@ class Cem(Learner):
     def setup(self) -> None:
         if self.agent.architecture.kind not in ("mlp", "scorer"):
             raise UsageError("cem searches few weights: network must be mlp or scorer")
+        if self.agent.architecture.categories:
+            raise UsageError(
+                f"cem searches few weights, and the observation {self.observation} needs tables "
+                "of embeddings: choose another observation, or train it by td"
+            )
         if self.both_seats:
             raise UsageError("cem needs a fixed opponent: against itself, every trial scores alike")
         count = len(parameters_to_vector(self.agent.actor.parameters()))

@@ -18,7 +18,6 @@ from torch.nn.functional import mse_loss
 
 from ...common.limits import require_memory
 from ...policies.networks.agent import ILLEGAL
-from ...policies.networks.inputs import as_inputs
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import Policy, Turn, with_random_moves
 from ...rollouts.drivers import driver_of
@@ -149,7 +148,7 @@ class Dqn(Learner):
 
     def _positions(self, observations: Any, masks: np.ndarray) -> dict[str, np.ndarray]:
         space = self.envs.single_observation_space
-        inputs = as_inputs(space, observations, self.agent.architecture.shape)
+        inputs = self.agent.architecture.inputs(space, observations)
         if self.observation and isinstance(space, spaces.MultiBinary):  # a wrapper's may not be
             inputs = inputs.astype(bool)
         return {"observations": inputs, "masks": masks.view(bool)}

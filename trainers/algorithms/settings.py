@@ -17,6 +17,8 @@ class Settings(Options):
 
     critic_follows_policy: ClassVar[bool] = False
     self_play_only: ClassVar[bool] = False
+    decaying: ClassVar[tuple[str, ...]] = ("learning_rate",)  # the settings that fall over a run
+    final_rate: ClassVar[float] = 0.1  # the fraction that is left of them
 
     seed: int = option(0, "decides the first weights and every game played", 0, 2**63 - 1)
     steps: int | None = option(1_000_000, "stop after this many env steps", 1)
@@ -73,7 +75,7 @@ class ReinforceSettings(PoolSettings):
     baseline: Literal["none", "episode", "recent", "value"] = option(
         "value", "what is subtracted from the returns"
     )
-    time_aware: bool = option(False, "the value baseline allows for the steps left before the cap")
+    time_aware: bool = option(True, "the value baseline allows for the steps left before the cap")
     value_learning_rate: float = option(0.003, "Adam's rate for the critic", 0, 1e6)
     entropy_bonus: float = option(0.0, "weight of the policy's entropy in the objective", 0)
     gradient_variance: bool = option(False, "log the variance of the gradient's estimate")
@@ -90,6 +92,7 @@ class SegmentSettings(Settings):
     """Of the learners that play a few steps between updates."""
 
     critic_follows_policy = True
+    decaying = ("learning_rate", "value_learning_rate")
 
     layers = 2
     learning_rate = 0.002
@@ -145,7 +148,7 @@ class AlphaZeroSettings(SegmentSettings):
     )
     window: float = option(0.2, "the latest fraction of the run that is drawn from", 0, 1)
     ownership_weight: float = option(0.0, "of a CNN's loss for foreseeing the last board", 0, 1e6)
-    settle_nodes: bool = option(False, "search no further where the children prove a node's result")
+    settle_nodes: bool = option(True, "search no further where the children prove a node's result")
     reuse_tree: bool = option(False, "keep what the search found under the move that is played")
 
 
@@ -187,6 +190,8 @@ class DqnSettings(Settings):
 class CemSettings(Settings):
     """The noisy cross-entropy method; each env tries weights of its own for an episode."""
 
+    decaying = ("noise",)
+
     num_envs = 100
     layers = 0
     elite_share: float = option(0.1, "the fraction of the trials that the next follow", 0, 1)
@@ -203,6 +208,7 @@ class TdSettings(Settings):
     """Afterstate values by temporal differences, with targets that are exact over chance."""
 
     value_learning_rate: ClassVar[float] = 0.0  # it has no critic
+    final_rate = 0.01  # the targets are exact, so what noise is left is the steps' own
 
     num_envs = 128
     episode_steps = None

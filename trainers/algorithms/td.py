@@ -26,7 +26,6 @@ from ..learner import Learner
 from .descent import Adam, Metrics, descend, require_memory_to_learn
 from .settings import TdSettings
 
-_FINAL_RATE = 0.01
 _FIRST_SAFETY = 6.0  # minus the log of the risk that an untrained network sees everywhere
 
 
@@ -78,11 +77,6 @@ class Td(Learner):
             last = self.agent.actor[-1]
             if not (last.weight.any() or last.bias.any()):
                 last.bias += _FIRST_SAFETY
-
-    @property
-    def decay(self) -> float:
-        """The targets are exact, so what noise is left is the steps' own."""
-        return 1 - (1 - _FINAL_RATE) * self.fraction_done
 
     def collect(self, seeds: list[int] | None) -> Segment:
         driver, self._targets = driver_of(self.envs), list[np.ndarray]()

@@ -13,19 +13,28 @@ from ...common.charts import chart
 from ...common.errors import UsageError, unknown
 from ...common.files import user_path
 from ...common.intervals import students_quantile
-from ...common.options import Options, describe_options, option, plain_values
+from ...common.options import Options, describe_options, needs_options, option, plain_values
 from ...envs.registry import GAMES
 from ...envs.rendering.colours import BLUE, BOARD, GREEN, ORANGE, RED, SKY
 from ...policies.run_files import CONFIG, read_layer
 from ..algorithms.settings import FREE_ON_RESUME
-from ..config import DEFAULT_ALGO, flattened
+from ..config import flattened
 from ..events import ELO, ELO_HIGH, ELO_LOW, EVENTS, SCORE, SPEED, STRENGTH, Series, read_metrics
+from ..registry import DEFAULT_ALGO
 
 _LOOKS = list(product(("-", "--", ":", "-."), (BLUE, ORANGE, GREEN, RED, SKY, BOARD)))
 MAX_CURVES = len(_LOOKS)
 
 _INCIDENTAL = ("format", "digests", "seed", *FREE_ON_RESUME)
 _SINCE_FORMAT_3 = ("init", "decay_steps")
+_NEVER_NEGATIVE = (
+    SPEED,
+    "episode/length",
+    "loss/value",
+    "train/entropy",
+    "train/gradient_norm",
+    "train/gradient_variance",
+)
 _BANDS = {
     "error": "± one standard error",
     "ci95": "with its 95% interval (Student's)",
@@ -75,7 +84,7 @@ def plot_runs(
         raise UsageError(f"give {len(groups)} labels, not {len(labels)}, for: {kinds}")
     logged = {run: read_metrics(run) for group in groups for run in group}
     tag = _choose_tag(style.tag, logged.values())
-    bounds = _bounds(tag, logged.values(), {own["game"] for own in settings})
+    bounds = _bounds(tag, {own["game"] for own in settings})
     curves = [
         _curve(label, {run: _series(logged[run], tag, style) for run in started}, style, bounds)
         for label, group in zip(labels or _labels(settings), groups, strict=True)
@@ -152,18 +161,19 @@ def _series(metrics: Mapping[str, Series], tag: str, style: Style) -> Series:
     return np.interp(steps, updates, np.cumsum(np.diff(updates, prepend=0) / speeds)), values
 
 
-def _bounds(
-    tag: str, logged: Iterable[Mapping[str, Series]], games: set[str]
-) -> tuple[float, float]:
-    """Of a band. A metric that was never negative is taken to be one that cannot be."""
+def _bounds(tag: str, games: set[str]) -> tuple[float, float]:
+    """Of a band: what the metric can be, as far as that is known."""
     if tag.startswith(STRENGTH):
         return 0, 1
     if tag.endswith("score") and all(game in GAMES and GAMES[game].players == 2 for game in games):
         return -1, 1
-    is_signed = tag == ELO or any(
-        (metrics[tag][1] < 0).any() for metrics in logged if tag in metrics
-    )
-    return -np.inf if is_signed else 0, np.inf
+    is_count = tag.endswith("score") and all(map(_counts_up, games))
+    return 0 if is_count or tag in _NEVER_NEGATIVE else -np.inf, np.inf
+
+
+def _counts_up(game: str) -> bool:
+    kind = GAMES[game].load() if game in GAMES else None
+    return kind is not None and not needs_options(kind) and kind().score_range[0] == 0
 
 
 def _curve(

@@ -6,7 +6,6 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import torch
 
@@ -18,24 +17,17 @@ from ...envs.task import Task
 from ...evaluation.evaluate import evaluate
 from ...policies.run_files import CHECKPOINT, HISTORY
 from ..config import Config
-from ..events import EVENTS
+from ..events import EVENTS, HPARAMS
 from ..metrics import MetricWriter
 from ..runner import resume_run
 from ..updates import Update
 from .plans import Plan
+from .scores import Score
 
 EVAL_SCORE = "eval/score"
 _REPORT_SECONDS = 1.0
 
 Files = dict[str, bytes]
-
-
-class Score(NamedTuple):
-    """A run's mean evaluation, and the bounds that are known for a score."""
-
-    mean: float
-    least: float | None
-    most: float | None
 
 
 @dataclass(frozen=True)
@@ -84,7 +76,7 @@ class Trials:
             MetricWriter(folder).add_metrics({EVAL_SCORE: found.mean}, run.steps)
         except UsageError as error:  # such as a learning rate that diverges
             return Report(1.0, changes.take(), error=str(error))
-        return Report(1.0, changes.take(), Score(found.mean, *found.score_range))
+        return Report(1.0, changes.take(), Score(found.mean, *found.score_range, run.steps))
 
 
 class _Changes:
@@ -116,7 +108,8 @@ def write_files(folder: Path, files: Files) -> None:
     for name in sorted(files, key=lambda name: name == CHECKPOINT):
         path = folder / (HISTORY if name.startswith(f"{HISTORY}/") else "") / Path(name).name
         make_folder(path.parent)
-        if path.match(EVENTS) and path.exists():  # TensorBoard follows a file that it has open
+        # TensorBoard follows a file that it has open.
+        if path.match(EVENTS) and path.name != HPARAMS and path.exists():
             append_whole(path, files[name][path.stat().st_size :])
         else:
             write_atomically(path, files[name])

@@ -164,11 +164,11 @@ def read_plan(folder: Path, trust: bool) -> Plan:
     return plan
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest: int = FORMAT_VERSION) -> dict[str, Any]:
     text = read_text_file(path, _MAX_BYTES)
     try:
         values = json.loads(text)
-        check_format(values["format"], FORMAT_VERSION)
+        check_format(values["format"], newest)
     except (KeyError, RecursionError, TypeError, ValueError) as error:
         raise UsageError(f"{path} is damaged, or newer: {type(error).__name__}: {error}") from None
     return values

@@ -1,6 +1,6 @@
 """Running a sweep: every unfinished run of its plan, and then the table."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -13,31 +13,30 @@ from ...common.files import write_csv
 from ...common.folders import claimed, fresh_folder, is_free, keep, locked
 from ...common.intervals import mean_interval
 from ...common.options import describe_options
+from ...common.paths import shareable
 from ...common.workers.pool import Pool
 from ...common.workers.processes import Lost, one_torch_thread
 from ...envs.task import Task
-from ...evaluation.tasks import task_for
-from ...policies.policy import Policy
 from ...rollouts.environments import loaded, warm_up
 from ..config import Config, read_config
+from ..trainer import device_of
 from .curves import Style, plot_runs
-from .jobs import Report, Score, Trials, read_files, write_files
+from .jobs import Report, Trials, read_files, write_files
 from .plans import (
-    FORMAT_VERSION,
     PLAN,
     SWEEP,
     Plan,
     Point,
     lay_out,
-    read_json,
     read_plan,
     run_folder,
     write_json,
     write_plan,
 )
+from .scores import Score, played_under, save_score, scoring_tasks, stored_score
 
-SCORE_FILE, CURVES = "score.json", "curves.png"
-_CHARTED, _RESULTS_VERSION = 12, 1
+CURVES = "curves.png"
+_CHARTED, _RESULTS_VERSION = 12, 2
 
 OnProgress = Callable[[float, int, int], None]  # the fraction done, runs finished, and runs in all
 
@@ -51,6 +50,7 @@ class Row:
     ci95: tuple[float, float] | None  # over the seeds, if there are several
     scores: list[float]
     runs: list[str]
+    env: dict[str, Any]  # the options that they were scored under
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,14 @@ class SweepResult:
     sweep: str
     game: str
     episodes: int
-    rows: list[Row]  # best first
+    rows: list[Row]  # best first, among those that played the same game
     failed: dict[str, str]  # why, for each run that has no score
 
 
 def start_sweep(out: Path | None, plan: Plan, configs: Mapping[Path, Config]) -> Path:
     """Write the plan into `out`, or into a new folder under `runs/`."""
-    runs = [config for config, _ in _loaded(plan, [(None, each) for each in configs.values()])]
+    tasks = scoring_tasks(plan, configs)
+    runs = [run for run, _ in _loaded((None, configs[run], tasks[run]) for run in configs)]
     named = {
         path: replace(config, digests=run.digests)
         for (path, config), run in zip(configs.items(), runs, strict=True)
@@ -80,44 +81,55 @@ def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress)
     plan = read_plan(folder, trust)
     with locked(folder, SWEEP):
         lay_out(folder, plan)
-        paths = [folder / run_folder(*trial) for trial in plan.trials]
-        configs = [read_config(path, trust) for path in paths]
-        failed = _run_unscored(plan, dict(zip(paths, configs, strict=True)), pool, on_progress)
-        if not (rows := _rows(folder, plan)):
+        runs = (run_folder(*trial) for trial in plan.trials)
+        configs = {run: read_config(folder / run, trust) for run in runs}
+        tasks = scoring_tasks(plan, configs)
+        trials = {folder / run: (config, tasks[run]) for run, config in configs.items()}
+        scores = {path: stored_score(path, plan, task) for path, (_, task) in trials.items()}
+        failed = _run_unscored(plan, trials, scores, pool, on_progress)
+        if not (rows := _rows(folder, plan, tasks, scores)):
             raise UsageError(f"every run failed: {next(iter(failed.values()))}")
         keep(folder)
-        result = SweepResult(str(folder), configs[0].task.label, plan.eval_episodes, rows, failed)
+        game = next(iter(tasks.values())).label
+        result = SweepResult(str(folder), game, plan.eval_episodes, rows, failed)
         _save_reports(folder, result)
     return result
 
 
 @one_torch_thread()
-def _loaded(plan: Plan, configs: Iterable[tuple[Path | None, Config]]) -> list[tuple[Config, Task]]:
+def _loaded(runs: Iterable[tuple[Path | None, Config, Task]]) -> list[tuple[Config, Task]]:
     """Each run's config and the task that scores it, with all that a worker would have to find.
 
     This finds a mistake now and not after hours of training, and compiles once for all workers.
     """
-    tasks: dict[str, tuple[Task, Task]] = {}
-    runs = []
-    for folder, config in configs:
-        if (key := repr(config.task)) not in tasks:
-            trained = loaded(config.task, config.trust)
-            bare = trained.but(options=plan.scoring["env"], wrappers=(), vector_wrappers=())
-            stand_in = Policy()
-            stand_in.training_task, stand_in.env_options = trained, trained.options
-            tasks[key] = trained, loaded(task_for(bare, stand_in, True), config.trust)
-            for task in tasks[key]:
-                warm_up(task, [])
-        runs.append((replace(config, task=tasks[key][0]).loaded(folder), tasks[key][1]))
-    return runs
+    known: dict[str, Task] = {}
+
+    def ready(task: Task, trust: bool) -> Task:
+        if (key := repr(task)) not in known:
+            known[key] = loaded(task, trust)
+            warm_up(known[key], [])
+        return known[key]
+
+    return [
+        (
+            replace(config, task=ready(config.task, config.trust)).loaded(folder),
+            ready(task, config.trust),
+        )
+        for folder, config, task in runs
+    ]
 
 
 def _run_unscored(
-    plan: Plan, configs: Mapping[Path, Config], pool: Pool, on_progress: OnProgress
+    plan: Plan,
+    trials: Mapping[Path, tuple[Config, Task]],
+    scores: dict[Path, Score | None],
+    pool: Pool,
+    on_progress: OnProgress,
 ) -> dict[str, str]:
-    paths = [path for path in configs if _stored_score(path, plan) is None]
-    fractions, failed = dict.fromkeys(configs, 1.0) | dict.fromkeys(paths, 0.0), {}
-    finished = len(configs) - len(paths)
+    """Fills in the `scores`, and returns why the other runs failed."""
+    paths = [path for path in trials if scores[path] is None]
+    fractions, failed = dict.fromkeys(trials, 1.0) | dict.fromkeys(paths, 0.0), {}
+    finished = len(trials) - len(paths)
 
     def take(index: int, report: Report) -> None:
         if report.files:
@@ -125,15 +137,14 @@ def _run_unscored(
                 keep(paths[index])
             write_files(paths[index], report.files)
         fractions[paths[index]] = report.fraction_done
-        on_progress(fmean(fractions.values()), finished, len(configs))
+        on_progress(fmean(fractions.values()), finished, len(trials))
 
     def job_at(index: int) -> object:
         return index, paths[index] if pool.ray is None else read_files(paths[index])
 
-    runs = _loaded(plan, [(path, configs[path]) for path in paths])
+    runs = _loaded((path, *trials[path]) for path in paths)
     setup = partial(Trials, runs, plan)
-    devices = {config.settings.device for config in configs.values()}
-    device = min(devices, key=("cuda", "mps", "auto", "cpu").index)
+    device = _device_for([config for config, _ in runs], pool)
     with closing(pool.run(setup, job_at, len(paths), take, device=device)) as reports:
         for index, result in reports:
             report = (
@@ -141,46 +152,55 @@ def _run_unscored(
             )
             finished += 1
             take(index, report)
+            scores[path := paths[index]] = report.score
             if report.score is None:
-                failed[str(paths[index])] = report.error
+                failed[str(path)] = report.error
             else:
-                stored = plan.scoring | report.score._asdict()
-                write_json(paths[index] / SCORE_FILE, stored, FORMAT_VERSION)
+                save_score(path, plan, trials[path][1], report.score)
     return dict(sorted(failed.items()))
 
 
-def _stored_score(run: Path, plan: Plan) -> Score | None:
-    """`None` unless the run has been scored just as this plan asks."""
-    stored = read_json(run / SCORE_FILE) if (run / SCORE_FILE).exists() else {}
-    is_current = all(stored.get(name) == value for name, value in plan.scoring.items())
-    score = Score(*(_as_number(stored.get(name)) for name in Score._fields))
-    return score if is_current and score.mean is not None else None
+def _device_for(configs: Sequence[Config], pool: Pool) -> str:
+    """That any run will use. A GPU takes only a few workers, where the CPU takes one a core."""
+    kinds = {repr((c.task, c.network, replace(c.settings, seed=0))): c for c in configs}.values()
+    devices = {config.settings.device if pool.ray else device_of(config) for config in kinds}
+    return min(devices, key=("cuda", "mps", "auto", "cpu").index, default="cpu")
 
 
-def _as_number(value: Any) -> Any:
-    return value if isinstance(value, int | float) and abs(value) < 1e100 else None
-
-
-def _rows(folder: Path, plan: Plan) -> list[Row]:
+def _rows(
+    folder: Path, plan: Plan, tasks: Mapping[Path, Task], scores: Mapping[Path, Score | None]
+) -> list[Row]:
     rows = []
     for point in plan.points:
-        paths = [folder / run_folder(point, seed) for seed in plan.training_seeds]
-        scored = {str(p): score for p in paths if (score := _stored_score(p, plan)) is not None}
+        runs = [run_folder(point, seed) for seed in plan.training_seeds]
+        scored = {str(folder / run): own for run in runs if (own := scores[folder / run])}
         if scored:
-            means, lows, highs = map(list, zip(*scored.values(), strict=True))
+            means, lows, highs, _ = map(list, zip(*scored.values(), strict=True))
             bounds = None if None in lows else min(lows), None if None in highs else max(highs)
-            rows.append(Row(point, fmean(means), mean_interval(means, bounds), means, list(scored)))
-    return sorted(rows, key=lambda row: -row.mean)
+            found = fmean(means), mean_interval(means, bounds), means, list(scored)
+            rows.append(Row(point, *found, played_under(tasks[runs[0]])))
+    games = [row.env for row in rows]
+    return sorted(rows, key=lambda row: (games.index(row.env), -row.mean))
 
 
 def _save_reports(folder: Path, result: SweepResult) -> None:
-    write_json(folder / "results.json", asdict(result), _RESULTS_VERSION)
-    head = [*result.rows[0].settings, "seeds", "mean", "low", "high"]
+    """Their runs are named from the sweep's own folder on, if that is given whole."""
+
+    def short(run: str) -> str:
+        return str(Path(run).relative_to(folder.parent)) if folder.is_absolute() else run
+
+    rows = [replace(row, runs=list(map(short, row.runs))) for row in result.rows]
+    failed = {short(run): cause for run, cause in result.failed.items()}
+    shared = shareable(asdict(replace(result, rows=rows, failed=failed)))
+    write_json(folder / "results.json", shared, _RESULTS_VERSION)
+    head = [*rows[0].settings, "seeds", "mean", "low", "high"]
     table = [
-        [*row.settings.values(), len(row.scores), row.mean, *(row.ci95 or ("", ""))]
-        for row in result.rows
+        [*row.settings.values(), len(row.scores), row.mean, *(row.ci95 or ("", ""))] for row in rows
     ]
-    write_csv(folder / "results.csv", [head, *table])
+    if any(row.env != rows[0].env for row in rows):
+        head.append("env")
+        table = [[*own, describe_options(row.env)] for own, row in zip(table, rows, strict=True)]
+    write_csv(folder / "results.csv", shareable([head, *table]))
     best = result.rows[:_CHARTED]
     labels = [describe_options(row.settings) for row in best if row.settings]
     with suppress(UsageError):  # runs too short to finish an episode have no curve

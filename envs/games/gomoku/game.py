@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from types import MappingProxyType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -39,6 +39,7 @@ class Gomoku(RectangularGame):
     players = 2
     repeated_turns = True  # with skills: a block, then a stone
     symmetric = True
+    rule_options = ("rule", "connect")
     ends = ENDS
     fields = MappingProxyType(FIELDS)
     views = MappingProxyType(VIEWS)
@@ -93,6 +94,10 @@ class Gomoku(RectangularGame):
         marks[list(first)], marks[list(second)] = _SYMBOLS[1], _SYMBOLS[2]
         rows = map("".join, marks.reshape(self.height, self.width))
         return self.from_text("\n".join([f"player: {player}", *rows]))
+
+    def stated_rules(self) -> dict[str, Any]:
+        """Always, since players use all three rules, and the board does not show which."""
+        return {name: getattr(self, name) for name in self.rule_options}
 
     def write_position(self, state: Record, position: Position) -> None:
         for player, name in enumerate(_SKILL_LINES if self.skills else ()):

@@ -35,6 +35,7 @@ class Jiaqi(Game):
     players = 2
     repeated_turns = True
     symmetric = True
+    rule_options = ("first_slide", "blocked")
     ends = ENDS
     fields = MappingProxyType(FIELDS)
     views = MappingProxyType(VIEWS)

@@ -36,6 +36,7 @@ class Snake(RectangularGame):
 
     name = "snake"
     chance = True
+    rule_options = ("solid_tail",)
     ends = ENDS
     fields = MappingProxyType(FIELDS)
     views = MappingProxyType(VIEWS)
