@@ -4,13 +4,14 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..common.errors import UsageError
+from ..common.imports import import_path
 from ..common.intervals import (
     Bounds,
     as_numbers,
@@ -55,6 +56,7 @@ class Evaluation:
     distinct: int = 0  # the episodes that the interval counts: a repeated game is no more evidence
     score_range: Bounds = (None, None)  # what the interval keeps within
     deaths: int | None = None  # if `mean` is the score per life; with none, it is infinite
+    wrappers: list[str] = field(default_factory=list)  # that it was played under
 
     def __repr__(self) -> str:
         low, high = self.ci95
@@ -103,16 +105,14 @@ def evaluate(
     """
     task = Task.of(game, env, wrappers, vector_wrappers)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)
-    episodes, seed = (
-        whole_number("episodes", episodes, 1, MAX_EPISODES),
-        whole_number("seed", seed, 0),
-    )
+    episodes = whole_number("episodes", episodes, 1, MAX_EPISODES)
     player = policy_for(task, policy, trust)
     with ExitStack() as stack:
         if player is not policy:
             stack.callback(player.close)
         task = task_for(task, player, trust)
         options, kind = task.options, task.kind
+        around = list(map(import_path, (*task.wrappers, *task.vector_wrappers)))
         warn_of_hidden_run(policy, kind)
         if replays is not None and kind is None:
             raise UsageError(f"only gridplay's own games have replays, not {task.label}")
@@ -125,10 +125,8 @@ def evaluate(
             task = loaded(task, trust)
             task = warm_up(task, [player]) if kind and pool.workers != 0 else task
             lives = play_until(task, player, seed, *limits, pool, on_episode)
-            game_played = _game_of(task) if kind else None
-            return _per_death(
-                *lives, game_played.score_range if game_played else (None, None), options
-            )
+            bounds = own.score_range if kind and (own := _game_of(task)) else (None, None)
+            return replace(_per_death(*lives, bounds, options), wrappers=around)
         names = _names(policy, options)[: kind.players] if kind else []
         task = loaded(capped(task), trust)
         folder = replay_folder(replays, None if replays is None else _game_of(task), replay_format)
@@ -136,7 +134,7 @@ def evaluate(
             task = warm_up(task, [player])
         seeds = task.seeds(seed, Stream.EVALUATION, episodes)
         played = play_episodes(task, player, seeds, pool, on_episode, folder, names)
-    return _summary(played, kind, plain_values(options))
+    return replace(_summary(played, kind, plain_values(options)), wrappers=around)
 
 
 def _game_of(task: Task) -> Game | None:

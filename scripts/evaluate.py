@@ -88,6 +88,8 @@ def show(result: dict[str, Any]) -> None:
     for each in results:
         if own := {name: value for name, value in each["env"].items() if name not in shared}:
             print(f"{each['policy']} played with its own {describe_options(own)}")
+        if each["wrappers"]:
+            print(f"{each['policy']} played under {' and '.join(each['wrappers'])}")
         if others := each.get("trained_under"):
             advice = "--env chooses for the whole table"
             print(f"{each['policy']} was trained under {describe_options(others)}; {advice}")

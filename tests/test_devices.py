@@ -15,7 +15,7 @@ from torch import nn
 
 import gridplay
 import users
-from gridplay.common.workers import pool
+from gridplay.common.workers import pool, processes
 from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.networks.registry import NETWORKS
 from gridplay.rollouts import transitions
@@ -23,6 +23,7 @@ from gridplay.rollouts.environments import make_envs
 from gridplay.scripts.main import main
 from gridplay.trainers import trainer
 from gridplay.trainers.algorithms import descent
+from gridplay.trainers.config import resolve_config
 from gridplay.trainers.registry import LEARNERS, LearnerEntry
 from helpers import FIXTURES, ROOT, interrupt_after, run_json, run_python, same_checkpoints
 from pretend_device import PRETEND, Misplaced, pretending
@@ -71,6 +72,7 @@ RUNS = {
     "cem-scorer": TETRIS,
     "soft_q-mlp": LADDER | SEGMENTS | {"network": "mlp"},
 }
+LARGE = {"env": {"size": 15}, "layers": 6, "hidden": 64}
 FEW = 11  # waits in an update: each array goes over once, and the values and metrics come back
 
 
@@ -172,6 +174,53 @@ def test_a_run_moves_between_devices(name, devices, pretend):
     assert (pretend.updates[0] > 0) == (devices[0] == "cuda")
 
 
+def test_tensors_that_a_learner_keeps_on_the_host_stay_there_when_it_resumes(pretend, monkeypatch):
+    class Keeping(LEARNERS["a2c"].load()):
+        def setup(self):
+            super().setup()
+            self.here, self.there = [], []
+
+        def update(self, played):
+            assert all(each.is_cpu for each in self.here)
+            assert not any(each.is_cpu for each in self.there)
+            self.here.append(torch.ones(2))
+            self.there.append(self.tensor([1, 2]))
+            return super().update(played)
+
+    monkeypatch.setitem(LEARNERS, "keeping", LearnerEntry(Keeping.Settings, Keeping))
+    settings = SEGMENTS | {"num_envs": 2, "device": "cuda"}
+    run = gridplay.train("ladder", "keeping", steps=16, **settings)
+    assert gridplay.train(resume=run.path, steps=32).steps == 32
+
+
+@pytest.mark.parametrize(("settings", "expected"), [({}, "cpu"), (LARGE, "cuda")])
+def test_auto_takes_a_gpu_only_for_a_network_that_gains(settings, expected, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: settings or pytest.fail("CUDA starts"))
+    config = resolve_config({"game": "gomoku", "algo": "ppo", "layers": 1} | settings)
+    assert trainer.device_of(config.loaded()) == expected
+    assert not processes._can_fork()
+
+
+def test_a_pass_follows_the_gpus_memory(monkeypatch):
+    agent = gridplay.load(FIXTURES / "run-1-alphazero-cnn").network.agent
+    monkeypatch.setattr(type(agent), "device", torch.device("cuda"))
+    sizes = []
+    for memory in (2**31, 2**36):
+        monkeypatch.setattr(
+            torch.cuda, "get_device_properties", Mock(return_value=Mock(total_memory=memory))
+        )
+        sizes.append(transitions.chunk_size(agent))
+    assert sizes[1] == pytest.approx(32 * sizes[0], rel=0.01)
+
+
+def test_mps_is_looked_for_as_every_torch_allows(monkeypatch):
+    monkeypatch.delattr(torch.mps, "is_available", raising=False)  # as in torch 2.4
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(gridplay.UsageError, match="mps is not available"):
+        gridplay.train("ladder", device="mps")
+
+
 def test_the_guided_search_plays_as_on_the_cpu(pretend):
     policy = gridplay.load(FIXTURES / "run-1-alphazero-cnn").with_budget(8, None)
     expected = gridplay.evaluate("gomoku", policy, 4)
@@ -252,7 +301,7 @@ def test_seats_of_32_bits_are_resumed():
 
 @pytest.mark.parametrize(
     ("device", "gpus", "workers", "forks"),
-    [("auto", 2, 4, False), ("cuda", 1, 4, False), ("auto", 0, 64, True), ("cpu", 1, 64, True)],
+    [("auto", 2, 64, True), ("cuda", 1, 4, False), ("auto", 0, 64, True), ("cpu", 1, 64, True)],
 )
 def test_a_gpu_is_shared_by_a_few_workers_that_are_not_forked(
     device, gpus, workers, forks, monkeypatch

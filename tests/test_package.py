@@ -14,6 +14,7 @@ import pytest
 import gridplay
 import interpreted
 from gridplay.envs.core.batch import Batch, EnvOptions
+from gridplay.envs.jit import kernel_cache
 from gridplay.envs.jit.kernel_cache import UNUSED_DAYS, with_imports
 from gridplay.envs.registry import GAMES
 from helpers import BUILT_IN, ROOT, run_python
@@ -149,3 +150,11 @@ def test_a_kernels_cache_depends_on_all_that_it_can_call_and_on_no_other_game():
     ]
     assert {f"gridplay.{name}" for name in callees} <= reached
     assert not any("snake" in name or "networks" in name for name in reached)
+
+
+def test_each_kind_of_processor_has_kernels_of_its_own(monkeypatch, tmp_path):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    folders = [kernel_cache._folder_for(with_imports, (), [])]
+    triple, _, _ = kernel_cache._processor()
+    monkeypatch.setattr(kernel_cache, "_processor", lambda: (triple, "nehalem", "-avx"))
+    assert kernel_cache._folder_for(with_imports, (), []) not in folders

@@ -120,7 +120,8 @@ def arena(
     task, out = Task.of(game, env), None if out is None else user_path(out)
     if out is not None:
         require_free(out, reports.ARENA)
-    is_in_out = html is not None and user_path(html).parent == out  # which is not made yet
+    # The folder `out` is not made yet.
+    is_in_out = bool(html and out and user_path(html).parent.resolve() == out.resolve())
     page = None if html is None else output_file(html, "page", *SUFFIXES, in_new_folder=is_in_out)
     kind = task.native or game_class(task.label)
     if kind.players != 2:
