@@ -51,7 +51,7 @@ test-lowest: $(UV)
 	$(call install_lowest,--extra gui --extra ray --extra web)
 	.venv-lowest/bin/python $(PYTEST) -m ''
 	$(call install_lowest,--extra onnx --extra minari,onnxruntime)
-	.venv-lowest/bin/python $(PYTEST) tests/test_export.py
+	.venv-lowest/bin/python $(PYTEST) tests/evaluation/test_export.py
 
 install_lowest = $(UV) pip compile --quiet --python .venv-lowest --resolution lowest-direct $(1) \
 	pyproject.toml >.venv-lowest/lowest.txt && $(UV) pip install --quiet --python .venv-lowest \
@@ -76,7 +76,7 @@ docs: setup
 	$(BIN)/mkdocs build
 
 stress: setup
-	cd benchmarks && $(abspath $(BIN))/python -m stress
+	cd tests && $(abspath $(BIN))/python -m stress
 
 $(PEERS)/.ready: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv $(PEERS)

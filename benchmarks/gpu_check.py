@@ -109,7 +109,7 @@ def main():
         f"{device}: {name}, with torch {torch.__version__} and {available_cores()} cores",
         flush=True,
     )
-    files = [TESTS / "test_devices.py", TESTS / "test_reinforce.py"]
+    files = [TESTS / "trainers/test_devices.py", TESTS / "trainers/learners/test_reinforce.py"]
     tests = subprocess.run(
         [sys.executable, "-m", "pytest", "-qm", "gpu", f"--device={device}", *files]
     )

@@ -30,7 +30,7 @@ def _variants(name):
     """Odd, small and unusual options under which the contract is tested too."""
     if name not in BUILT_IN:
         return []
-    return tomllib.loads((ROOT / "tests" / name / "variants.toml").read_text())["variants"]
+    return tomllib.loads((ROOT / f"tests/envs/games/{name}/variants.toml").read_text())["variants"]
 
 
 def _cases(names):

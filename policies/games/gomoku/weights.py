@@ -1,4 +1,4 @@
-"""The expert's network, which `benchmarks/gomoku_weights.py` trains on the expert's own games.
+"""The expert's network, which `tools/gomoku_weights.py` trains on the expert's own games.
 
     a direction's two shapes --table--> 32 numbers
     an empty cell's features            the sum over its four directions, with negatives made zero
