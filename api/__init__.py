@@ -10,6 +10,7 @@ from .envs.registry import GAMES as _GAMES
 from .envs.registry import make_game
 
 if TYPE_CHECKING:
+    from . import learners as learners
     from .common.options import option
     from .envs.core.game import Game
     from .envs.core.rng import random_below
@@ -19,20 +20,22 @@ if TYPE_CHECKING:
     from .evaluation.arena.tournament import arena
     from .evaluation.evaluate import evaluate
     from .policies.policy import Policy, Turn
-    from .policies.runs import load
+    from .policies.runs.loading import load
+    from .policies.runs.run import Run, open_run
     from .rollouts.rollout import rollout
     from .rollouts.standalone import make_policy
-    from .trainers.learner import Learner
-    from .trainers.registry import register_learner
+    from .trainers.learners.learner import Learner
+    from .trainers.learners.registry import register_learner
     from .trainers.train import train
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Game",
     "Learner",
     "Policy",
     "Rules",
+    "Run",
     "State",
     "Turn",
     "UsageError",
@@ -43,6 +46,7 @@ __all__ = [
     "load",
     "make_game",
     "make_policy",
+    "open_run",
     "option",
     "random_below",
     "register_game",
@@ -54,26 +58,30 @@ __all__ = [
 # Imported on first use, so that `import gridplay` loads neither Numba nor torch.
 _MODULES = {
     "Game": "envs.core.game",
-    "Learner": "trainers.learner",
+    "Learner": "trainers.learners.learner",
     "Policy": "policies.policy",
     "Rules": "envs.core.rules",
+    "Run": "policies.runs.run",
     "State": "envs.core.state",
     "Turn": "policies.policy",
     "View": "envs.core.rules",
     "arena": "evaluation.arena.tournament",
     "compiled": "envs.jit.compiled",
     "evaluate": "evaluation.evaluate",
-    "load": "policies.runs",
+    "load": "policies.runs.loading",
     "make_policy": "rollouts.standalone",
+    "open_run": "policies.runs.run",
     "option": "common.options",
     "random_below": "envs.core.rng",
-    "register_learner": "trainers.registry",
+    "register_learner": "trainers.learners.registry",
     "rollout": "rollouts.rollout",
     "train": "trainers.train",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "learners":
+        return _import_module(".learners", __name__)
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     globals()[name] = getattr(_import_module(f".{_MODULES[name]}", __name__), name)
@@ -81,7 +89,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "learners"]
 
 
 for _name in _GAMES:

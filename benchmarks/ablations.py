@@ -4,20 +4,18 @@ Every run has as many steps and, on average, simulations. A match is between run
 """
 
 import argparse
-from copy import copy
-from dataclasses import replace
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
 
 import gridplay
-from gridplay.trainers.algorithms.alphazero import AlphaZero
+from gridplay.learners import AlphaZero, NetworkPolicy, SearchPolicy
 from guided_matches import results_of, score_text
 
 FULL, FAST, FULL_EVERY = 40, 8, 4  # simulations, for a mean of 16; and moves
 POOLED = 6  # channels
-SHARED = {"strength_games": 0, "settle_nodes": True}
+SHARED = {"strength_games": 0}
 
 
 def add_pooling(agent) -> None:
@@ -43,11 +41,9 @@ class SomeFull(gridplay.Policy):
 
     reads = "state"
 
-    def __init__(self, player) -> None:
-        self.players, self.trees = {FULL: copy(player), FAST: copy(player)}, None
-        for simulations, each in self.players.items():
-            search = replace(player.search, simulations=simulations)
-            each.search = search.guided_by(player.search.network)
+    def __init__(self, network, settings) -> None:
+        options = {"considered": settings.considered, "temperature": settings.temperature}
+        self.players = {n: SearchPolicy(network, simulations=n, **options) for n in (FULL, FAST)}
 
     def act(self, turn):
         is_full = np.random.randint(FULL_EVERY) == 0  # noqa: NPY002 (the run seeds it)
@@ -58,7 +54,9 @@ class SomeFull(gridplay.Policy):
 class PlayoutCap(AlphaZero):
     def setup(self) -> None:
         super().setup()
-        self._player = SomeFull(self._player)
+        self.player.policy = SomeFull(
+            NetworkPolicy(self.agent, reads=self.observation), self.settings
+        )
 
 
 THREATS = {"hidden": 32, "layers": 1, "env": {"observation": "threats"}}

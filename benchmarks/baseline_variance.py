@@ -12,10 +12,7 @@ import numpy as np
 import torch
 
 import gridplay
-from gridplay.policies.networks.policy import NetworkPolicy
-from gridplay.trainers.algorithms.reinforce import Reinforce
-from gridplay.trainers.algorithms.settings import ReinforceSettings
-from gridplay.trainers.config import read_config
+from gridplay.learners import REINFORCE, NetworkPolicy, REINFORCESettings
 
 EPISODES, WARM_UP, BATCHES = 16, 60, 400
 BASELINES = ("none", "episode", "recent", "value")
@@ -25,8 +22,8 @@ def gradients(trained: NetworkPolicy, gamma: float) -> dict[str, np.ndarray]:
     envs = gym.make_vec("gridplay/Tetris-v0", EPISODES, **trained.env_options)
     envs.reset(seed=0)
     learners = {
-        name: Reinforce(
-            copy.deepcopy(trained.agent), ReinforceSettings(baseline=name, gamma=gamma), envs, None
+        name: REINFORCE(
+            copy.deepcopy(trained.agent), REINFORCESettings(baseline=name, gamma=gamma), envs, None
         )
         for name in BASELINES
     }
@@ -46,7 +43,7 @@ def main() -> None:
     for steps in (20_000, 500_000):
         with tempfile.TemporaryDirectory() as folder:
             run = gridplay.train("tetris", steps=steps, out=folder)
-            gamma = read_config(run.path, trust=False).settings.gamma
+            gamma = run.config["gamma"]
         variances = {
             name: rows.var(axis=0).sum() for name, rows in gradients(run.policy, gamma).items()
         }

@@ -19,10 +19,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 
 import gridplay
-from gridplay.trainers.algorithms.settings import DqnSettings
+from gridplay.learners import DQNSettings
 
 ENV_ID = "CartPole-v1"
-SETTINGS = DqnSettings(device="cpu")
+SETTINGS = DQNSettings(device="cpu")
 SEGMENT = SETTINGS.num_envs * SETTINGS.segment_steps
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}
 

@@ -15,9 +15,8 @@ import torch
 
 import gridplay
 from gridplay.common.limits import available_cores
-from gridplay.trainers.config import read_config
-from gridplay.trainers.devices import choose_device, faster_device, flops_of
-from gridplay.trainers.registry import LEARNERS
+from gridplay.trainers.agents.devices import choose_device, faster_device, flops_of
+from gridplay.trainers.learners.registry import LEARNERS
 
 TESTS = Path(__file__).parents[1] / "tests"
 BRIEFLY = 3  # updates
@@ -87,12 +86,10 @@ def compare_speeds(folder, device):
         (cpu, run), (other, _) = (
             steps_a_second(folder, device=d, **settings) for d in ("cpu", device)
         )
-        agent, used = (
-            getattr(run.policy, "network", run.policy).agent,
-            read_config(run.path).settings,
-        )
-        work = f"{flops_of(agent) * used.num_envs / 1e6:,.1f} | {used.threads}"
-        chosen = faster_device(agent, used.num_envs, used.threads)
+        agent = getattr(run.policy, "network", run.policy).agent
+        num_envs, threads = run.config["num_envs"], run.config["threads"]
+        work = f"{flops_of(agent) * num_envs / 1e6:,.1f} | {threads}"
+        chosen = faster_device(agent, num_envs, threads)
         print(f"| {name} | {work} | {cpu:,.0f} | {other:,.0f} | {other / cpu:.2f} | {chosen} |")
 
 

@@ -22,13 +22,12 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecEnv
 
 import gridplay
+from gridplay.learners import PPOSettings
 from gridplay.sb3 import NativeVecEnv
-from gridplay.trainers.algorithms.settings import PpoSettings
-from gridplay.trainers.learner import FINAL_RATE
 
 ENV_ID = "gridplay/Gomoku-v0"
 ENV = {"size": 6, "connect": 4, "opponent": "random", "seat": "random"}
-SETTINGS = PpoSettings(network="mlp", standardise=False, device="cpu")
+SETTINGS = PPOSettings(network="mlp", standardise=False, device="cpu")
 SEGMENT = SETTINGS.num_envs * SETTINGS.segment_steps
 
 
@@ -78,7 +77,9 @@ def _theirs(make_envs: Callable[[], VecEnv], updates: int, seed: int = 0) -> Tra
     model = MaskablePPO(
         "MlpPolicy",
         make_envs(),
-        learning_rate=lambda left: SETTINGS.learning_rate * (FINAL_RATE + (1 - FINAL_RATE) * left),
+        learning_rate=lambda left: (
+            SETTINGS.learning_rate * np.interp(left, (0, 1), (SETTINGS.final_rate, 1))
+        ),
         n_steps=SETTINGS.segment_steps,
         batch_size=SETTINGS.minibatch,
         n_epochs=SETTINGS.epochs,

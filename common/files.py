@@ -23,7 +23,7 @@ _SHARING_TRIES, _SHARING_SECONDS = 200, 0.05
 _Result = TypeVar("_Result")
 
 
-def user_path(given: str | Path) -> Path:
+def user_path(given: str | os.PathLike[str]) -> Path:
     """With `~` expanded. What no system could hold is refused here, so asking about it is safe."""
     try:
         path = Path(os.path.expanduser(given))  # noqa: PTH111 (Path's raises for an unknown user)

@@ -97,10 +97,11 @@ def _culprit(text: str, error: Exception) -> str:
     )
 
 
-def check_format(version: Any, newest: int) -> None:
+def check_format(version: Any, newest: int) -> int:
     """Refuse a file's `format` unless this release reads it."""
     if (number := whole_number("format", Typed(version), 1)) > newest:
         raise UsageError(f"format {number} needs a newer gridplay")
+    return number
 
 
 def lower_keys(table: dict[str, Any]) -> dict[str, Any]:

@@ -14,9 +14,7 @@ import gridplay
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text("utf-8")
 RESULTS = (
-    "trainers.folders.Run",
-    "trainers.updates.Update",
-    "rollouts.rollout.Rollout",
+    "trainers.runs.updates.Update",
     "evaluation.evaluate.Evaluation",
     "evaluation.arena.standings.ArenaResult",
     "evaluation.arena.standings.Standing",
@@ -60,7 +58,7 @@ def _text(path: Path) -> str:
 
 
 def _reference() -> str:
-    names = [*sorted(gridplay.__all__, key=lambda name: name[0].isupper()), "sb3"]
+    names = [*sorted(gridplay.__all__, key=lambda name: name[0].isupper()), "learners", "sb3"]
     public = (f"::: gridplay.{name}" for name in names)
     short = "\n    options: {heading_level: 3, show_root_full_path: false}"
     results = (f"::: gridplay.{name}{short}" for name in RESULTS)

@@ -9,7 +9,7 @@ from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES
 from ..envs.task import LIMIT, SEATING, Task, is_nobody, merge_options
 from ..policies.policy import Policy, require_bare
-from ..policies.run_files import require_trust_in
+from ..policies.runs.configs import require_trust_in
 from ..policies.specs import PolicyLike, is_path, resolve_policy
 from .wrappers import is_trained_on, with_wrappers_of
 

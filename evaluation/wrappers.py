@@ -10,7 +10,7 @@ from ..envs.wrappers.chains import chains_of
 from ..envs.wrappers.effects import Effect, effect_by_class, may_change
 from ..envs.wrappers.stack import WrapperStack
 from ..policies.policy import OBSERVATION, Policy, require_bare
-from ..policies.run_files import require_trust_in
+from ..policies.runs.configs import require_trust_in
 from ..rollouts.drivers import driver_of
 from ..rollouts.environments import loaded, make_envs
 from ..rollouts.loop import play

@@ -1,10 +1,4 @@
-"""One exact step of expectimax over a network of action values, for learning and for lookahead.
-
-    return:  Q(s, a) = E[r + gamma * max_a' Q(s', a')]
-    risk:    Q(s, a) = -log E[U],  U = gamma * exp(-max(0, max_a' Q(s', a'))), or 1 after a death
-
-So under `risk`, -Q is the logarithm of the discounted risk of dying. Any termination is a death.
-"""
+"""One exact step of expectimax over a network of action values, for learning and for lookahead."""
 
 import math
 from typing import NamedTuple
@@ -20,14 +14,23 @@ _VALUES_AT_ONCE = 2**19  # of observations, so that they stay in the cache
 
 
 class Backup(NamedTuple):
+    """The `values` are the expectations of the `terms` over the `outcomes`."""
+
     values: np.ndarray  # [games]
     outcomes: Outcomes
-    terms: np.ndarray  # [games, outcomes] whose expectation was taken
+    terms: np.ndarray  # [games, outcomes]
 
 
 def back_up(
     scorer: Scoring, states: States, actions: np.ndarray, objective: str, gamma: float
 ) -> Backup:
+    """The exact one-step target of each action, over every outcome of chance:
+
+    return:  Q(s, a) = E[r + gamma * max_a' Q(s', a')]
+    risk:    Q(s, a) = -log E[U],  U = gamma * exp(-max(0, max_a' Q(s', a'))), or 1 after a death
+
+    So under `risk`, -Q is the log of the discounted risk of dying. Any termination is a death.
+    """
     outcomes = outcomes_of(states, actions)
     is_possible, terms = outcomes.probabilities > 0, np.zeros_like(outcomes.probabilities)
     lives = records_of(outcomes.states)["end"] <= RUNNING

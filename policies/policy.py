@@ -225,12 +225,6 @@ class RandomPolicy(Policy, Options):
         return random_actions(masks, checked_rngs(turn.rngs, len(masks)))
 
 
-def with_random_moves(actions: np.ndarray, turn: Turn, probability: float) -> np.ndarray:
-    """Each action, or with that probability a uniformly random legal one."""
-    strays = turn.seeds / 2.0**64 < probability
-    return np.where(strays, random_actions(turn.masks, turn.rngs), actions)
-
-
 class PolicyOpponent:
     """The other seat of a batch. Batches that share a policy differ in their `first_game`."""
 

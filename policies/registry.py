@@ -34,7 +34,7 @@ def policy_sources(game: type[Game] | None) -> dict[str, str]:
             own = declared_in(package, "POLICIES") or {}
             sources |= {name: f"{package}.{source}" for name, source in own.items()}
         if pretrained_folder(game.name).is_dir():
-            sources[PRETRAINED] = "runs:RunOptions"
+            sources[PRETRAINED] = "runs.playing:RunOptions"
     return sources
 
 

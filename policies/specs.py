@@ -13,10 +13,11 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.imports import has_scheme, import_path, imported, runs_code
 from ..envs.core.game import Game
-from . import registry, runs
+from . import registry
 from .agent_files import AgentFile
 from .policy import FunctionPolicy, Policy, Wrapping, require_bare
-from .run_files import CHECKPOINT
+from .runs.loading import is_pretrained, load_critic, load_pretrained, locate
+from .runs.run import Run, folder_spec
 from .search.base import GenericSearch
 
 PolicyLike = str | PathLike[str] | Policy | Callable[..., Any]
@@ -50,14 +51,14 @@ def prepared_policy(policy: PolicyLike, game: Game | None) -> Policy:
 
 def name_of(policy: PolicyLike) -> str:
     if isinstance(policy, str | PathLike):
-        return str(policy)
+        return os.fspath(policy)
     return getattr(policy, "__name__", type(policy).__name__)
 
 
 def spec_of(policy: PolicyLike) -> str:
     """The spec that makes this policy again, as it is now; failing that, an unnamed one."""
     if not isinstance(policy, Policy):
-        return runs.folder_spec(policy) if isinstance(policy, PathLike) else import_path(policy)
+        return folder_spec(policy) if isinstance(policy, PathLike) else import_path(policy)
     if "_spec" in vars(policy):
         return vars(policy)["_spec"]
     if isinstance(policy, FunctionPolicy):
@@ -80,7 +81,7 @@ def warn_of_hidden_run(spec: PolicyLike, game: type[Game] | None) -> None:
     if (
         isinstance(spec, str)
         and spec.lower() in registry.policy_sources(game)
-        and Path(spec, CHECKPOINT).exists()
+        and Run(Path(spec)).has_checkpoint()
     ):
         _log.warning("%s is the built-in policy; the run of that name is ./%s", spec, spec)
 
@@ -99,14 +100,15 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
     if name == "engine":
         return registry.outside_engine(rest, game)
     if spec and name not in registry.policy_sources(game) and is_path(spec):
-        return runs.load_with(*runs.locate(spec, None), trust=trust)
+        folder, options = locate(spec, None)
+        return Run(folder, trust=trust).policy_under(options)
     policy = registry.policy_class(name, game).build(registry.spec_options(rest), name)
     if game is not None and name == registry.PRETRAINED:
-        return runs.load_pretrained(game.name, policy)
+        return load_pretrained(game.name, policy)
     if has_scheme(evaluation := getattr(policy, "evaluation", None), "py"):
         imported(evaluation)  # a fault shows now, and not at the first leaf
     elif isinstance(policy, GenericSearch) and evaluation and _names_a_run(evaluation):
-        policy.with_critic(runs.load_critic(evaluation, game.name if game else None, trust))
+        policy.with_critic(load_critic(evaluation, game.name if game else None, trust))
     if isinstance(policy, Wrapping):
         inner = getattr(policy, policy.wraps)
         if runs_code(inner):  # a file could hide it here
@@ -117,5 +119,5 @@ def _from_spec(spec: str, game: type[Game] | None, trust: bool) -> Policy:
 
 def _names_a_run(evaluation: str) -> bool:
     """Any other folder may share its name with one of the game's own evaluations."""
-    is_run = os.path.exists(Path(evaluation, CHECKPOINT))  # noqa: PTH110 (never raises)
-    return is_run or "/" in evaluation or "\\" in evaluation or runs.is_pretrained(evaluation)
+    is_run = Run(Path(evaluation)).has_checkpoint()
+    return is_run or "/" in evaluation or "\\" in evaluation or is_pretrained(evaluation)

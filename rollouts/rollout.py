@@ -188,18 +188,30 @@ def rollout(
     with holding(driver.batches):
         if episodes is not None or seed is not None or not driver.started or any(are_stale):
             driver.reset(seed)
-        return _gather(driver, list(seats), steps, episodes)
+        return gather(driver, list(seats), steps, episodes)
 
 
-def _gather(
-    driver: Driver, seats: list[Policy], steps: int | None, episodes: int | None
+def one_episode_each(envs: Envs, policy: Policy, seed: Sequence[int] | None) -> list[Episode]:
+    """Reset the envs and play one episode in each, keeping nothing of the steps. By env."""
+    driver = driver_of(envs)
+    driver.reset(seed)
+    return sorted(each for step in play(driver, [policy], driver.size) for each in step.episodes)
+
+
+def gather(
+    driver: Driver,
+    seats: list[Policy],
+    steps: int | None,
+    episodes: int | None,
+    own_step: Any = None,
 ) -> Rollout:
     played, lasts = [], _Lasts(driver)
     footprint, moves = Footprint(driver.envs), 0
     footprint.require(steps or 1, "use fewer envs or steps")
     expected = driver.latest_moves * 3 // 2 if steps is None else steps * driver.size
     seen = _Store(lasts.cuts[0][0], expected)
-    for time, step in enumerate(islice(play(driver, seats, episodes, observe=True), steps)):
+    loop = play(driver, seats, episodes, observe=True, step=own_step)
+    for time, step in enumerate(islice(loop, steps)):
         moves += len(step.games)
         if steps is None:  # how long episodes last is known only as they are played
             footprint.require(time + 1, "use fewer envs, or truncate episodes sooner", moves)

@@ -12,8 +12,8 @@ from ..common.files import user_path
 from ..common.folders import require_free
 from ..common.options import describe_options, parse_pairs
 from ..common.workers.pool import Pool
-from ..policies.runs import folder_spec
-from ..trainers.sweeps.plans import PLAN, SWEEP, Plan, parse_grid, resolve_trials
+from ..policies.runs.run import folder_spec
+from ..trainers.sweeps.plans import PLAN, SWEEP, SweepPlan, parse_grid, resolve_trials
 from .flags import add_list_argument, add_pool_arguments, task_flags
 from .train import add_training_arguments, code_flags, interruption, settings_given
 from .ui.console import print_table, progress_display, score_format
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
 
 def _start(args: argparse.Namespace) -> tuple[Path, list[str]]:
     """The sweep's folder, and the flags that resuming it would need."""
-    plan = Plan(
+    plan = SweepPlan(
         parse_grid(args.grid),
         args.seed or 0,
         _SEEDS if args.seeds is None else args.seeds,

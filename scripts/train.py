@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..common.options import Option, Typed
-from ..policies.runs import folder_spec
-from ..trainers.registry import LEARNERS
+from ..policies.runs.run import Run, folder_spec
+from ..trainers.learners.registry import LEARNERS
 from . import flags
 from .ui.console import progress_display
 from .ui.shell import command_line
 
 if TYPE_CHECKING:
-    from ..trainers.config import Config
-    from ..trainers.updates import Update
+    from ..trainers.runs.config import Config
+    from ..trainers.runs.updates import Update
 
 _PASSED_ON = ("game", "algo", "seed", "preset", "config", "out", "resume", "trust")
 
@@ -60,7 +60,7 @@ def settings_given(args: argparse.Namespace, *others: str) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> dict[str, Any]:
-    from ..trainers.config import read_config
+    from ..trainers.runs.config import read_config
     from ..trainers.train import train
 
     given = settings_given(args, *_PASSED_ON, "workers", "ray")
@@ -78,9 +78,9 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         except KeyboardInterrupt:
             if folder is None:
                 raise
-            code = code_flags(args, [read_config(folder)])
+            code = code_flags(args, [read_config(Run(folder))])
             raise interruption("train", folder, code) from None
-    config = read_config(result.path)
+    config = read_config(result)
     words = config.task.label, folder_spec(result.path), *code_flags(args, [config])
     return {
         "run": str(result.path),
@@ -106,7 +106,7 @@ def code_flags(args: argparse.Namespace, configs: Iterable["Config"]) -> list[st
 
 def _describe_progress(steps: int, metrics: dict[str, float]) -> str:
     """In self-play the score says nothing, so the strength against the last rival is shown."""
-    from ..trainers.events import SCORE, SPEED, STRENGTH
+    from ..policies.runs.events import SCORE, SPEED, STRENGTH
 
     parts = [f"score {metrics[SCORE]:,.1f}"] if SCORE in metrics else []
     for tag, fraction in metrics.items():

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import sys
 
 import pytest
 
@@ -75,11 +76,24 @@ def no_pictures(request, monkeypatch):
     """Drawing takes longer than a tiny run's training."""
     if "pictures" not in request.fixturenames:
         for name in ("save_curve", "save_gif"):
-            monkeypatch.setattr(f"gridplay.trainers.runner.{name}", lambda *arguments: None)
-        monkeypatch.setattr("gridplay.trainers.runner._PICTURES", 0)
+            monkeypatch.setattr(f"gridplay.trainers.runs.monitor.{name}", lambda *arguments: None)
+        monkeypatch.setattr("gridplay.trainers.runs.monitor._PICTURES", 0)
 
 
 @pytest.fixture
 def brief_calibration(monkeypatch):
     """So does the random play by which a network's inputs are scaled."""
-    monkeypatch.setattr("gridplay.trainers.networks._CALIBRATION_STEPS", 256)
+    monkeypatch.setattr("gridplay.trainers.agents.networks._CALIBRATION_STEPS", 256)
+
+
+@pytest.fixture
+def forgetting_learners(monkeypatch):
+    """Those that a test registers, or imports from an example."""
+    from gridplay.trainers.learners.registry import LEARNERS
+
+    before = dict(LEARNERS)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    sys.modules.pop("own_learner", None)
+    LEARNERS.clear()
+    LEARNERS.update(before)

@@ -1,6 +1,7 @@
 """What many test files share."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -13,10 +14,11 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
+import gridplay
 import toys  # noqa: F401 (registers the toy games)
 from gridplay.envs.registry import GAMES
-from gridplay.policies.networks.agent import Architecture
-from gridplay.policies.networks.kinds import Mlp
+from gridplay.policies.networks.architecture import Architecture
+from gridplay.policies.networks.kinds import make_agent
 from gridplay.scripts.main import main
 
 ROOT = Path(__file__).parent.parent
@@ -99,7 +101,7 @@ def table_learner(kind, envs, device="cpu", **settings):
         layers=0,
     )
     envs.reset(seed=0)
-    return kind(Mlp(built).to(device), kind.Settings(**settings), envs, "board")
+    return kind(make_agent(built).to(device), kind.Settings(**settings), envs, "board")
 
 
 def interrupt_after(fraction):
@@ -108,3 +110,17 @@ def interrupt_after(fraction):
             raise KeyboardInterrupt
 
     return on_update
+
+
+def read_metrics(path):
+    """A run's steps and values, by tag."""
+    logged = gridplay.Run(Path(path)).all_metrics()
+    return {tag: (columns["step"], columns["value"]) for tag, columns in logged.items()}
+
+
+def read_metric(path, tag="episode/score"):
+    return read_metrics(path).get(tag, (np.array([]), np.array([])))
+
+
+def samples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)

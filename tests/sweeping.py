@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import load_file
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
-from gridplay.trainers.events import read_metrics
+from helpers import read_metrics
 
 RIVALRY = (
     "sweep gomoku --env size=4 connect=3 opponent=py:rival.act --grid gamma=0.5,1 --seeds 1 "

@@ -3,7 +3,7 @@
 import os
 import zlib
 
-from gridplay.trainers.algorithms.alphazero import AlphaZero
+from gridplay.learners import AlphaZero
 
 
 def checksum(agent):

@@ -3,18 +3,15 @@
 gridplay train snake --preset pretrained --out runs/snake && python tools/ship.py runs/snake
 """
 
+import shutil
 import sys
-from pathlib import Path
 
-from gridplay.policies.networks.checkpoint import Checkpoint
+import gridplay
 from gridplay.policies.registry import pretrained_folder
-from gridplay.policies.run_files import CHECKPOINT, CONFIG
-from gridplay.trainers.config import read_config
 
-for run in map(Path, sys.argv[1:]):
-    config, checkpoint = read_config(run, trust=False), Checkpoint.load(run / CHECKPOINT)
-    folder = pretrained_folder(config.task.name, config.task.options)
-    folder.mkdir(exist_ok=True)
-    checkpoint.for_playing().save(folder / CHECKPOINT)
-    (folder / CONFIG).write_text(config.to_toml(), "utf-8")
-    print(f"{folder}: {checkpoint.progress}")
+for run in map(gridplay.open_run, sys.argv[1:]):
+    shipped = gridplay.Run(pretrained_folder(run.config["game"], run.config["env"]))
+    shipped.path.mkdir(exist_ok=True)
+    run.read_checkpoint().for_playing().save(shipped.checkpoint_file())
+    shutil.copy(run.config_file, shipped.path)
+    print(f"{shipped.path}: {run.progress}")

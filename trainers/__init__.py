@@ -1,1 +1,1 @@
-"""Training runs: configs, learners, the trainer, metrics and sweeps."""
+"""Training: `train`, the one trainer, and the learners that it runs."""

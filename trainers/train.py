@@ -1,21 +1,27 @@
 """`train`: from a user's arguments to a run folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..common.errors import UsageError
-from ..common.files import user_path
-from ..common.folders import require_free
+from ..common.files import user_path, write_atomically
+from ..common.folders import fresh_folder, locked, require_free
 from ..common.workers.pool import Pool
 from ..envs.task import EnvLike, Wrappers
-from .config import read_config, resolve_config
-from .folders import RUN, Run
-from .resuming import resumed_config
+from ..policies.runs.run import Run
+from .runs.config import Config, read_config, resolve_config
+from .runs.folders import RUN, new_run
+from .runs.resuming import extended, resumed_config
+from .runs.updates import OnUpdate
 
 if TYPE_CHECKING:
     from ..policies.networks.custom import Network
-    from .updates import OnUpdate
+    from ..policies.runs.checkpoint import Checkpoint
+    from .trainer import Trainer
 
 
 def train(
@@ -30,12 +36,12 @@ def train(
     preset: str | None = None,
     config: str | Path | None = None,
     out: str | Path | None = None,
-    init: str | Path | None = None,
-    resume: str | Path | None = None,
+    init: str | PathLike[str] | None = None,
+    resume: str | PathLike[str] | None = None,
     trust: bool = False,
     workers: int | None = None,
     ray: str | None = None,
-    on_update: "OnUpdate | None" = None,
+    on_update: OnUpdate | None = None,
     **settings: Any,
 ) -> Run:
     """Train on one of our games, a Gymnasium or PettingZoo id, or a function that makes an env.
@@ -57,15 +63,51 @@ def train(
             raise UsageError(
                 "a resumed run keeps its own settings: it takes no preset, config or out"
             )
-        resolved = resumed_config(folder := user_path(resume), given, trust)
-
-        from .runner import resume_run  # after the quick checks: this imports torch
-
-        return resume_run(resolved, folder, on_update, read_config(folder), actors)
+        run = Run(user_path(resume))
+        return resume_run(resumed_config(run, given, trust), run, on_update, actors)
     resolved, path = resolve_config(given, preset, config, trust), user_path(out) if out else None
+    return _start_run(resolved, path, on_update, actors)
+
+
+def _start_run(
+    config: Config, path: Path | None, on_update: OnUpdate | None, actors: Pool | None
+) -> Run:
+    """A new run gets its folder only once it is known to work."""
     if path is not None:
         require_free(path, RUN)
+    with _trainer(config, ready := config.loaded(), None, actors) as trainer:
+        text = replace(config, digests=ready.digests).to_toml()
+        with new_run(path := path or fresh_folder(config.task.name, config.algo), text):
+            return trainer.train(Run(path, ready.network), on_update)
 
-    from .runner import start_run
 
-    return start_run(resolved, path, on_update, actors)
+def resume_run(
+    config: Config, run: Run, on_update: OnUpdate | None, actors: Pool | None = None
+) -> Run:
+    """Where `config` differs from the stored one, the run's own file follows it."""
+    with locked(run.path, RUN):
+        stored, saved = read_config(run), run.read_checkpoint() if run.has_checkpoint() else None
+        if saved is not None:
+            config = replace(
+                config, settings=extended(stored.settings, config.settings, saved.progress)
+            )
+        with _trainer(config, ready := config.loaded(run), saved, actors) as trainer:
+            kept = {name: getattr(stored.settings, name) for name in ("device", "network")}
+            if (settings := replace(config.settings, **kept)) != stored.settings:
+                text = replace(stored, settings=settings).to_toml()
+                write_atomically(run.config_file, text.encode())
+            return trainer.train(Run(run.path, ready.network), on_update)
+
+
+@contextmanager
+def _trainer(
+    config: Config, ready: Config, saved: "Checkpoint | None", actors: Pool | None
+) -> "Iterator[Trainer]":
+    from .agents.devices import within_memory  # after the quick checks: these import torch
+    from .trainer import Trainer
+
+    with within_memory(), ExitStack() as stack:
+        trainer = Trainer(config, ready, saved, stack)
+        if actors is not None:
+            trainer.use_actors(actors)
+        yield trainer

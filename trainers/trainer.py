@@ -1,10 +1,11 @@
-"""The cycle that every learner goes through, collect and update, and its state as a checkpoint."""
+"""The one trainer: it repeats a learner's `collect` and `update`, and keeps the run's folder."""
 
 import math
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,38 +13,45 @@ import torch
 
 from ..common.arrays import row_of
 from ..common.errors import UsageError
+from ..common.folders import keep
+from ..common.interrupts import deferring_interrupts
 from ..common.seeds import Stream, game_seeds
 from ..common.workers.pool import Pool
 from ..envs.task import LIMIT, SEATING, Task
 from ..envs.wrappers.effects import Effect
 from ..envs.wrappers.stack import WrapperStack
-from ..policies.networks.checkpoint import WRAPPERS, Checkpoint, Origin, Progress, under
 from ..policies.networks.custom import Custom
 from ..policies.networks.inputs import input_space
-from ..policies.networks.packing import as_tensors, from_tensors, packed
 from ..policies.networks.policy import NetworkPolicy
 from ..policies.networks.seeding import seeded
 from ..policies.policy import OBSERVATION, Policy
-from ..policies.runs import RunOptions, policy_of
-from ..rollouts.drivers import Envs, driver_of
+from ..policies.runs.checkpoint import Checkpoint, under
+from ..policies.runs.events import SCORE, SPEED
+from ..policies.runs.metadata import Progress, RunMetadata
+from ..policies.runs.packing import packed
+from ..policies.runs.playing import RunOptions, policy_of
+from ..policies.runs.run import Run, folder_spec
+from ..rollouts.drivers import driver_of
 from ..rollouts.environments import loaded, make_envs
 from ..rollouts.rollout import Rollout
-from .actors import segments
-from .config import Config, storable
-from .devices import as_floats, choose_device, faster_device
-from .events import SCORE, SPEED
-from .history import Validation
-from .ladder import Ladder
-from .learner import Experience
-from .networks import games_observation, new_agent
-from .opponents import OpponentPool
-from .resuming import fraction_done
-from .states import learners_state
-from .unfinished import can_save_games, restore_games, save_games
-from .warm_start import take_weights, take_wrappers
+from .agents.devices import as_floats, choose_device, faster_device
+from .agents.networks import games_observation, new_agent
+from .learners.learner import Experience
+from .learners.state_dicts import from_format_4
+from .runs.config import Config, storable
+from .runs.folders import SCORE_FILE, note_versions
+from .runs.history import AGAINST_BEST, GREEDY_SCORE, History
+from .runs.metrics import MetricWriter
+from .runs.monitor import Monitor
+from .runs.resuming import fraction_done, is_due
+from .runs.saved_envs import can_save_games, restore_envs, save_envs
+from .runs.updates import Controls, OnUpdate, Update, tell
+from .runs.warm_start import take_weights, take_wrappers
+from .selfplay.actors import segments
+from .selfplay.opponents import OpponentPool
 
 _TRACKED_STEPS = 256  # that a user's normalising layers see after an update
-_TRAINING_WRAPPERS = f"{WRAPPERS}.training"
+_STOPPING = "finishing this update, to save it; interrupt again to stop at once"
 
 
 class Trainer:
@@ -52,58 +60,156 @@ class Trainer:
     def __init__(
         self, config: Config, ready: Config, saved: Checkpoint | None, stack: ExitStack
     ) -> None:
-        self.config, self.loaded = config, ready
-        self.settings = settings = config.settings
-        self.task = ready.task.with_defaults({LIMIT: settings.episode_steps})
+        self.config, self.settings, self._stack = config, config.settings, stack
+        self.task = ready.task.with_defaults({LIMIT: self.settings.episode_steps})
         self.progress, self._has_games = Progress(), False
         self._segments: Iterator[Experience] | None = None  # from actors
-        self._device = choose_device("cpu" if settings.device == "auto" else settings.device)
-        self.is_whole = True  # a checkpoint made now would resume as the last update left the run
-        self.validation = Validation(ready.task, settings) if settings.eval_every else None
+        self._device = choose_device(self.settings.device.replace("auto", "cpu"))
+        self._is_whole = True  # a checkpoint made now would resume as the last update left the run
         stack.callback(torch.set_num_threads, torch.get_num_threads())
-        with self.turn(0):
-            self._set_up(saved, stack)
+        with self._turn(0):
+            self._set_up(ready, saved)
+            self.checkpoint()  # state that cannot be saved fails before a folder is made
+            if saved is not None:
+                self._restore(saved)
 
-    def _set_up(self, saved: Checkpoint | None, stack: ExitStack) -> None:
-        config, settings, task = self.config, self.settings, self.task
-        envs = stack.enter_context(closing(make_envs(task, settings.num_envs)))
-        self.game, is_self_play = driver_of(envs).game, driver_of(envs).both_seats
-        self.has_rivals = is_self_play and settings.strength_games > 0
-        self.ladder = Ladder(task, settings) if self.has_rivals else None
-        self.driver, self._wrappers = driver_of(envs), self._watch(envs)
-        agent = new_agent(self.loaded, envs, self._wrappers, saved)
-        source = self.loaded.source if saved is None else None
+    def train(self, run: Run, on_update: OnUpdate | None) -> Run:
+        """Until the budget is spent, or `on_update` stops it."""
+        note_versions(run.path)
+        self._run, self._log, self._history = run, MetricWriter(run.path), History(run)
+        self._log.begin(self.config, self.progress.steps)
+        self._save()
+        if self._done < 1:
+            (run.path / SCORE_FILE).unlink(
+                missing_ok=True
+            )  # a sweep's, of weights that will change
+        controls = Controls(
+            self._copy_policy, lambda own: self._log.add_metrics(own, self.progress.steps)
+        )
+        while self._done < 1 and not controls.is_stopped:
+            with deferring_interrupts(_STOPPING, self._save_latest), self._saving_on_error():
+                metrics = self._advance()
+                if on_update is not None:
+                    counts = self._done, self.progress.steps, self.progress.episodes
+                    tell(on_update, Update(run.path, *counts, metrics), controls)
+        self._save_latest()
+        with self._turn(self.progress.updates + 1):
+            self._monitor.draw_results(run, self.config)
+        self.agent.cpu()
+        run.progress, run.policy = self.progress, self._policy()
+        if self.settings.network != "custom":
+            vars(run.policy)["_spec"] = folder_spec(run)
+        return run
+
+    def _advance(self) -> dict[str, float]:
+        """One update, with its logs, and a checkpoint if that is due."""
+        settings, before, now = self.settings, replace(self.progress), self.progress
+        with self._turn(before.updates + 1):
+            metrics = self.learn_once()
+            metrics |= self._monitor.measure(self._run, self._log, before, now)
+        self._log.add_metrics(metrics, now.steps)
+        is_kept = is_due(settings.checkpoint_every, settings, before, now)
+        is_late = time.monotonic() - self._saved_at >= settings.checkpoint_seconds
+        if is_late or is_kept or GREEDY_SCORE in metrics or self._done >= 1:
+            self._save(is_kept, metrics)
+        return metrics
+
+    def learn_once(self) -> dict[str, float]:
+        """Collect, and update the agent."""
+        started, progress, settings = time.perf_counter(), self.progress, self.settings
+        self.learner.fraction_done = self._done
+        if settings.decay_steps is not None:
+            self.learner.fraction_done = min(1.0, progress.steps / settings.decay_steps)
+        self._is_whole = not self._saves_games
+        experience = self._collect()
+        self._is_whole = False
+        self._require_plain_wrappers()
+        # There are no steps if every env spent the segment on an autoreset.
+        metrics = self._update(experience) if experience.steps else {}
+        if self._pool:
+            self._pool.record(experience.episodes)
+            if (progress.updates + 1) % self.learner.settings.pool_updates == 0:
+                self._pool.add_agent()
+        seconds = time.perf_counter() - started
+        progress.add_update(experience.steps, len(experience.episodes), seconds)
+        self._is_whole = True
+        return _episode_metrics(experience) | metrics | {SPEED: experience.steps / seconds}
+
+    def _collect(self) -> Experience:
+        if self._segments is not None:
+            return next(self._segments)
+        settings, update = self.settings, self.progress.updates + 1
+        seeds = self.task.seeds(settings.seed, Stream.TRAINING, settings.num_envs, update)
+        experience = self.learner.collect(None if self._has_games else seeds)
+        self._has_games = getattr(experience, "is_segment", False)
+        return experience
+
+    def _update(self, experience: Experience) -> dict[str, float]:
+        self.agent.is_learning = True
+        try:
+            metrics = as_floats(self.learner.update(experience))
+        finally:
+            self.agent.is_learning = False
+        for tag, value in metrics.items():
+            if not math.isfinite(value):
+                raise _diverged(f"{tag} is {value}")
+        if isinstance(self.agent, Custom) and isinstance(experience, Rollout):
+            rows = torch.randperm(experience.steps)[:_TRACKED_STEPS].numpy()
+            seen = row_of(experience.flat_observations, rows)
+            inputs = self.agent.architecture.inputs(self._space, seen)
+            self.agent.track_statistics(self.learner.tensor(inputs))
+        return metrics
+
+    @contextmanager
+    def _turn(self, update: int) -> Iterator[None]:
+        """An update follows from its number and the checkpoint, which makes resuming exact.
+
+        It does so whatever the caller, or a run on another thread, has done to torch.
+        """
+        seed = game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0]
+        with seeded(seed, self._device), torch.inference_mode(False), torch.enable_grad():
+            if torch.get_num_threads() != self.settings.threads:
+                torch.set_num_threads(self.settings.threads)
+            yield
+
+    @property
+    def _done(self) -> float:
+        return fraction_done(self.settings, self.progress)
+
+    # Setting up
+
+    def _set_up(self, ready: Config, saved: Checkpoint | None) -> None:
+        settings, source = self.settings, ready.source if saved is None else None
+        self._open_envs(self.task)
+        self.game, is_self_play = self.driver.game, self.driver.both_seats
+        agent = new_agent(ready, self.driver.envs, self._wrappers, saved)
         if source is not None:
             take_weights(agent, self._reads(), source, str(settings.init))
         if settings.device == "auto":
             self._device = choose_device(faster_device(agent, settings.num_envs, settings.threads))
         self.agent = agent.to(self._device)
-        self._pool = None
-        if size := getattr(settings, "opponent_pool", 0):
-            if not is_self_play:
-                raise UsageError(
-                    "opponent_pool is self-play: it needs two seats, and opponent=none"
-                )
-            self._pool = OpponentPool(agent, size, settings.num_envs)
-        # An outside game need not be zero-sum, so there too the agent meets itself as an opponent.
+        size = getattr(settings, "opponent_pool", 0)
+        if size and not is_self_play:
+            raise UsageError("opponent_pool is self-play: it needs two seats, and opponent=none")
+        self._pool = OpponentPool(agent, size, settings.num_envs) if size else None
         self._require_plain_wrappers()
+        # An outside game need not be zero-sum, so there too the agent meets itself as an opponent.
         if self._pool or (is_self_play and self.game is None):
             rival = self._pool or NetworkPolicy(agent, greedy=False)
-            seated = task.with_options(opponent=rival, seat="random")
-            envs = stack.enter_context(closing(make_envs(seated, settings.num_envs)))
-            self.driver, self._wrappers = driver_of(envs), self._watch(envs)
+            self._open_envs(self.task.with_options(opponent=rival, seat="random"))
             self.driver.reset(0)
         if source is not None:
-            take_wrappers(envs, source, str(settings.init))
+            take_wrappers(self.driver.envs, source, str(settings.init))
         observation = games_observation(self.driver, self._wrappers)
-        with seeded(self._seed(0), self._device):  # `auto` has only now found its device
-            self.learner = config.learner.load()(agent, settings, envs, observation)
-        self.checkpoint()  # state that cannot be saved fails before a folder is made
-        if saved is not None:
-            self._restore(saved)
+        with self._turn(0):  # `auto` has only now found its device
+            self.learner = ready.learner.load()(agent, settings, self.driver.envs, observation)
+        self_play, greedy = self.task if is_self_play else None, lambda: self._policy(simulations=0)
+        self._monitor = Monitor(ready, self_play, self.game, self.learner, greedy)
 
-    def _watch(self, envs: Envs) -> WrapperStack:
-        return WrapperStack(envs, self.task.own_wrappers, self.game is not None)
+    def _open_envs(self, task: Task) -> None:
+        envs = self._stack.enter_context(closing(make_envs(task, self.settings.num_envs)))
+        self.driver, self._space = driver_of(envs), envs.single_observation_space
+        self._wrappers = WrapperStack(envs, self.task.own_wrappers, self.driver.game is not None)
 
     def _require_plain_wrappers(self) -> None:
         """For whoever plays beneath them. A wrapper may show what it does only in time."""
@@ -116,156 +222,103 @@ class Trainer:
         for name in self._wrappers.names(Effect.AGENT | effect):
             raise UsageError(f"{why}, so it cannot train under {name}")
 
-    def share_play(self, pool: Pool, stack: ExitStack) -> None:
-        """Let actors play from now on. The games that were under way here are dropped."""
+    def use_actors(self, pool: Pool) -> None:
+        """Let workers play from now on. The games that were under way here are dropped."""
         if not self.settings.self_play_only:
             raise UsageError("only alphazero plays on workers; a sweep shares out whole runs")
         played = segments(self.learner, loaded(self.task), pool, self.progress.updates)
-        self._segments, self._has_games = stack.enter_context(closing(played)), False
+        self._segments, self._has_games = self._stack.enter_context(closing(played)), False
 
-    def learn_once(self) -> dict[str, float]:
-        started, progress, settings = time.perf_counter(), self.progress, self.settings
-        self.learner.fraction_done = fraction_done(settings, progress)
-        if settings.decay_steps is not None:
-            self.learner.fraction_done = min(1.0, progress.steps / settings.decay_steps)
-        seeds = self.task.seeds(
-            settings.seed, Stream.TRAINING, settings.num_envs, progress.updates + 1
+    # The agent, as it will be played
+
+    def _policy(self, **options: Any) -> Policy:
+        """As the run's folder would give it, with these options. It shares the agent."""
+        return policy_of(self.agent, self.config.task, self._metadata(), RunOptions(**options))
+
+    def _copy_policy(self) -> Policy:
+        return policy_of(
+            deepcopy(self.agent).cpu(), self.config.task, self._metadata(), RunOptions()
         )
-        self.is_whole = not self._saves_games
-        if self._segments is None:
-            experience = self.learner.collect(None if self._has_games else seeds)
-            self._has_games = getattr(experience, "is_segment", False)
-        else:
-            experience = next(self._segments)
-        steps = experience.steps  # none, if every env spent the segment on an autoreset
-        self.is_whole = False
-        self._require_plain_wrappers()
-        metrics = as_floats(self._update(experience)) if steps else {}
-        for tag, value in metrics.items():
-            if not math.isfinite(value):
-                raise diverged(f"{tag} is {value}")
-        if steps and isinstance(self.agent, Custom) and isinstance(experience, Rollout):
-            rows = torch.randperm(steps)[:_TRACKED_STEPS].numpy()
-            seen = row_of(experience.flat_observations, rows)
-            inputs = self.agent.architecture.inputs(self.driver.envs.single_observation_space, seen)
-            self.agent.track_statistics(self.learner.tensor(inputs))
-        if self._pool:
-            self._pool.record(experience.episodes)
-            if (progress.updates + 1) % self.learner.settings.pool_updates == 0:
-                self._pool.add_agent()
-        seconds = time.perf_counter() - started
-        progress.updates += 1
-        progress.steps += steps
-        progress.episodes += len(experience.episodes)
-        progress.seconds += seconds
-        progress.last_steps, self.is_whole = steps, True
-        return _episode_metrics(experience) | metrics | {SPEED: steps / seconds}
 
-    def _update(self, experience: Experience) -> Mapping[str, Any]:
-        self.agent.is_learning = True
-        try:
-            return self.learner.update(experience)
-        finally:
-            self.agent.is_learning = False
-
-    @contextmanager
-    def turn(self, update: int) -> Iterator[None]:
-        """An update follows from its number and the checkpoint, which makes resuming exact.
-
-        It does so whatever the caller, or a run on another thread, has done to torch.
-        """
-        with (
-            seeded(self._seed(update), self._device),
-            torch.inference_mode(False),
-            torch.enable_grad(),
-        ):
-            if torch.get_num_threads() != self.settings.threads:
-                torch.set_num_threads(self.settings.threads)
-            yield
-
-    def _seed(self, update: int) -> int:
-        return game_seeds(self.settings.seed, Stream.NETWORK, 1, update)[0]
-
-    @property
-    def origin(self) -> Origin:
+    def _metadata(self) -> RunMetadata:
         """As the wrappers are now. A search cannot go by a critic of other rewards."""
         simulations = None if self._wrappers.names(Effect.REWARD) else self.learner.simulations
-        where = self.task.name, self._options_within()
-        return Origin(*where, self._reads(), simulations, self._wrappers.of_agent())
+        options = None
+        if self.game is not None and not self.task.native:  # so that the run can play it bare
+            given = {k: v for k, v in self.driver.batches[0].given.items() if k != "render_mode"}
+            given |= {k: v for k, v in self.task.options.items() if k in SEATING}
+            options = storable(Task(type(self.game), given).checked().options)
+        wrappers = self._wrappers.of_agent()
+        return RunMetadata(self.task.name, options, self._reads(), simulations, wrappers)
 
     def _reads(self) -> str | None:
         if not all(each.is_portable for each in self._wrappers.of_agent()):
             return None
         return self.driver.batches[0].options.observation if self.game else OBSERVATION
 
-    def policy(self, **options: Any) -> Policy:
-        """As the run's folder would give it, with these options. It shares the agent."""
-        return policy_of(self.agent, self.config.task, self.origin, RunOptions(**options))
-
-    def copy_policy(self) -> Policy:
-        return policy_of(deepcopy(self.agent).cpu(), self.config.task, self.origin, RunOptions())
-
-    def _options_within(self) -> dict[str, Any] | None:
-        """Of our game inside a user's env, so that the run can play it bare."""
-        if self.game is None or self.task.native:
-            return None
-        seating = {k: v for k, v in self.task.options.items() if k in SEATING}
-        given = {k: v for k, v in self.driver.batches[0].given.items() if k != "render_mode"}
-        return storable(Task(type(self.game), given | seating).checked().options)
+    # Checkpoints
 
     def checkpoint(self) -> Checkpoint:
-        tensors = {f"agent.{name}": value for name, value in self.agent.state_dict().items()}
-        if isinstance(self.agent, Custom):  # a function that builds the module is given them again
-            space = input_space(self.driver.envs.single_observation_space)
-            tensors["bounds"] = torch.tensor(np.stack([space.low, space.high]))
-        if self._saves_games:
-            tensors |= save_games(self.driver)
-        if wrapped := self._wrappers.state_dict():
-            if self._saves_games and self._wrappers.names(Effect.OBSERVATION):
-                wrapped["observations"] = self.driver.observe(np.arange(self.driver.size))[0]
-            tensors |= as_tensors(wrapped, _TRAINING_WRAPPERS)
-        for name, part in self._parts().items():
+        tensors = save_envs(self.driver, self._wrappers, self._saves_games)
+        for name, part in {"agent.": self.agent, **self._parts()}.items():
             tensors |= {name + key: value for key, value in part.state_dict().items()}
+        if isinstance(self.agent, Custom):  # a function that builds the module is given them again
+            space = input_space(self._space)
+            tensors["bounds"] = torch.tensor(np.stack([space.low, space.high]))
         state = packed(self.learner, "learner", tensors, self._device)
-        return Checkpoint(self.agent.architecture, self.progress, tensors, self.origin, state)
+        return Checkpoint(self.agent.architecture, self.progress, tensors, self._metadata(), state)
+
+    def _restore(self, saved: Checkpoint) -> None:
+        self.progress = saved.progress
+        try:
+            state = saved.learners_state()
+            state = from_format_4(state, self.learner) if saved.version <= 4 else state
+            self.learner.load_state_dict(state)
+            for name, part in self._parts().items():
+                part.load_state_dict(under(name, saved.tensors))
+            self._has_games = restore_envs(self.driver, self._wrappers, saved.tensors)
+        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None
+
+    def _parts(self) -> dict[str, Any]:
+        """What else a checkpoint holds, by the start of its tensors' names."""
+        parts = {"pool.": self._pool, "ladder.": self._monitor.ladder}
+        return {name: part for name, part in parts.items() if part is not None}
 
     @property
     def _saves_games(self) -> bool:
         return self._has_games and can_save_games(self.task)
 
-    def _parts(self) -> dict[str, Any]:
-        """What else a checkpoint holds, by the start of its tensors' names."""
-        parts = {"pool.": self._pool, "ladder.": self.ladder}
-        return {name: part for name, part in parts.items() if part is not None}
+    def _save(self, is_kept: bool = False, metrics: Mapping[str, float] | None = None) -> None:
+        """The history first: after a kill in between, resuming repeats the update and mends it."""
+        checkpoint = self.checkpoint()
+        if name := checkpoint.diverged_tensor():  # the last step can do it, with a finite loss
+            raise _diverged(f"{name} is not finite")
+        if self.progress.updates:
+            keep(self._run.path)
+        if is_kept:
+            self._history.add(checkpoint)
+        if metrics and GREEDY_SCORE in metrics:
+            self._history.offer(checkpoint, metrics[GREEDY_SCORE], metrics.get(AGAINST_BEST))
+        checkpoint.save(self._run.checkpoint_file())
+        self._saved_at, self._saved_updates = time.monotonic(), self.progress.updates
 
-    def _restore(self, saved: Checkpoint) -> None:
-        self.progress = saved.progress
+    def _save_latest(self) -> None:
+        if self._is_whole and self._saved_updates < self.progress.updates:
+            self._save()
+
+    @contextmanager
+    def _saving_on_error(self) -> Iterator[None]:
+        """Whatever ends the run, what it has learned is saved if it can be."""
         try:
-            self.learner.load_state_dict(learners_state(saved))
-            for name, part in self._parts().items():
-                part.load_state_dict(under(name, saved.tensors))
-            self._has_games = restore_games(self.driver, saved.tensors)
-            if _TRAINING_WRAPPERS in saved.tensors:
-                wrapped = from_tensors(saved.tensors, _TRAINING_WRAPPERS)
-                self._wrappers.load_state_dict(wrapped)
-                if "observations" in wrapped:
-                    self.driver.show(wrapped["observations"])
-        except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None
+            yield
+        except BaseException:
+            with suppress(UsageError):  # the first error is the one to tell of
+                self._save_latest()
+            raise
 
 
-def device_of(config: Config) -> str:
-    """The name of the one that a run of this loaded config will train on."""
-    settings = config.settings
-    if settings.device != "auto" or not torch.cuda.device_count():
-        return settings.device.replace("auto", "cpu")
-    with closing(make_envs(config.task, settings.num_envs)) as envs, seeded(0):
-        wrappers = WrapperStack(envs, config.task.own_wrappers, config.task.kind is not None)
-        agent = new_agent(config, envs, wrappers, None)
-    return faster_device(agent, settings.num_envs, settings.threads)
-
-
-def diverged(cause: str) -> UsageError:
+def _diverged(cause: str) -> UsageError:
     return UsageError(
         f"training diverged ({cause}); the last good checkpoint is kept. Try a lower learning_rate"
     )

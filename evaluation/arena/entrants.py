@@ -18,7 +18,7 @@ from ...common.workers.pool import Pool
 from ...envs.core.game import Game
 from ...policies.policy import FunctionPolicy, Policy, training_of
 from ...policies.registry import policy_sources
-from ...policies.run_files import CHECKPOINT, CONFIG, kept_steps
+from ...policies.runs.run import CHECKPOINT, CONFIG, Run
 from ...policies.specs import PolicyLike, name_of, warn_of_hidden_run
 from .forfeits import Forfeit
 from .isolation import Isolated
@@ -55,7 +55,9 @@ def _entries_in(
     warn_of_hidden_run(policy, kind)
     if isinstance(policy, str) and (found := _WHOLE_HISTORY.fullmatch(policy.strip())):
         run, before, after = found.groups("")
-        specs = (f"{run}:{before}checkpoint={steps}{after}" for steps in kept_steps(user_path(run)))
+        specs = (
+            f"{run}:{before}checkpoint={steps}{after}" for steps in Run(user_path(run)).history()
+        )
         yield from ((spec, spec) for spec in specs)
         return
     is_name = isinstance(policy, str) and policy.strip().lower() in {"", *policy_sources(kind)}
@@ -73,7 +75,7 @@ def _entries_in(
 
 def _as_folder(policy: PolicyLike) -> Path | None:
     with suppress(UsageError):  # a spec need not be a possible path
-        if isinstance(policy, str | PathLike) and (path := user_path(str(policy))).is_dir():
+        if isinstance(policy, str | PathLike) and (path := user_path(policy)).is_dir():
             return path
     return None
 

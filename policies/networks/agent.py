@@ -1,43 +1,17 @@
 """What every network is: an actor and a critic."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from torch import Tensor, nn
 
 from ...common.errors import UsageError
 from ...envs.core.game import Game
-from .inputs import as_inputs
+from .architecture import Architecture
 from .layers import mlp
 
 ILLEGAL = -1e9  # a logit; finite, so that 0 * log 0 is 0
-
-
-@dataclass(frozen=True)
-class Architecture:
-    """Enough to build an `Agent` again."""
-
-    kind: str  # a key of NETWORKS
-    shape: tuple[int, ...]
-    num_actions: int
-    hidden: int
-    layers: int
-    critic_hidden: int = 64
-    follows_policy: bool = False  # a scorer's critic weighs the rows by the policy, not equally
-    per_cell: int = 0  # a CNN's actions for each cell; 0 if its actions are not cells
-    own_critic: bool = False  # a user's module gives the values too
-    categories: tuple[int, ...] = ()  # a scorer embeds a row's first entries, of so many values
-    objective: str = ""  # "return" or "risk", if the logits are action values, with no critic
-    keys: tuple[str, ...] = ()  # of a Dict observation, in the order in which they are flattened
-    channels_last: bool = False  # a CNN reads `[height, width, channels]`
-    scales_planes: bool = False  # a CNN's inputs, such as pixels, need not lie near 1
-
-    def inputs(self, space: spaces.Space[Any] | None, observations: Any) -> np.ndarray:
-        """A batch of an env's own observations, as the one array that the network reads."""
-        return as_inputs(space, observations, self.shape, self.keys)
 
 
 class Agent(nn.Module):
@@ -47,15 +21,14 @@ class Agent(nn.Module):
     """
 
     actor: Any
-    axes: ClassVar[int | None] = None  # of the observations that it can read; `None` is any
     by_rows: ClassVar[bool] = False  # it scores a row of the observation for each action
     by_cells: ClassVar[bool] = False  # it applies its layers at every cell of a board
     is_learning = False  # while the trainer updates it
 
-    def __init__(self, architecture: Architecture, actor: nn.Module, summary_size: int) -> None:
+    def __init__(self, architecture: Architecture, actor: nn.Module) -> None:
         super().__init__()
         self.architecture, self.actor = architecture, actor
-        self.critic: Any = mlp(summary_size, architecture.critic_hidden, 2, 1)
+        self.critic: Any = mlp(architecture.critic_layers)
         # The mean and mean square of the returns that the critic's outputs are standardised by.
         self.return_moments = np.array([0.0, 1.0])
 
@@ -86,13 +59,33 @@ class Agent(nn.Module):
         logits, summary = self.logits_and_summary(observations, masks)
         return log_policy(logits, masks), self.values(summary)
 
+    def log_policy(self, observations: Tensor, masks: Tensor) -> Tensor:
+        """The first half of `forward`."""
+        return log_policy(self.logits(observations, masks), masks)
+
+    def state_values(self, observations: Tensor, masks: Tensor) -> Tensor:
+        """The second half of `forward`."""
+        return self.values(self.summary(observations, masks))
+
+    def action_values(self, observations: Tensor, masks: Tensor, actions: Tensor) -> Tensor:
+        """The logit of each observation's action, `[B]`, for a learner that makes them Q-values."""
+        if not self.by_rows:
+            return self.logits(observations, masks).gather(1, actions[:, None])[:, 0]
+        rows = observations[torch.arange(len(actions), device=actions.device), actions]
+        return self.logits(rows[:, None], torch.ones_like(masks[:, :1]))[:, 0]
+
     def values(self, summary: Tensor) -> Tensor:
         return self.critic(summary).squeeze(-1)
+
+    @property
+    def value_units(self) -> tuple[float, float]:
+        """A mean and a standard deviation: a value of v stands for a return of mean + std * v."""
+        return _mean_and_std(self.return_moments)
 
     @torch.no_grad()
     def change_units(self, before: np.ndarray, after: np.ndarray) -> None:
         """Standardise the critic's outputs by other moments, and keep the values as they are."""
-        (old_mean, old_std), (mean, std) = mean_and_std(before), mean_and_std(after)
+        (old_mean, old_std), (mean, std) = _mean_and_std(before), _mean_and_std(after)
         self.critic[-1].weight.mul_(old_std / std)
         self.critic[-1].bias.mul_(old_std / std).add_((old_mean - mean) / std)
         self.return_moments[:] = after
@@ -116,7 +109,7 @@ class Agent(nn.Module):
             )
 
 
-def mean_and_std(moments: np.ndarray) -> tuple[float, float]:
+def _mean_and_std(moments: np.ndarray) -> tuple[float, float]:
     mean, square = moments
     return mean, max(square - mean**2, 1e-4) ** 0.5
 
@@ -126,5 +119,6 @@ def log_policy(logits: Tensor, masks: Tensor) -> Tensor:
     return logits.masked_fill(~masks, ILLEGAL).log_softmax(-1)
 
 
-def entropies(log_probabilities: Tensor) -> Tensor:
-    return -(log_probabilities.softmax(-1) * log_probabilities).sum(-1)
+def entropy(log_policy: Tensor) -> Tensor:
+    """H = -sum_a pi(a) log pi(a), for each row of `[B, actions]`."""
+    return -(log_policy.softmax(-1) * log_policy).sum(-1)

@@ -13,6 +13,7 @@ from torch import nn
 from ...envs.jit.compiled import Hooks, compiled, inline, kernel
 from ...envs.jit.primitives import lowest_bit
 from ...envs.jit.vectors import LANES, add_rows
+from .architecture import Layers
 from .layers import EmbeddingLinear, StandardisingLinear
 
 MAX_WEIGHTS = 40_000  # beside the embeddings; with more, torch's matrix products are quicker
@@ -20,7 +21,6 @@ MAX_WEIGHTS_IN_SEARCH = 100_000  # where torch would be called for every simulat
 
 _SPARSE_FROM = 64  # inputs and units, from which it pays to skip a layer's zero inputs
 _NOTHING = np.zeros(0, np.float32)
-_LAYERS = {nn.Linear, StandardisingLinear, EmbeddingLinear}
 _PACKED = ("weight", "bias", "shift", "scale")
 
 
@@ -67,18 +67,20 @@ class Mlp(Hooks):
 class CompiledMlp:
     """It holds views of the weights, which stay true for as long as `identity` does."""
 
-    def __init__(self, layers: list[dict[str, np.ndarray]], sizes: tuple[int, ...]) -> None:
-        inputs, outputs = layers[0]["weight"].shape[1], [len(each["bias"]) for each in layers]
-        self.inputs, self._outputs = len(sizes) + inputs, outputs[-1]
-        self._is_one_sum = outputs == [1] and not sizes
-        widths = np.array([inputs, *map(_padded, outputs)])
+    def __init__(self, layers: Layers, tensors: list[dict[str, np.ndarray]]) -> None:
+        sizes = np.array(layers.categories, np.int32)
+        self.inputs, self._outputs = len(sizes) + layers.numbers, layers.widths[-1]
+        self._is_one_sum = layers.widths == (1,) and not layers.categories
+        widths = np.array([layers.numbers, *map(_padded, layers.widths)])
         starts = np.cumsum([0, *((widths[:-1] + 1) * widths[1:])])
-        arrays = [[each.get(name, _NOTHING) for name in _PACKED] for each in layers]
+        arrays = [[each.get(name, _NOTHING) for name in _PACKED] for each in tensors]
         self._layers = list(zip(arrays, starts.tolist(), widths[1:].tolist(), strict=False))
         self._size, self._longest = int(starts[-1]), int(max(*widths, len(sizes)))
-        counts = np.array(sizes, np.int32)
-        categories = counts.astype(np.float32), counts.cumsum(dtype=np.int32) - counts
-        table, counting = layers[0].get("table", _NOTHING), np.arange(self._longest, dtype=np.int32)
+        categories = sizes.astype(np.float32), sizes.cumsum(dtype=np.int32) - sizes
+        table, counting = (
+            tensors[0].get("table", _NOTHING),
+            np.arange(self._longest, dtype=np.int32),
+        )
         self._plan = table.ravel(), starts, widths, *categories, counting
 
     def __call__(self, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -112,29 +114,23 @@ def identity(module: nn.Module) -> list[int]:
     return found
 
 
-def compile_mlp(module: nn.Module, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
-    """`None` unless it is a plain MLP of ours, on the CPU, and small enough to gain."""
-    if type(module) is not nn.Sequential or len(module) % 2 == 0:
+def compile_mlp(module: nn.Module, layers: Layers, most: int) -> CompiledMlp | None:
+    """`None` if it has over `most` weights, or a user has made it other than `layers` says."""
+    has_ragged_table = layers.categories and _padded(layers.widths[0]) != layers.widths[0]
+    if layers.weights > most or has_ragged_table or type(module) is not nn.Sequential:
         return None
-    layers, between = list[Any](module)[::2], list(module)[1::2]
-    is_plain = {*map(type, layers)} <= _LAYERS and {*map(type, between)} <= {nn.ReLU}
-    if not is_plain or any(m._forward_hooks or m._forward_pre_hooks for m in module.modules()):
+    first = EmbeddingLinear if layers.categories else StandardisingLinear
+    if list(map(type, module)) != [first, *[nn.ReLU, nn.Linear] * (len(layers.widths) - 1)]:
         return None
-    states, sizes = [layer.state_dict() for layer in layers], getattr(layers[0], "sizes", ())
-    width = layers[0].in_features
-    for layer, state in zip(layers, states, strict=True):
-        units = layer.out_features
-        shapes = {"weight": (units, width), "bias": (units,), "shift": (width,), "scale": (width,)}
-        if layer is layers[0] and _padded(units) == units:
-            shapes["table"] = sum(sizes), units
-        for name, each in state.items():
-            is_readable = each.is_cpu and each.dtype == torch.float32 and each.is_contiguous()
-            if not is_readable or each.shape != shapes.get(name) or "bias" not in state:
-                return None
-        width = units
-    if sum(state["weight"].numel() for state in states) > most:
+    if any(each._forward_hooks or each._forward_pre_hooks for each in module.modules()):
         return None
-    return CompiledMlp([{k: v.numpy() for k, v in state.items()} for state in states], sizes)
+    states = [layer.state_dict() for layer in list(module)[::2]]
+    if [{k: v.shape for k, v in state.items()} for state in states] != layers.shapes():
+        return None
+    tensors = module.state_dict().values()
+    if not all(v.is_cpu and v.dtype == torch.float32 and v.is_contiguous() for v in tensors):
+        return None
+    return CompiledMlp(layers, [{k: v.numpy() for k, v in state.items()} for state in states])
 
 
 def _padded(width: int) -> int:

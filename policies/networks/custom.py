@@ -1,6 +1,5 @@
 """A user's own module as an agent."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,8 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from ...common.errors import UsageError
-from .agent import Agent, Architecture
+from .agent import Agent
+from .architecture import Architecture
 from .layers import zeroed
 
 # A module, or a function from the spaces of its inputs and of the actions to one.
@@ -20,7 +20,7 @@ class Custom(Agent):
     """From observations to logits, or to `(logits, value)`; else it is given our own critic."""
 
     def __init__(self, architecture: Architecture, module: nn.Module) -> None:
-        super().__init__(architecture, module, math.prod(architecture.shape))
+        super().__init__(architecture, module)
         if architecture.own_critic:  # a layer that only changes the value's units
             self.critic = nn.Sequential(zeroed(nn.Linear(1, 1))).requires_grad_(False)
             self.critic[0].weight += 1

@@ -1,24 +1,20 @@
 """The built-in networks, each in a shape that suits a kind of observation."""
 
-import math
 from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 from ...envs.core.game import Game
-from .agent import ILLEGAL, Agent, Architecture
-from .layers import ConvStack, embedding_mlp, mlp, zeroed
+from .agent import ILLEGAL, Agent
+from .architecture import Architecture, Layers
+from .layers import ConvStack, mlp, zeroed
 
 _HEAD_CHANNELS = 4  # of a CNN whose actions are not cells
 
 
 class Mlp(Agent):
     """The whole observation to one logit an action."""
-
-    def __init__(self, architecture: Architecture) -> None:
-        inputs, sizes = math.prod(architecture.shape), (architecture.hidden, architecture.layers)
-        super().__init__(architecture, mlp(inputs, *sizes, architecture.num_actions), inputs)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         return self.actor(observations.flatten(1)), observations.flatten(1)
@@ -34,13 +30,7 @@ class Mlp(Agent):
 class Scorer(Agent):
     """One small network applied to each action's row of features, some of them categories."""
 
-    axes, by_rows = 2, True
-
-    def __init__(self, architecture: Architecture) -> None:
-        inputs, sizes = architecture.shape[-1], (architecture.hidden, architecture.layers)
-        categories = architecture.categories
-        actor = embedding_mlp(categories, inputs, *sizes) if categories else mlp(inputs, *sizes, 1)
-        super().__init__(architecture, actor, inputs)
+    by_rows = True
 
     def logits(self, observations: Tensor, masks: Tensor) -> Tensor:
         is_linear = not (self.architecture.layers or self.architecture.categories)
@@ -86,8 +76,6 @@ class _Convolutional(Agent):
 class Cnn(_Convolutional):
     """Convolutions over the board. Where actions are cells, it plays any size of board."""
 
-    axes = 3
-
     def __init__(self, architecture: Architecture) -> None:
         (planes, height, width), channels = architecture.shape, architecture.hidden
         if architecture.channels_last:
@@ -97,8 +85,10 @@ class Cnn(_Convolutional):
             parts["cells"] = zeroed(nn.Linear(channels, architecture.per_cell))
         else:
             parts["cells"] = nn.Linear(channels, _HEAD_CHANNELS)
-            parts["head"] = mlp(_HEAD_CHANNELS * height * width, 0, 0, architecture.num_actions)
-        super().__init__(architecture, nn.ModuleDict(parts), 2 * channels)
+            parts["head"] = mlp(
+                Layers(_HEAD_CHANNELS * height * width, (architecture.num_actions,))
+            )
+        super().__init__(architecture, nn.ModuleDict(parts))
         if architecture.scales_planes:
             self.actor.register_buffer("scale", torch.ones(planes, 1, 1))
 
@@ -143,13 +133,13 @@ class Cnn(_Convolutional):
 class BoardScorer(_Convolutional):
     """Convolutions over the board that each action would leave, summed to one score."""
 
-    axes, by_rows = 4, True
+    by_rows = True
 
     def __init__(self, architecture: Architecture) -> None:
         channels = architecture.hidden
         stack = ConvStack(architecture.shape[1], channels, architecture.layers, upright=True)
         parts = {"tower": stack, "head": zeroed(nn.Linear(channels, 1))}
-        super().__init__(architecture, nn.ModuleDict(parts), channels)
+        super().__init__(architecture, nn.ModuleDict(parts))
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         rows = _on_legal_rows(self._totals, observations, masks)
@@ -162,6 +152,13 @@ class BoardScorer(_Convolutional):
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
         return len(shape) == 4 and shape[:2] == (num_actions, self.architecture.shape[1])
+
+
+def make_agent(architecture: Architecture) -> Agent:
+    """Of any built-in kind, with new weights."""
+    if layers := architecture.actor_layers:
+        return (Mlp if architecture.kind == "mlp" else Scorer)(architecture, mlp(layers))
+    return (Cnn if architecture.kind == "cnn" else BoardScorer)(architecture)
 
 
 def _order_name(*sizes: int) -> str:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...common.errors import UsageError
+from .architecture import Layers
 
 MAX_WEIGHTS = 200_000_000
 _STD_FLOOR = 0.5  # of the median input's
@@ -46,9 +47,8 @@ class EmbeddingLinear(StandardisingLinear):
     limits: Tensor
     firsts: Tensor
 
-    def __init__(self, sizes: tuple[int, ...], inputs: int, outputs: int) -> None:
-        _check_size(sum(sizes) * outputs)
-        super().__init__(inputs - len(sizes), outputs)
+    def __init__(self, sizes: tuple[int, ...], numbers: int, outputs: int) -> None:
+        super().__init__(numbers, outputs)
         self.sizes, limits = sizes, torch.tensor(sizes)
         self.table = nn.Parameter(torch.randn(sum(sizes), outputs) * _EMBEDDING_STD)
         self.register_buffer("limits", limits, persistent=False)
@@ -65,24 +65,17 @@ class EmbeddingLinear(StandardisingLinear):
         return rows.sum(-2) + super().forward(numbers)
 
 
-def embedding_mlp(sizes: tuple[int, ...], inputs: int, hidden: int, layers: int) -> nn.Sequential:
-    """To one output. The embeddings are `hidden` wide, and any further layers a quarter of that."""
-    widths = [*[hidden, *[max(1, hidden // 4)] * layers][:layers], 1]
-    modules: list[Any] = [EmbeddingLinear(sizes, inputs, widths[0])]
-    for before, after in pairwise(widths):
+def mlp(layers: Layers) -> nn.Sequential:
+    """The output starts at zero, which is a uniform policy."""
+    _check_size(layers.weights + sum(layers.categories) * layers.widths[0])
+    first = layers.numbers, layers.widths[0]
+    modules: list[Any] = [
+        EmbeddingLinear(layers.categories, *first)
+        if layers.categories
+        else StandardisingLinear(*first)
+    ]
+    for before, after in pairwise(layers.widths):
         modules += [nn.ReLU(), nn.Linear(before, after)]
-    for weights in modules[-1].parameters():
-        nn.init.zeros_(weights)
-    return nn.Sequential(*modules)
-
-
-def mlp(inputs: int, hidden: int, layers: int, outputs: int) -> nn.Sequential:
-    """`layers` hidden layers of ReLUs. The output starts at zero, which is a uniform policy."""
-    widths = [hidden] * layers + [outputs]
-    _check_size(sum(before * after for before, after in pairwise([inputs, *widths])))
-    modules: list[Any] = [StandardisingLinear(inputs, widths[0])]
-    for width in widths[1:]:
-        modules += [nn.ReLU(), nn.Linear(hidden, width)]
     zeroed(modules[-1])
     return nn.Sequential(*modules)
 
@@ -121,8 +114,8 @@ class ConvStack(nn.Module):
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
+    for weights in layer.parameters():
+        nn.init.zeros_(weights)
     return layer
 
 

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from ...envs.wrappers.saved import Scaling
-from .agent import ILLEGAL, Agent, mean_and_std
+from .agent import ILLEGAL, Agent
 from .inputs import choice_sizes
 
 
@@ -32,7 +32,7 @@ class PolicyModule(nn.Module):
     ) -> None:
         super().__init__()
         self.agent, self.reads_choices, self.is_scaled = agent, False, scaling is not None
-        mean, std = mean_and_std(agent.return_moments)
+        mean, std = agent.value_units
         buffers: dict[str, Any] = {"value_mean": np.float32(mean), "value_std": np.float32(std)}
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
             sizes, self.reads_choices = choice_sizes(space), True

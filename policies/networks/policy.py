@@ -29,12 +29,16 @@ from .module import PolicyModule
 
 
 class NetworkPolicy(Scoring):
-    """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax."""
+    """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax.
+
+    It `reads` the env's own observations, or else that kind of a game's.
+    """
 
     scaling: Scaling | None = None  # in place of the run's wrappers, where the env lacks them
 
-    def __init__(self, agent: Agent, greedy: bool = True) -> None:
-        self.agent, self.greedy, self.objective = agent, greedy, agent.architecture.objective
+    def __init__(self, agent: Agent, greedy: bool = True, reads: str = OBSERVATION) -> None:
+        self.agent, self.greedy, self.reads = agent, greedy, reads
+        self.objective = agent.architecture.objective
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
         self._kernels: dict[tuple[str, int], tuple[Any, CompiledMlp | None]] = {}
 
@@ -136,7 +140,8 @@ class NetworkPolicy(Scoring):
             return None
         now = identity(module := getattr(self.agent, part))
         if self._kernels.get((part, most), (None,))[0] != now:
-            self._kernels[part, most] = now, compile_mlp(module, most)
+            layers = getattr(self.agent.architecture, f"{part}_layers")
+            self._kernels[part, most] = now, compile_mlp(module, layers, most)
         return self._kernels[part, most][1]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -9,13 +9,9 @@ import pytest
 
 import gridplay
 from gridplay.policies.registry import policy_sources
-from helpers import BUILT_IN, ROOT, run_python
+from helpers import BUILT_IN, ROOT, run_python, samples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def samples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize(

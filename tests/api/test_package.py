@@ -17,6 +17,7 @@ from gridplay.envs.core.batch import Batch, EnvOptions
 from gridplay.envs.jit import kernel_cache
 from gridplay.envs.jit.kernel_cache import UNUSED_DAYS, with_imports
 from gridplay.envs.registry import GAMES
+from gridplay.trainers.learners.registry import LEARNERS
 from helpers import BUILT_IN, ROOT, run_python
 from toys import Nim
 
@@ -40,12 +41,9 @@ def test_the_package_list_matches_the_tree():
 
 
 def imports_in(path):
-    """The modules of ours that a file imports anywhere, unless only for a type checker."""
-    tree, found = ast.parse(path.read_text("utf-8")), set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
-            node.body = []
-    for node in ast.walk(tree):
+    """The modules that a file imports anywhere, even for a type checker: ours, as paths."""
+    found = set()
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.level:
             source = path.parents[node.level - 1].joinpath(*(node.module or "").split("."))
             places = [source, *(source / alias.name for alias in node.names)]
@@ -59,11 +57,16 @@ def imports_in(path):
 
 
 def test_imports_run_one_way_and_in_no_circle():
+    """Only the learners stand outside, as a user's would, and import `gridplay` itself."""
     graph = {path: imports_in(path) for path in SOURCES}
     rank = {path: LAYERS.index(path.relative_to(ROOT).parts[0]) for path in SOURCES}
-    assert graph[ROOT / "trainers/train.py"] >= {ROOT / "trainers/runner.py", "pathlib"}
+    learners = {
+        ROOT / f"trainers/learners/{k}.py" for k, entry in LEARNERS.items() if entry.is_ours
+    }
+    assert graph[ROOT / "trainers/train.py"] >= {ROOT / "trainers/trainer.py", "pathlib"}
     for path, imported in graph.items():
-        assert "gridplay" not in imported, path
+        assert ("gridplay" in imported) == (path in learners), path
+        assert not imported & learners, path
         assert all(rank.get(other, 0) <= rank[path] for other in imported), path
         assert path.parent.name == "jit" or not imported & {"numba", "llvmlite"}, path
     TopologicalSorter(graph).prepare()  # names a circle, if there is one

@@ -19,9 +19,9 @@ from gridplay.common.reading import parse_toml, read_text_file
 from gridplay.envs.core import kernels
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.jit.compiled import kernel
+from gridplay.learners import REINFORCE
 from gridplay.policies.games.gomoku.protocol import MAX_LINE, read_lines
-from gridplay.policies.networks import checkpoint as checkpoints
-from gridplay.trainers.algorithms.reinforce import Reinforce
+from gridplay.policies.runs import checkpoint as checkpoints
 from helpers import FIXTURES, run_json, same_checkpoints
 
 TETRIS, GOMOKU = "gridplay/Tetris-v0", "gridplay/Gomoku-v0"
@@ -183,12 +183,12 @@ def test_a_full_disk_leaves_no_half_of_a_replay_or_of_an_arenas_row():
 
 
 def test_weights_that_a_step_ruins_are_never_saved_though_its_loss_was_finite(monkeypatch):
-    def ruinous_update(learner, played, update=Reinforce.update):
+    def ruinous_update(learner, played, update=REINFORCE.update):
         metrics = update(learner, played)
         learner.agent.actor[0].bias.data[0] = torch.inf
         return metrics
 
-    monkeypatch.setattr(Reinforce, "update", ruinous_update)
+    monkeypatch.setattr(REINFORCE, "update", ruinous_update)
     with pytest.raises(UsageError, match=r"diverged \(agent\.actor\.0\.bias is not finite"):
         gridplay.train("ladder", out="run", **LADDER | {"steps": 1})
     gridplay.load("run")

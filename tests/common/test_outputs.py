@@ -18,11 +18,10 @@ import gridplay
 from gridplay import UsageError
 from gridplay.common import files
 from gridplay.scripts.main import main
-from gridplay.trainers.events import read_metric, read_metrics
-from gridplay.trainers.metrics import MetricWriter
+from gridplay.trainers.runs.metrics import MetricWriter
 from gridplay.trainers.sweeps import jobs, plans
 from gridplay.trainers.trainer import Trainer
-from helpers import FIXTURES, interrupt_after, run_json
+from helpers import FIXTURES, interrupt_after, read_metric, read_metrics, run_json
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 

@@ -13,7 +13,7 @@ from gridplay import UsageError
 from gridplay.common.charts import chart
 from gridplay.common.reading import read_text_file
 from gridplay.scripts.main import main
-from gridplay.trainers.config import resolve_config
+from gridplay.trainers.runs.config import resolve_config
 from gridplay.trainers.sweeps.plans import parse_grid
 from helpers import run_json
 

@@ -20,8 +20,7 @@ import gridplay
 import users
 from gridplay import UsageError, evaluate, train
 from gridplay.scripts.main import main
-from gridplay.trainers.events import read_metric
-from helpers import FIXTURES, interrupt_after, run_json, same_checkpoints
+from helpers import FIXTURES, interrupt_after, read_metric, run_json, same_checkpoints
 from toys import NIM
 
 pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")

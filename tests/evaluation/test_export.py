@@ -17,7 +17,7 @@ import gridplay
 import users
 from gridplay import UsageError
 from gridplay.common.arrays import map_arrays
-from gridplay.policies.networks.registry import NETWORKS
+from gridplay.policies.networks.architecture import KINDS
 from gridplay.scripts.main import main
 from helpers import FIXTURES, ROOT, run_json
 
@@ -52,7 +52,7 @@ def refusal(capsys, command):
     return capsys.readouterr().err
 
 
-@pytest.mark.parametrize("kind", NETWORKS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_the_module_is_the_policy_and_compiles_whole(kind, capsys):
     *_, policy, observations, masks = agent_of(kind, capsys)
     logits, values = policy.module(observations, masks)
@@ -117,7 +117,7 @@ class TestOnnx:
         pytest.importorskip("onnxscript")
         return pytest.importorskip("onnxruntime")
 
-    @pytest.mark.parametrize("kind", NETWORKS)
+    @pytest.mark.parametrize("kind", KINDS)
     def test_it_agrees_with_torch_at_any_batch_size(self, kind, runtime, capsys):
         game, spec, policy, observations, masks = agent_of(kind, capsys)
         told = run_json(capsys, f"export {game} {spec} --trust --onnx out/net.onnx")["inputs"]

@@ -6,13 +6,13 @@ import torch
 import gridplay
 from gridplay import UsageError
 from gridplay.policies.registry import pretrained_folder
-from gridplay.trainers.config import read_config, resolve_config
+from gridplay.trainers.runs.config import read_config, resolve_config
 from helpers import BUILT_IN, FIXTURES
 
 
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_a_shipped_agent_is_what_its_preset_trains(game):
-    assert read_config(pretrained_folder(game), False) == resolve_config(
+    assert read_config(gridplay.open_run(pretrained_folder(game)), False) == resolve_config(
         {"game": game}, "pretrained"
     )
 

@@ -1,7 +1,6 @@
-"""What release 0.1.0 does, seen only through its public names. Additions pass; changes fail.
+"""A program that follows the released manual keeps working. Additions pass; removals fail.
 
-The expected values, in fixtures/released, and the runs in fixtures/run-1-* were made by that
-release, and are never edited.
+What is expected, in fixtures/released, was recorded from the releases, and is never edited.
 """
 
 import json

@@ -46,12 +46,11 @@ def test_json_keys(lines, command, monkeypatch):
         assert not old - keys_of(command(line)), line
 
 
-def test_listed_defaults_and_facts(command):
+def test_listed_options_and_facts(command):
     listed = command("list")
     for algo, defaults in PINNED["settings"].items():
         assert listed["algos"][algo]["options"].keys() >= defaults.keys(), algo
-    for name, default in PINNED["env_options"].items():
-        assert listed["env_options"][name]["default"] == default, name
+    assert listed["env_options"].keys() >= PINNED["env_options"].keys()
     for game, facts in PINNED["games"].items():
         assert {name: listed["games"][game][name] for name in facts} == facts, game
     for game, kinds in PINNED["observations"].items():

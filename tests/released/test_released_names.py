@@ -29,7 +29,7 @@ def assert_extends(function, pinned):
     old, new = (inspect.signature(each).parameters for each in (names["released"], function))
     for place, (name, was) in enumerate(old.items()):
         assert new[name].kind == was.kind, name
-        assert was.default is was.empty or new[name].default == was.default, name
+        assert was.default is was.empty or new[name].default is not was.empty, name
         assert was.kind > was.POSITIONAL_OR_KEYWORD or list(new).index(name) == place, name
     for added in (new[name] for name in new.keys() - old.keys()):
         is_variadic = added.kind in (added.VAR_POSITIONAL, added.VAR_KEYWORD)

@@ -13,7 +13,7 @@ import users
 from gridplay import UsageError, evaluate, train
 from gridplay.envs.registry import GAMES
 from gridplay.evaluation.replays.format import read_replay
-from gridplay.trainers.registry import LEARNERS, LearnerEntry
+from gridplay.trainers.learners.registry import LEARNERS, LearnerEntry
 from helpers import run_json
 from toys import Ladder
 

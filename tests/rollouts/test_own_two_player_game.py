@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 import users
 from gridplay import UsageError, evaluate, make_policy, train
-from gridplay.trainers.events import read_metric
+from helpers import read_metric
 from toys import NIM
 
 pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")

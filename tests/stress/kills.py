@@ -13,8 +13,8 @@ from safetensors.numpy import load_file
 
 import gridplay
 from gridplay.common.errors import UsageError
-from gridplay.policies.run_files import CHECKPOINT, CONFIG
-from gridplay.trainers.events import read_metrics
+from gridplay.policies.runs.run import CHECKPOINT, CONFIG
+from helpers import read_metrics
 
 _ENVS, _SEGMENT = 8, 8
 _FORK = multiprocessing.get_context("fork")  # spares each child the import of torch

@@ -21,12 +21,11 @@ from gridplay.envs.registry import game_class
 from gridplay.evaluation.replays.format import read_replay
 from gridplay.evaluation.replays.live_game import check_replay
 from gridplay.policies.games.gomoku.expert import Expert
-from gridplay.policies.networks.checkpoint import Checkpoint
-from gridplay.policies.run_files import CHECKPOINT
+from gridplay.policies.runs.run import CHECKPOINT
 from gridplay.policies.search.base import Analysis, Effort
 from gridplay.policies.specs import prepared_policy, resolve_policy
 from gridplay.scripts.pbrain import Brain
-from gridplay.trainers.config import preset_files, read_config, resolve_config
+from gridplay.trainers.runs.config import preset_files, read_config, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
 from gridplay.trainers.sweeps.sweep import _rows
 from gridplay.trainers.trainer import Trainer
@@ -194,13 +193,13 @@ def checkpoint(rng: Random) -> None:
     sound, run = FIXTURES / rng.choice(["run-1", "run-1-unfinished", "run-2-plain"]), FOLDER / "run"
     shutil.copytree(sound, run, dirs_exist_ok=True)
     (run / CHECKPOINT).write_bytes(_damaged_checkpoint(sound / CHECKPOINT, rng))
-    config = read_config(run)
+    config = read_config(run := gridplay.open_run(run))
     if rng.random() < 0.3:
         with closing(gridplay.load(run)) as policy:
             gridplay.evaluate(config.task.name, policy, 1, env={"max_episode_steps": 2})
         return
     with ExitStack() as stack:
-        Trainer(config, config.loaded(run), Checkpoint.load(run / CHECKPOINT), stack).learn_once()
+        Trainer(config, config.loaded(run), run.read_checkpoint(), stack).learn_once()
 
 
 # With how many inputs each gets.

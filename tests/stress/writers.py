@@ -23,7 +23,7 @@ from PIL import Image
 from safetensors.numpy import load_file
 
 from gridplay.scripts.main import main
-from gridplay.trainers.events import read_metrics
+from helpers import read_metrics
 
 _FORK = multiprocessing.get_context("fork")
 _TRAINING = "CartPole-v1 --steps 96 --num-envs 2 --hidden 2 --checkpoint-seconds 0"

@@ -16,15 +16,13 @@ from torch import nn
 import gridplay
 import users
 from gridplay.common.workers import pool, processes
-from gridplay.policies.networks.checkpoint import Checkpoint
-from gridplay.policies.networks.registry import NETWORKS
-from gridplay.rollouts import transitions
+from gridplay.policies.networks.architecture import KINDS
 from gridplay.rollouts.environments import make_envs
 from gridplay.scripts.main import main
 from gridplay.trainers import trainer
-from gridplay.trainers.algorithms import descent
-from gridplay.trainers.config import resolve_config
-from gridplay.trainers.registry import LEARNERS, LearnerEntry
+from gridplay.trainers.learners.parts import optimizers, samples
+from gridplay.trainers.learners.registry import LEARNERS, LearnerEntry
+from gridplay.trainers.runs.config import resolve_config
 from helpers import FIXTURES, ROOT, interrupt_after, run_json, run_python, same_checkpoints
 from pretend_device import PRETEND, Misplaced, pretending
 
@@ -143,7 +141,7 @@ def lacking_on_mps():
 def test_every_learner_and_every_network_has_a_run_here():
     learners, networks = zip(*(name.split("-") for name in RUNS), strict=True)
     assert set(learners) >= {k for k, entry in LEARNERS.items() if isinstance(entry.source, str)}
-    assert set(networks) == set(NETWORKS)
+    assert set(networks) == set(KINDS)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -158,9 +156,9 @@ def test_a_run_resumes_learns_as_on_the_cpu_and_seldom_waits(name, pretend):
 
 @pytest.mark.parametrize("name", ["ppo-board_scorer", "ppo-cnn", "alphazero-cnn"])
 def test_more_minibatches_bring_no_more_waits(name, pretend, monkeypatch):
-    monkeypatch.setattr(descent, "_FUSED_ON", [PRETEND.type])  # as on CUDA
+    monkeypatch.setattr(optimizers, "_FUSED_ON", [PRETEND.type])  # as on CUDA
     train(name, device="cuda", steps=1, epochs=1)
-    monkeypatch.setattr(transitions, "_CHUNK_VALUES", 1)  # and a pass for each step
+    monkeypatch.setattr(samples, "_CHUNK_VALUES", 1)  # and a pass for each step
     train(name, device="cuda", steps=1, epochs=2, minibatch=4)
     assert pretend.updates[0] == pretend.updates[1]
     assert torch.ops.aten._fused_adam_.default in pretend.operators
@@ -210,7 +208,7 @@ def test_a_pass_follows_the_gpus_memory(monkeypatch):
         monkeypatch.setattr(
             torch.cuda, "get_device_properties", Mock(return_value=Mock(total_memory=memory))
         )
-        sizes.append(transitions.chunk_size(agent))
+        sizes.append(samples.chunk_size(agent))
     assert sizes[1] == pytest.approx(32 * sizes[0], rel=0.01)
 
 
@@ -292,9 +290,9 @@ def test_seats_of_32_bits_are_resumed():
     }
     with pytest.raises(KeyboardInterrupt):
         gridplay.train("nim", "ppo", out="old", on_update=interrupt_after(0.3), **settings)
-    saved = Checkpoint.load(path := Path("old", "checkpoint.safetensors"))
+    saved = gridplay.open_run("old").read_checkpoint()
     saved.tensors["games.seats"] = saved.tensors["games.seats"].int()
-    saved.save(path)
+    saved.save(Path("old", "checkpoint.safetensors"))
     resumed = gridplay.train(resume="old")
     assert same_checkpoints(resumed.path, gridplay.train("nim", "ppo", **settings).path)
 

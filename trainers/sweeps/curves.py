@@ -13,19 +13,20 @@ from ...common.charts import chart
 from ...common.errors import UsageError, unknown
 from ...common.files import user_path
 from ...common.intervals import students_quantile
-from ...common.options import Options, describe_options, needs_options, option, plain_values
+from ...common.options import Options, describe_options, needs_options, option
 from ...envs.registry import GAMES
 from ...envs.rendering.colours import BLUE, BOARD, GREEN, ORANGE, RED, SKY
-from ...policies.run_files import CONFIG, read_layer
-from ..algorithms.settings import FREE_ON_RESUME
-from ..config import flattened
-from ..events import ELO, ELO_HIGH, ELO_LOW, EVENTS, SCORE, SPEED, STRENGTH, Series, read_metrics
-from ..registry import DEFAULT_ALGO
+from ...policies.runs.events import ELO, ELO_HIGH, ELO_LOW, EVENTS, SCORE, SPEED, STRENGTH
+from ...policies.runs.run import CONFIG, Columns, Run
+from ..learners.settings import FREE_ON_RESUME
+from ..runs.config import flattened
+
+Series = tuple[np.ndarray, np.ndarray]  # along the two axes
 
 _LOOKS = list(product(("-", "--", ":", "-."), (BLUE, ORANGE, GREEN, RED, SKY, BOARD)))
 MAX_CURVES = len(_LOOKS)
 
-_INCIDENTAL = ("format", "digests", "seed", *FREE_ON_RESUME)
+_INCIDENTAL = ("seed", *FREE_ON_RESUME)
 _SINCE_FORMAT_3 = ("init", "decay_steps")
 _NEVER_NEGATIVE = (
     SPEED,
@@ -82,7 +83,7 @@ def plot_runs(
     if labels and len(labels) != len(groups):
         kinds = "; ".join(_labels(settings))
         raise UsageError(f"give {len(groups)} labels, not {len(labels)}, for: {kinds}")
-    logged = {run: read_metrics(run) for group in groups for run in group}
+    logged = {run: Run(run).all_metrics() for group in groups for run in group}
     tag = _choose_tag(style.tag, logged.values())
     bounds = _bounds(tag, {own["game"] for own in settings})
     curves = [
@@ -111,9 +112,8 @@ def _grouped(runs: list[Path]) -> tuple[list[list[Path]], list[dict[str, Any]]]:
     groups: list[list[Path]] = []
     settings: list[dict[str, Any]] = []
     for run in runs:
-        own = flattened({"algo": DEFAULT_ALGO} | read_layer(run / CONFIG))  # imports no learner
-        own = plain_values({name: own[name] for name in own if name not in _INCIDENTAL})
-        own = dict.fromkeys(_SINCE_FORMAT_3) | own
+        own = dict.fromkeys(_SINCE_FORMAT_3) | flattened(Run(run).config)
+        own = {name: value for name, value in own.items() if name not in _INCIDENTAL}
         if own not in settings:
             settings.append(own)
             groups.append([])
@@ -143,7 +143,7 @@ def _differs(name: str, settings: list[dict[str, Any]]) -> bool:
     return any(own.get(name, ...) != settings[0].get(name, ...) for own in settings)
 
 
-def _choose_tag(wanted: str | None, logged: Iterable[Mapping[str, Series]]) -> str:
+def _choose_tag(wanted: str | None, logged: Iterable[Mapping[str, Columns]]) -> str:
     tags = list(dict.fromkeys(tag for metrics in logged for tag in metrics))
     if wanted is None:  # in self-play the score says nothing
         wanted = [SCORE, *(tag for tag in tags if tag.startswith(STRENGTH))][-1]
@@ -152,13 +152,8 @@ def _choose_tag(wanted: str | None, logged: Iterable[Mapping[str, Series]]) -> s
     return tag
 
 
-def _series(metrics: Mapping[str, Series], tag: str, style: Style) -> Series:
-    steps, values = metrics[tag]
-    if style.x == "steps":
-        return steps, values
-    # From the logged speed and not the clock, which runs on while a run is interrupted.
-    updates, speeds = metrics[SPEED]
-    return np.interp(steps, updates, np.cumsum(np.diff(updates, prepend=0) / speeds)), values
+def _series(metrics: Mapping[str, Columns], tag: str, style: Style) -> Series:
+    return metrics[tag]["step" if style.x == "steps" else "seconds"], metrics[tag]["value"]
 
 
 def _bounds(tag: str, games: set[str]) -> tuple[float, float]:

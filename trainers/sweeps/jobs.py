@@ -15,13 +15,13 @@ from ...common.folders import make_folder
 from ...common.workers.processes import Watch
 from ...envs.task import Task
 from ...evaluation.evaluate import evaluate
-from ...policies.run_files import CHECKPOINT, HISTORY
-from ..config import Config
-from ..events import EVENTS, HPARAMS
-from ..metrics import MetricWriter
-from ..runner import resume_run
-from ..updates import Update
-from .plans import Plan
+from ...policies.runs.events import EVENTS, HPARAMS
+from ...policies.runs.run import CHECKPOINT, HISTORY, Run
+from ..runs.config import Config
+from ..runs.metrics import MetricWriter
+from ..runs.updates import Update
+from ..train import resume_run
+from .plans import SweepPlan
 from .scores import Score
 
 EVAL_SCORE = "eval/score"
@@ -45,7 +45,7 @@ class Trials:
     """A job is a run's place in `runs`, and its folder or, on another machine, its files."""
 
     runs: Sequence[tuple[Config, Task]]  # each one's config, and the task that scores it
-    plan: Plan
+    plan: SweepPlan
     watch: Watch
 
     def __call__(self, job: tuple[int, Path | Files]) -> Report:
@@ -70,7 +70,7 @@ class Trials:
                 self.watch.report(Report(update.share_done, files))
 
         try:
-            run = resume_run(config, folder, on_update)
+            run = resume_run(config, Run(folder), on_update)
             episodes, seed = self.plan.eval_episodes, self.plan.seed
             found = evaluate(task, run.policy, episodes, seed=seed, trust=True)
             MetricWriter(folder).add_metrics({EVAL_SCORE: found.mean}, run.steps)

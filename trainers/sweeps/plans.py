@@ -17,11 +17,12 @@ from ...common.options import Typed, describe_options, parse_pairs, whole_number
 from ...common.reading import check_format, read_text_file
 from ...envs.task import merge_options
 from ...evaluation.evaluate import MAX_EPISODES
-from ...policies.run_files import CONFIG, require_trust_in
-from .. import digests
-from ..algorithms.settings import Settings
-from ..config import Config, read_config, resolve_config
-from ..folders import RUN, new_run
+from ...policies.runs.configs import require_trust_in
+from ...policies.runs.run import CONFIG, Run
+from ..learners.settings import Settings
+from ..runs import digests
+from ..runs.config import Config, read_config, resolve_config
+from ..runs.folders import RUN, new_run
 
 FORMAT_VERSION = 2
 PLAN = "sweep.json"
@@ -33,7 +34,7 @@ Point = dict[str, str]  # one value for each name in the grid
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     """Values stay as they were typed. Each run's folder holds the rest of its config."""
 
     grid: dict[str, list[str]]
@@ -97,7 +98,7 @@ def run_folder(point: Point, seed: int) -> Path:
 
 
 def resolve_trials(
-    plan: Plan, given: Mapping[str, Any], preset: str | None, file: str | None, trust: bool
+    plan: SweepPlan, given: Mapping[str, Any], preset: str | None, file: str | None, trust: bool
 ) -> dict[Path, Config]:
     """Every run's config, by its folder: the grid's values go over what `train` would use."""
     configs: dict[Path, Config] = {}
@@ -114,7 +115,7 @@ def resolve_trials(
     return configs
 
 
-def write_plan(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None:
+def write_plan(folder: Path, plan: SweepPlan, configs: Mapping[Path, Config]) -> None:
     """One write makes the sweep: the plan holds each config until its run has a folder.
 
     A sweep may grow, but not change what it has.
@@ -125,7 +126,7 @@ def write_plan(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None
             raise UsageError(f"{folder} holds a sweep with runs that this one lacks")
     new = {run: config for run, config in configs.items() if not (folder / run / CONFIG).exists()}
     for run in configs.keys() - new.keys():
-        stored = read_config(folder / run)
+        stored = read_config(Run(folder / run))
         if stored.as_table() != configs[run].as_table():
             raise UsageError(f"{folder} holds a sweep with other settings: choose another folder")
         digests.compare(stored.digests, configs[run].digests, is_same_run=True)
@@ -133,7 +134,7 @@ def write_plan(folder: Path, plan: Plan, configs: Mapping[Path, Config]) -> None
     write_json(folder / PLAN, asdict(plan) | {"pending": pending}, FORMAT_VERSION)
 
 
-def lay_out(folder: Path, plan: Plan) -> None:
+def lay_out(folder: Path, plan: SweepPlan) -> None:
     """Make the folders of the runs that are pending."""
     if (pending := read_json(folder / PLAN).get("pending")) is None:
         return
@@ -146,7 +147,7 @@ def lay_out(folder: Path, plan: Plan) -> None:
     write_json(folder / PLAN, asdict(plan), FORMAT_VERSION)
 
 
-def read_plan(folder: Path, trust: bool) -> Plan:
+def read_plan(folder: Path, trust: bool) -> SweepPlan:
     if not (folder / PLAN).is_file():
         raise UsageError(f"{folder} is not a sweep's folder: it has no {PLAN}")
     stored = read_json(folder / PLAN)
@@ -155,7 +156,7 @@ def read_plan(folder: Path, trust: bool) -> Plan:
         env = {name: str(value) for name, value in stored["eval_env"].items()}
         if not all(grid.values()):
             raise UsageError("a setting in the grid has no values")
-        plan = Plan(grid, stored["seed"], stored["seeds"], stored["eval_episodes"], env)
+        plan = SweepPlan(grid, stored["seed"], stored["seeds"], stored["eval_episodes"], env)
     except KeyError as error:
         raise UsageError(f"{folder / PLAN} lacks {error}") from None
     except (AttributeError, TypeError, UsageError) as error:

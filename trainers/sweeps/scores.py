@@ -9,10 +9,10 @@ from ...common.options import plain_values
 from ...envs.task import Task, merge_options
 from ...evaluation.tasks import common_options, rules_of, task_for
 from ...policies.policy import Policy
-from ...policies.run_files import CHECKPOINT
-from ..config import Config, storable
-from ..folders import SCORE_FILE
-from .plans import Plan, Point, read_json, run_folder, write_json
+from ...policies.runs.run import Run
+from ..runs.config import Config, storable
+from ..runs.folders import SCORE_FILE
+from .plans import Point, SweepPlan, read_json, run_folder, write_json
 
 FORMAT_VERSION = 3
 
@@ -26,7 +26,7 @@ class Score(NamedTuple):
     steps: int | None
 
 
-def scoring_tasks(plan: Plan, configs: Mapping[Path, Config]) -> dict[Path, Task]:
+def scoring_tasks(plan: SweepPlan, configs: Mapping[Path, Config]) -> dict[Path, Task]:
     """By each run's folder within the sweep's.
 
     All play one game, whatever boards their presets train on, unless the grid itself varies it.
@@ -47,33 +47,30 @@ def played_under(task: Task) -> dict[str, Any]:
     return plain_values(storable(rules_of(task.checked())))
 
 
-def save_score(run: Path, plan: Plan, task: Task, score: Score) -> None:
+def save_score(run: Path, plan: SweepPlan, task: Task, score: Score) -> None:
     values = plan.scoring | {"played_under": played_under(task)} | score._asdict()
     write_json(run / SCORE_FILE, values, FORMAT_VERSION)
 
 
-def stored_score(run: Path, plan: Plan, task: Task) -> Score | None:
+def stored_score(run: Path, plan: SweepPlan, task: Task) -> Score | None:
     """`None` unless the run's last weights have been scored just as this plan asks."""
-    from ...policies.networks.checkpoint import Checkpoint
-
     stored = read_json(run / SCORE_FILE, FORMAT_VERSION) if (run / SCORE_FILE).exists() else {}
     score, wanted = Score(*(_as_number(stored.get(name)) for name in Score._fields)), plan.scoring
-    if (run / CHECKPOINT).exists() and score.mean is not None:  # else it cannot be scored again
-        steps = Checkpoint.load(run / CHECKPOINT).progress.steps
-        wanted |= {"steps": steps, "played_under": played_under(task)}
+    if Run(run).has_checkpoint() and score.mean is not None:  # else it cannot be scored again
+        wanted |= {"steps": Run(run).steps, "played_under": played_under(task)}
     if score.mean is None or any(stored.get(name) != value for name, value in wanted.items()):
         return None
     # Before format 3, the bounds might be only the lowest and highest score that was seen.
     return score if score.steps is not None else score._replace(least=None, most=None)
 
 
-def _own_task(plan: Plan, config: Config) -> Task:
+def _own_task(plan: SweepPlan, config: Config) -> Task:
     stand_in = Policy()
     stand_in.training_task, stand_in.env_options = config.task, config.task.options
     return task_for(config.task.bare.but(options=plan.scoring["env"]), stand_in, True)
 
 
-def _varied_rules(plan: Plan, point: Point, task: Task) -> dict[str, Any]:
+def _varied_rules(plan: SweepPlan, point: Point, task: Task) -> dict[str, Any]:
     varied = {name[4:]: value for name, value in point.items() if name.startswith("env.")}
     return rules_of(task.but(options=merge_options(varied, plan.eval_env)))
 

@@ -17,16 +17,17 @@ from ...common.paths import shareable
 from ...common.workers.pool import Pool
 from ...common.workers.processes import Lost, one_torch_thread
 from ...envs.task import Task
+from ...policies.runs.run import Run
 from ...rollouts.environments import loaded, warm_up
-from ..config import Config, read_config
-from ..trainer import device_of
+from ..agents.networks import device_of
+from ..runs.config import Config, read_config
 from .curves import Style, plot_runs
 from .jobs import Report, Trials, read_files, write_files
 from .plans import (
     PLAN,
     SWEEP,
-    Plan,
     Point,
+    SweepPlan,
     lay_out,
     read_plan,
     run_folder,
@@ -62,7 +63,7 @@ class SweepResult:
     failed: dict[str, str]  # why, for each run that has no score
 
 
-def start_sweep(out: Path | None, plan: Plan, configs: Mapping[Path, Config]) -> Path:
+def start_sweep(out: Path | None, plan: SweepPlan, configs: Mapping[Path, Config]) -> Path:
     """Write the plan into `out`, or into a new folder under `runs/`."""
     tasks = scoring_tasks(plan, configs)
     runs = [run for run, _ in _loaded((None, configs[run], tasks[run]) for run in configs)]
@@ -82,7 +83,7 @@ def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress)
     with locked(folder, SWEEP):
         lay_out(folder, plan)
         runs = (run_folder(*trial) for trial in plan.trials)
-        configs = {run: read_config(folder / run, trust) for run in runs}
+        configs = {run: read_config(Run(folder / run), trust) for run in runs}
         tasks = scoring_tasks(plan, configs)
         trials = {folder / run: (config, tasks[run]) for run, config in configs.items()}
         scores = {path: stored_score(path, plan, task) for path, (_, task) in trials.items()}
@@ -97,7 +98,7 @@ def finish_sweep(folder: Path, pool: Pool, trust: bool, on_progress: OnProgress)
 
 
 @one_torch_thread()
-def _loaded(runs: Iterable[tuple[Path | None, Config, Task]]) -> list[tuple[Config, Task]]:
+def _loaded(runs: Iterable[tuple[Run | None, Config, Task]]) -> list[tuple[Config, Task]]:
     """Each run's config and the task that scores it, with all that a worker would have to find.
 
     This finds a mistake now and not after hours of training, and compiles once for all workers.
@@ -112,15 +113,15 @@ def _loaded(runs: Iterable[tuple[Path | None, Config, Task]]) -> list[tuple[Conf
 
     return [
         (
-            replace(config, task=ready(config.task, config.trust)).loaded(folder),
+            replace(config, task=ready(config.task, config.trust)).loaded(run),
             ready(task, config.trust),
         )
-        for folder, config, task in runs
+        for run, config, task in runs
     ]
 
 
 def _run_unscored(
-    plan: Plan,
+    plan: SweepPlan,
     trials: Mapping[Path, tuple[Config, Task]],
     scores: dict[Path, Score | None],
     pool: Pool,
@@ -142,7 +143,7 @@ def _run_unscored(
     def job_at(index: int) -> object:
         return index, paths[index] if pool.ray is None else read_files(paths[index])
 
-    runs = _loaded((path, *trials[path]) for path in paths)
+    runs = _loaded((Run(path), *trials[path]) for path in paths)
     setup = partial(Trials, runs, plan)
     device = _device_for([config for config, _ in runs], pool)
     with closing(pool.run(setup, job_at, len(paths), take, device=device)) as reports:
@@ -168,7 +169,7 @@ def _device_for(configs: Sequence[Config], pool: Pool) -> str:
 
 
 def _rows(
-    folder: Path, plan: Plan, tasks: Mapping[Path, Task], scores: Mapping[Path, Score | None]
+    folder: Path, plan: SweepPlan, tasks: Mapping[Path, Task], scores: Mapping[Path, Score | None]
 ) -> list[Row]:
     rows = []
     for point in plan.points:

@@ -10,10 +10,10 @@ from torch import nn
 
 import gridplay
 from gridplay.envs.jit import vectors
+from gridplay.learners import NetworkPolicy
 from gridplay.policies.networks import compiled
-from gridplay.policies.networks.agent import Architecture
-from gridplay.policies.networks.policy import NetworkPolicy
-from gridplay.policies.networks.registry import network_class
+from gridplay.policies.networks.architecture import Architecture
+from gridplay.policies.networks.kinds import make_agent
 from helpers import FIXTURES
 
 ACTIONS, CATEGORIES = 5, (3, 70, 2, 9, 4)
@@ -25,7 +25,7 @@ def policy_of(kind="scorer", hidden=16, layers=1, categories=(), follows_policy=
     built = Architecture(
         kind, shape, ACTIONS, hidden, layers, 20, follows_policy, categories=categories
     )
-    agent = network_class(kind)(built).eval()
+    agent = make_agent(built).eval()
     for name, tensor in agent.state_dict().items():
         tensor.uniform_(0.5, 2) if name.endswith("scale") else tensor.normal_(std=0.3)
     return NetworkPolicy(agent)

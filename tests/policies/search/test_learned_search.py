@@ -7,7 +7,7 @@ import torch
 import gridplay
 from gridplay import UsageError
 from gridplay.envs.core.rng import make_rngs
-from gridplay.policies.networks.policy import NetworkPolicy
+from gridplay.learners import NetworkPolicy
 from gridplay.policies.search.heuristics import heuristics_for
 from gridplay.policies.specs import prepared_policy
 from helpers import FIXTURES

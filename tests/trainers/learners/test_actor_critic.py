@@ -1,16 +1,12 @@
 """A2C and PPO, on tasks whose answers are known."""
 
-from copy import deepcopy
-
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 
 import gridplay
-from gridplay.trainers.algorithms.descent import Adam
-from gridplay.trainers.algorithms.ppo import A2c, Ppo
-from gridplay.trainers.algorithms.returns import discounted_returns, lambda_returns
+from gridplay.learners import A2C, PPO, discounted_returns, gae
 from helpers import table_learner
 from toys import LADDER, NIM
 
@@ -18,6 +14,10 @@ from toys import LADDER, NIM
 def scripted_nim(actions, **options):
     envs, moves = gym.make_vec(NIM, 1, pile=9, opponent=None, **options), iter(actions)
     return gridplay.rollout(envs, lambda observation: next(moves), steps=len(actions))
+
+
+def lambda_returns(played, rewards, values, *arguments, **options):
+    return values + gae(played, rewards, values, *arguments, **options)
 
 
 def test_lambda_returns_by_hand_through_a_repeated_turn_and_a_cut():
@@ -59,7 +59,7 @@ def test_with_lambda_one_whole_episodes_give_monte_carlo_returns(mode):
 
 def test_the_critic_learns_the_values_of_a_fixed_policy():
     settings = {"learning_rate": 0, "gamma": 1, "segment_steps": 4, "value_learning_rate": 0.003}
-    learner = table_learner(A2c, gym.make_vec(LADDER, 64), **settings)
+    learner = table_learner(A2C, gym.make_vec(LADDER, 64), **settings)
     for update in range(150):
         learner.update(learner.collect(None if update else list(range(64))))
     outputs = learner.agent.values(torch.eye(3)).detach()
@@ -68,8 +68,8 @@ def test_the_critic_learns_the_values_of_a_fixed_policy():
 
 def test_ppos_first_ratio_is_one_and_its_first_step_is_a2cs():
     shared = {"segment_steps": 8, "entropy_bonus": 0.1, "learning_rate": 0.1}
-    ppo = table_learner(Ppo, gym.make_vec(LADDER, 32), epochs=1, minibatch=10**6, **shared)
-    a2c = table_learner(A2c, ppo.envs, **shared)
+    ppo = table_learner(PPO, gym.make_vec(LADDER, 32), epochs=1, minibatch=10**6, **shared)
+    a2c = table_learner(A2C, ppo.envs, **shared)
     for learner in (ppo, a2c):  # the masked action would take most of an unmasked policy
         learner.agent.actor[0].bias.data[2] = 5
     played = ppo.collect(list(range(32)))
@@ -86,7 +86,7 @@ def test_ppos_first_ratio_is_one_and_its_first_step_is_a2cs():
 def test_ppo_stops_pushing_an_action_once_it_has_moved_far_enough():
     log_chosen = torch.tensor([1.1, 1.3, 1.3, 0.7, 0.7]).log().requires_grad_()
     advantages = torch.tensor([1.0, 1, -1, 1, -1])
-    loss, metrics = table_learner(Ppo, gym.make_vec(LADDER)).policy_loss(
+    loss, metrics = table_learner(PPO, gym.make_vec(LADDER)).policy_loss(
         log_chosen, torch.zeros(5), advantages
     )
     loss.backward()
@@ -96,30 +96,13 @@ def test_ppo_stops_pushing_an_action_once_it_has_moved_far_enough():
 
 def test_a_minibatch_too_large_for_one_pass_gives_the_same_step(monkeypatch):
     def weights():
-        learner = table_learner(Ppo, gym.make_vec(LADDER, 32), segment_steps=8, minibatch=100)
+        learner = table_learner(PPO, gym.make_vec(LADDER, 32), segment_steps=8, minibatch=100)
         learner.update(learner.collect(list(range(32))))
         return learner.agent.actor[0].weight
 
     whole = weights()
-    monkeypatch.setattr("gridplay.rollouts.transitions._CHUNK_VALUES", 20)
+    monkeypatch.setattr("gridplay.trainers.learners.parts.samples._CHUNK_VALUES", 20)
     assert torch.allclose(weights(), whole, atol=1e-5)
-
-
-def test_our_adam_steps_as_torchs_does_across_a_save_and_a_late_gradient():
-    ours = table_learner(Ppo, gym.make_vec(LADDER)).agent
-    theirs, untrained = deepcopy(ours), deepcopy(ours)
-    reference, adam = torch.optim.Adam(theirs.critic.parameters(), 0.05), Adam(ours)
-    for update in range(6):
-        for critic in (ours.critic, theirs.critic):
-            used = critic if update else critic[:1]  # later layers have no gradient at first
-            (used(torch.full((3,), update + 1.0)) - 1).square().sum().backward()
-        reference.step()
-        reference.zero_grad()
-        adam.step("critic", 0.05)
-        saved, adam = adam.state_dict(), Adam(ours)
-        adam.load_state_dict(saved)
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
-    assert not torch.allclose(ours.critic[2].weight, untrained.critic[2].weight)
 
 
 def test_ppo_solves_cartpole():

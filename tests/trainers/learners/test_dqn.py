@@ -13,13 +13,12 @@ from torch.nn.utils import parameters_to_vector
 
 import gridplay
 from gridplay import UsageError
-from gridplay.policies.networks.agent import Architecture
-from gridplay.policies.networks.registry import network_class
-from gridplay.rollouts import transitions
+from gridplay.learners import DQN
+from gridplay.policies.networks.architecture import Architecture
+from gridplay.policies.networks.kinds import make_agent
 from gridplay.rollouts.drivers import driver_of
-from gridplay.trainers.algorithms import dqn
-from gridplay.trainers.algorithms.dqn import Dqn
-from gridplay.trainers.events import read_metric
+from gridplay.trainers.learners.parts import samples
+from helpers import read_metric
 from toys import LADDER, NIM
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -39,9 +38,9 @@ def learner_in(envs, **settings):
     driver_of(envs).reset(0)
     shape, actions = envs.single_observation_space.shape, int(envs.single_action_space.n)
     kind = "scorer" if len(shape) == 2 else "mlp"
-    agent = network_class(kind)(Architecture(kind, shape, actions, hidden=5, layers=2))
+    agent = make_agent(Architecture(kind, shape, actions, hidden=5, layers=2))
     agent.actor[0].calibrate(4 * torch.rand(9, agent.actor[0].in_features))
-    learner = Dqn(agent, Dqn.Settings(num_envs=6, **settings), envs, "board")
+    learner = DQN(agent, DQN.Settings(num_envs=6, **settings), envs, "board")
     for parameter in (*agent.parameters(), *learner.target.parameters()):
         parameter.data.normal_(std=0.4)
     return learner
@@ -66,18 +65,15 @@ def slow_target(played, time, env, agent, target, gamma, n):
     return total + gamma ** (k + 1) * value * (1 if played.next_players[at] == mover else -1)
 
 
-@pytest.mark.parametrize("autograd", [False, True])
 @pytest.mark.parametrize(("name", "n"), [("self-play", 1), ("autoresets", 2), ("rows", 9)])
-def test_a_step_follows_the_formula(name, n, autograd, monkeypatch):
-    monkeypatch.setattr(transitions, "_CHUNK_VALUES", 200)  # several passes for the one step
-    if autograd:
-        monkeypatch.setattr(dqn, "has_plain_actor", lambda agent: False)
+def test_a_step_follows_the_formula(name, n, monkeypatch):
+    monkeypatch.setattr(samples, "_CHUNK_VALUES", 200)  # several passes for the one step
     settings = {"gamma": 0.9, "n_step": n, "target_rate": 0.25, "max_gradient_norm": 1e9}
     sizes = {"segment_steps": 7, "buffer_size": 90, "learning_starts": 90, "minibatch": 999}
     learner = learner_in(ENVS[name](), **settings, **sizes)
     for seeds in (list(range(6)), None):  # the second segment goes round the ring's end
         first, played = len(learner.buffer), learner.collect(seeds)
-        learner._remember(played)
+        learner.remember(played)
     assert played.terminated.any()
     assert (played.truncated & ~played.terminated).any()
     agent, target = deepcopy(learner.agent), deepcopy(learner.target)
@@ -88,11 +84,11 @@ def test_a_step_follows_the_formula(name, n, autograd, monkeypatch):
         - slow_target(played, *at, agent, target, 0.9, n)
         for at in map(tuple, np.argwhere(played.valid))
     ]
-    loss, state = torch.stack(errors).square().mean(), learner.adam.state_dict()
+    loss, state = torch.stack(errors).square().mean(), learner.optimizer.state_dict()["state"]
     assert metrics["loss/value"].item() == pytest.approx(loss.item(), rel=1e-4)
     expected = parameters_to_vector(torch.autograd.grad(loss, list(agent.actor.parameters())))
-    found = parameters_to_vector(state[f"actor.{index}.exp_avg"] for index in range(6))
-    assert state["actor.0.exp_avg"].norm() > 0  # it reaches the first layer
+    found = parameters_to_vector(state[index]["exp_avg"] for index in range(6))
+    assert state[0]["exp_avg"].norm() > 0  # it reaches the first layer
     torch.testing.assert_close(10 * found, expected, atol=1e-5, rtol=1e-3)  # Adam keeps a tenth
     before, online, after = (
         parameters_to_vector(each.parameters()) for each in (target, learner.agent, learner.target)
@@ -146,7 +142,7 @@ def test_a_truncation_is_bootstrapped_and_a_termination_is_not():
     assert value.item() == q.max().item()
     steps, epsilons = read_metric(run.path, "train/epsilon")
     before = np.append(0, steps[:-1])
-    assert epsilons == pytest.approx(np.interp(before, (0, 400), (1, Dqn.Settings.final_epsilon)))
+    assert epsilons == pytest.approx(np.interp(before, (0, 400), (1, DQN.Settings.final_epsilon)))
 
 
 def test_it_explores_among_the_legal_actions():

@@ -3,7 +3,6 @@
 import ast
 import runpy
 import shlex
-import sys
 from collections import deque
 from pathlib import Path
 
@@ -14,24 +13,13 @@ import torch
 import gridplay
 from gridplay import UsageError, evaluate, train
 from gridplay.scripts.main import main
-from gridplay.trainers.events import read_metric
-from gridplay.trainers.registry import LEARNERS
-from helpers import ROOT, interrupt_after, run_json, same_checkpoints
+from gridplay.trainers.learners.registry import LEARNERS
+from helpers import ROOT, interrupt_after, read_metric, run_json, same_checkpoints
 
-pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
+pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration", "forgetting_learners")
 
 EXAMPLE = ROOT / "examples" / "own_learner.py"
 IMPORT = f"--import {shlex.quote(str(EXAMPLE))}"
-
-
-@pytest.fixture(autouse=True)
-def forgetting_learners(monkeypatch):
-    before = dict(LEARNERS)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    yield
-    sys.modules.pop("own_learner", None)
-    LEARNERS.clear()
-    LEARNERS.update(before)
 
 
 def test_the_example_uses_only_public_names_and_learns_tetris():

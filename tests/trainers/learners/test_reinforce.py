@@ -8,19 +8,16 @@ import torch
 
 import gridplay
 from gridplay.envs.core.rng import make_rngs
+from gridplay.learners import REINFORCE, REINFORCESettings, discounted_returns
 from gridplay.policies.choice import sample_actions
-from gridplay.trainers.algorithms.reinforce import Reinforce
-from gridplay.trainers.algorithms.returns import discounted_returns
-from gridplay.trainers.algorithms.settings import ReinforceSettings
-from gridplay.trainers.events import read_metric
-from helpers import run_json, same_checkpoints, table_learner
+from helpers import read_metric, run_json, same_checkpoints, table_learner
 from toys import LADDER
 
 BASELINES = ["none", "episode", "recent", "value"]
 
 
 def ladder_learner(device="cpu", **settings):
-    return table_learner(Reinforce, gym.make_vec(LADDER), device, **settings)
+    return table_learner(REINFORCE, gym.make_vec(LADDER), device, **settings)
 
 
 def climbing_gradient(learner, experience):
@@ -105,7 +102,7 @@ def test_cartpole_is_learned():
 @pytest.mark.parametrize("baseline", ["none", "episode"])
 def test_the_logged_variance_is_that_of_the_gradient_over_many_batches(baseline):
     envs = gym.make_vec(LADDER, 6)
-    learner = table_learner(Reinforce, envs, baseline=baseline, num_envs=6, gradient_variance=True)
+    learner = table_learner(REINFORCE, envs, baseline=baseline, num_envs=6, gradient_variance=True)
     gradients, logged = [], []
     for batch in range(300):
         learner.agent.zero_grad()
@@ -127,7 +124,7 @@ def test_logging_the_variance_changes_nothing_that_is_learned(capsys):
 
 @pytest.mark.parametrize(("gamma", "wanted"), [(1, [1, 0.75, 0.5]), (0.5, [1, 14 / 15, 12 / 15])])
 def test_a_time_aware_baseline_is_scaled_by_the_discounted_steps_that_are_left(gamma, wanted):
-    settings = ReinforceSettings(time_aware=True, episode_steps=4, gamma=gamma)
+    settings = REINFORCESettings(time_aware=True, episode_steps=4, gamma=gamma)
     played = SimpleNamespace(valid=np.ones((3, 2), bool))
-    horizons = Reinforce._horizons(SimpleNamespace(settings=settings), played)
+    horizons = REINFORCE._horizons(SimpleNamespace(settings=settings), played)
     assert horizons == pytest.approx(np.column_stack([wanted, wanted]))

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from gridplay import UsageError
-from gridplay.rollouts.replay_buffer import ReplayBuffer
+from gridplay.learners import ReplayBuffer
 
 
 def numbered(first, count):

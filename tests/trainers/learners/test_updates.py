@@ -10,10 +10,7 @@ from torch.distributions import Categorical
 from torch.nn.utils import parameters_to_vector
 
 import gridplay
-from gridplay.trainers.algorithms.alphazero import AlphaZero
-from gridplay.trainers.algorithms.cem import Cem
-from gridplay.trainers.algorithms.ppo import A2c, Ppo
-from gridplay.trainers.algorithms.reinforce import Reinforce
+from gridplay.learners import A2C, CEM, PPO, REINFORCE, AlphaZero, Symmetries
 from helpers import table_learner
 from toys import LADDER, NIM
 
@@ -30,9 +27,10 @@ def tensors(played):
 
 def assert_first_step_was_along(learner, loss, agent, part, max_norm=np.inf):
     """After one step, Adam's running mean is a tenth of the gradient."""
-    parameters, state = list(getattr(agent, part).parameters()), learner.adam.state_dict()
+    parameters, state = list(getattr(agent, part).parameters()), learner.optimizer.state
     expected = parameters_to_vector(torch.autograd.grad(loss, parameters, retain_graph=True))
-    found = parameters_to_vector(state[f"{part}.{n}.exp_avg"] for n in range(len(parameters)))
+    stepped = getattr(learner.agent, part).parameters()
+    found = parameters_to_vector(state[each]["exp_avg"] for each in stepped)
     assert expected.norm() > 0.01
     expected *= min(1, max_norm / expected.norm())
     torch.testing.assert_close(10 * found, expected, atol=1e-5, rtol=1e-3)
@@ -61,7 +59,7 @@ def values_of(agent, observations):
 def test_a2cs_step(max_norm):
     settings = {"gamma": 0.9, "gae_lambda": 0.7, "entropy_bonus": 0.3, "value_weight": 0.4}
     envs = gym.make_vec(LADDER, 32, pile=3, max_episode_steps=2)
-    learner = table_learner(A2c, envs, segment_steps=5, max_gradient_norm=max_norm, **settings)
+    learner = table_learner(A2C, envs, segment_steps=5, max_gradient_norm=max_norm, **settings)
     with_random_weights(learner).return_moments[:] = 2, 13  # a mean of 2, and a std of 3
     learner.fraction_done, agent = 0.5, deepcopy(learner.agent)
     played = learner.collect(list(range(32)))
@@ -91,7 +89,7 @@ def test_a2cs_step(max_norm):
 
 def test_ppos_divergence_is_the_kl_of_the_old_policy_from_the_new():
     old, new = torch.tensor([0.5, 0.5]), torch.tensor([0.2, 0.8])
-    learner = table_learner(Ppo, gym.make_vec(LADDER))
+    learner = table_learner(PPO, gym.make_vec(LADDER))
     _, metrics = learner.policy_loss(new.log(), old.log(), torch.ones(2))
     assert metrics["train/kl"] == pytest.approx((old * (old / new).log()).sum())
     assert learner.policy_loss(new.log()[1:], old.log()[1:], torch.ones(1))[1]["train/kl"] > 0
@@ -100,7 +98,7 @@ def test_ppos_divergence_is_the_kl_of_the_old_policy_from_the_new():
 @pytest.mark.parametrize("baseline", ["none", "episode", "recent", "value"])
 def test_reinforces_step(baseline):
     settings = {"gamma": 0.9, "entropy_bonus": 0.3, "baseline": baseline}
-    learner = with_random_weights(table_learner(Reinforce, gym.make_vec(LADDER, 32), **settings))
+    learner = with_random_weights(table_learner(REINFORCE, gym.make_vec(LADDER, 32), **settings))
     learner.recent, agent = np.tile([6.0, 2.0], (100, 1)), deepcopy(learner.agent)
     played = learner.collect(list(range(32)))
     learner.update(played)
@@ -128,7 +126,7 @@ def test_alphazeros_step():
     learner.update(played)
 
     found = played.extras
-    strayed = played.actions != found["actions"]
+    strayed = found["strayed"]
     assert 0.1 < strayed.mean() < 0.4
     values, beyond = found["values"][played.valid], values_of(agent, played.bootstrap_observations)
     returns = slow_returns(played, played.rewards, values, beyond, 1, 0.9, strayed)
@@ -143,18 +141,16 @@ def test_alphazeros_step():
 
 def test_alphazero_turns_the_mask_and_the_policy_with_the_board():
     envs = gym.make_vec("gridplay/Gomoku-v0", 8, size=4, connect=4, opponent=None)
-    learner = table_learner(AlphaZero, envs)
+    symmetries = Symmetries(gridplay.make_game("gomoku", size=4, connect=4), "board", "cpu")
     boards, masks = tensors(gridplay.rollout(envs, "random", steps=6))
-    turn_boards, turn_actions = learner._turnings(len(boards))
-    turned, masks = turn_boards(boards), turn_actions(masks)
-    policies = turn_actions(boards[:, 0].flatten(1))
+    (turned,), (masks, policies) = symmetries.apply([boards], [masks, boards[:, 0].flatten(1)])
     assert not torch.equal(turned, boards)
     assert torch.equal(masks, turned.sum(1).flatten(1) == 0)
     assert torch.equal(policies, turned[:, 0].flatten(1))
 
 
 def test_cem_draws_plays_and_refits_its_gaussian():
-    learner = table_learner(Cem, gym.make_vec(LADDER, 400), num_envs=400, noise=0.5)
+    learner = table_learner(CEM, gym.make_vec(LADDER, 400), num_envs=400, noise=0.5)
     learner.agent.actor[0].calibrate(torch.rand(5, 3))
     learner.variance[:], agent = 9, deepcopy(learner.agent)
     trials = learner.collect(list(range(400)))
@@ -179,7 +175,7 @@ def test_the_next_value_changes_sign_with_the_player_and_stops_only_at_a_termina
     signs = []
     for limit, actions in ((9, [0, 2, 0]), (2, [0, 0])):
         envs = gym.make_vec(NIM, 1, pile=5, opponent=None, max_episode_steps=limit)
-        learner, moves = table_learner(Ppo, envs), iter(actions)
+        learner, moves = table_learner(PPO, envs), iter(actions)
         played = gridplay.rollout(envs, lambda _, moves=moves: next(moves), steps=len(actions))
         signs.append(learner.transitions(played).next_signs.tolist())
     assert signs == [[-1, 1, 0], [-1, -1]]

@@ -13,11 +13,9 @@ from safetensors.numpy import load_file
 import gridplay
 from gridplay import UsageError
 from gridplay.common.seeds import Stream, game_seeds
-from gridplay.policies.runs import read_run
-from gridplay.trainers import history
-from gridplay.trainers.events import read_metric
+from gridplay.trainers.runs import history
 from gridplay.trainers.trainer import Trainer
-from helpers import FIXTURES, interrupt_after, run_json, same_checkpoints
+from helpers import FIXTURES, interrupt_after, read_metric, run_json, same_checkpoints
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 SMALL = {"steps": 320, "num_envs": 4, "segment_steps": 8, "hidden": 4, "checkpoint_seconds": 0}
@@ -193,7 +191,7 @@ def test_a_number_of_steps_names_the_same_weights_whatever_checkpoint_every_beco
     run = gridplay.train("ladder", "ppo", steps=640, checkpoint_every=300, **settings).path
     gridplay.train(resume=run, steps=1280, checkpoint_every=100)
     for asked, found in ((300, 320), (600, 640), (700, 704), (1000, 1024)):
-        assert read_run(run, asked)[2].progress.steps == found
+        assert gridplay.open_run(run).read_checkpoint(asked).progress.steps == found
     for asked in (100, 400, 500):
         with pytest.raises(UsageError, match=f"no checkpoint at {asked} steps"):
             gridplay.load(f"{run}:checkpoint={asked}")
@@ -201,7 +199,7 @@ def test_a_number_of_steps_names_the_same_weights_whatever_checkpoint_every_beco
 
 def test_in_self_play_the_best_is_the_one_that_beats_the_others(monkeypatch):
     """Its last weights are spoiled, and the games against `random` do not show it."""
-    monkeypatch.setattr("gridplay.trainers.history.fmean", lambda scores: 1.0)
+    monkeypatch.setattr("gridplay.trainers.runs.history.fmean", lambda scores: 1.0)
     learn = Trainer.learn_once
 
     def spoiling(trainer):
@@ -213,5 +211,5 @@ def test_in_self_play_the_best_is_the_one_that_beats_the_others(monkeypatch):
     monkeypatch.setattr(Trainer, "learn_once", spoiling)
     settings = {"steps": 8000, "eval_every": 4000, "segment_steps": 8, "network": "mlp"}
     run = gridplay.train("nim", "ppo", env={"opponent": None}, learning_rate=0.01, **settings)
-    assert read_run(run.path, "best")[2].progress.steps == 4096
+    assert run.read_checkpoint("best").progress.steps == 4096
     assert read_metric(run.path, "eval/against_best")[1][0] < 0.3

@@ -13,9 +13,7 @@ import pytest
 
 import gridplay
 import users
-from gridplay.policies.networks.checkpoint import Checkpoint
-from gridplay.trainers.events import SPEED, read_metric
-from helpers import same_checkpoints
+from helpers import read_metric, same_checkpoints
 
 pytestmark = [
     pytest.mark.usefixtures("no_pictures", "brief_calibration"),
@@ -26,7 +24,7 @@ SELDOM = {"steps": 400, "num_envs": 4, "segment_steps": 5, "checkpoint_seconds":
 
 
 def saved_steps(run):
-    return Checkpoint.load(Path(run, "checkpoint.safetensors")).progress.steps
+    return gridplay.open_run(run).steps
 
 
 def doing_at(steps, action):
@@ -48,8 +46,8 @@ def test_ctrl_c_lets_the_update_finish_and_the_run_resumes_exactly():
     wrapper = doing_at(23, lambda: os.kill(os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         gridplay.train("nim", "ppo", out="run", vector_wrappers=[wrapper], **SELDOM)
-    assert saved_steps("run") == read_metric(Path("run"), SPEED)[0][-1] > 0
-    assert len(read_metric(Path("run"), SPEED)[0]) == 5
+    assert saved_steps("run") == read_metric(Path("run"), "train/steps_per_second")[0][-1] > 0
+    assert len(read_metric(Path("run"), "train/steps_per_second")[0]) == 5
     gridplay.train(resume="run", vector_wrappers=[gym.vector.VectorWrapper])
     whole = gridplay.train("nim", "ppo", vector_wrappers=[gym.vector.VectorWrapper], **SELDOM)
     assert same_checkpoints("run", whole.path)
@@ -69,7 +67,7 @@ def test_a_second_ctrl_c_does_not_wait_and_an_error_keeps_the_finished_updates()
             gridplay.train(
                 users.One, "ppo", out=name, vector_wrappers=[doing_at(23, action)], **SELDOM
             )
-        assert saved_steps(name) == read_metric(Path(name), SPEED)[0][3]
+        assert saved_steps(name) == read_metric(Path(name), "train/steps_per_second")[0][3]
 
 
 def stopped(arguments, number, is_under_way, **options):

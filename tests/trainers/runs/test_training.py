@@ -16,17 +16,16 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import gridplay
 from gridplay import UsageError
-from gridplay.trainers import runner
-from gridplay.trainers.config import resolve_config
-from gridplay.trainers.events import read_metric
-from helpers import FIXTURES, interrupt_after, same_checkpoints
+from gridplay.trainers.runs import monitor
+from gridplay.trainers.runs.config import resolve_config
+from helpers import FIXTURES, interrupt_after, read_metric, same_checkpoints
 
 SMALL = {"steps": 3000, "num_envs": 8, "checkpoint_seconds": 0}
 
 
 @pytest.fixture(autouse=True)
 def short_recordings(monkeypatch):
-    monkeypatch.setattr(runner, "_RECORDED_STEPS", 5)
+    monkeypatch.setattr(monitor, "_RECORDED_STEPS", 5)
 
 
 def test_a_run_folder_holds_its_figures_and_pictures():

@@ -14,15 +14,14 @@ import torch
 import gridplay
 from gridplay import UsageError
 from gridplay.evaluation.arena.ratings import elo_over_first
-from gridplay.policies.networks.agent import Architecture
-from gridplay.policies.networks.kinds import Mlp
+from gridplay.learners import ReplayBuffer
+from gridplay.policies.networks.architecture import Architecture
+from gridplay.policies.networks.kinds import make_agent
 from gridplay.rollouts.loop import Episode
-from gridplay.rollouts.replay_buffer import ReplayBuffer
-from gridplay.trainers.algorithms.ownership import last_rows
-from gridplay.trainers.events import read_metric
-from gridplay.trainers.opponents import OpponentPool
-from gridplay.trainers.registry import LEARNERS, LearnerEntry
-from helpers import interrupt_after, run_json, same_checkpoints
+from gridplay.trainers.learners.alphazero import last_rows
+from gridplay.trainers.learners.registry import LEARNERS, LearnerEntry
+from gridplay.trainers.selfplay.opponents import OpponentPool
+from helpers import interrupt_after, read_metric, run_json, same_checkpoints
 from traced import Traced
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -74,7 +73,7 @@ def test_the_ownership_target_is_the_movers_last_turn_in_a_game_that_ended():
 
 def test_the_pool_favours_the_rival_that_wins_and_drops_the_one_that_loses():
     torch.manual_seed(0)
-    agent = Mlp(Architecture("mlp", (2,), 2, 2, 0))
+    agent = make_agent(Architecture("mlp", (2,), 2, 2, 0))
     pool = OpponentPool(agent, 3, 4000)
 
     def add(mark):

@@ -1,0 +1,1 @@
+"""Run folders: the one `Run` that reads them, their files, and a run as a policy."""

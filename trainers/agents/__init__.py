@@ -1,0 +1,1 @@
+"""The agent that a run trains: choosing its network, and its device."""

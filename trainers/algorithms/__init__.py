@@ -1,1 +1,0 @@
-"""The learners: what each collects, and how it updates an agent."""

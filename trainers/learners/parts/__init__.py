@@ -1,0 +1,1 @@
+"""What learners are made of. `gridplay.learners` makes these public."""

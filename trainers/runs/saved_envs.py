@@ -1,0 +1,99 @@
+"""A run's envs as tensors for its checkpoint: the games under way, and the wrappers' state.
+
+Positions are kept as their text: it is checked when read, and outlasts a change of layout.
+An outside env's games cannot be saved, and begin anew.
+"""
+
+import json
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...common.errors import UsageError
+from ...envs.core.batch import POLICY_STREAM, Batch
+from ...envs.core.rng import RNG_DTYPE
+from ...envs.task import Task
+from ...envs.wrappers.effects import Effect
+from ...envs.wrappers.stack import WrapperStack
+from ...policies.runs.checkpoint import WRAPPERS, checked, under
+from ...policies.runs.packing import as_tensors, from_tensors
+from ...rollouts.drivers import Driver
+
+_GAMES, _WRAPPERS = "games.", f"{WRAPPERS}.training"
+
+
+def save_envs(driver: Driver, wrappers: WrapperStack, with_games: bool) -> dict[str, Tensor]:
+    tensors = _save_games(driver) if with_games else {}
+    if state := wrappers.state_dict():
+        if with_games and wrappers.names(Effect.OBSERVATION):
+            state["observations"] = driver.observe(np.arange(driver.size))[0]
+        tensors |= as_tensors(state, _WRAPPERS)
+    return tensors
+
+
+def restore_envs(driver: Driver, wrappers: WrapperStack, tensors: dict[str, Tensor]) -> bool:
+    """Returns whether any games were under way."""
+    has_games = _restore_games(driver, tensors)
+    if _WRAPPERS in tensors:
+        wrappers.load_state_dict(state := from_tensors(tensors, _WRAPPERS))
+        if "observations" in state:
+            driver.show(state["observations"])
+    return has_games
+
+
+def can_save_games(task: Task) -> bool:
+    """Single envs under vector wrappers cannot be told that an autoreset is due."""
+    is_one_batch = task.native is not None and not task.wrappers
+    return task.kind is not None and not task.is_aec and (is_one_batch or not task.vector_wrappers)
+
+
+def _save_games(driver: Driver) -> dict[str, Tensor]:
+    driver.ready(np.arange(driver.size))
+    batches, texts = driver.batches, json.dumps([state.to_text() for state in driver.states()])
+    generators = np.concatenate([batch.rngs for batch in batches], axis=1)
+    generators[POLICY_STREAM] = driver.rngs
+    arrays: dict[str, np.ndarray] = {
+        "positions": np.frombuffer(texts.encode(), np.uint8),
+        "generators": generators["counter"].view(np.int64),
+        "seats": np.concatenate([batch.seats for batch in batches], dtype=np.int64),
+        "steps": np.concatenate([batch.counters["steps"] for batch in batches]),
+        "returns": driver.returns,
+        "over": driver.over,
+    }
+    return {_GAMES + name: torch.tensor(array.copy()) for name, array in arrays.items()}
+
+
+def _restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
+    if not under(_GAMES, tensors) or not driver.batches:
+        return False
+    size, first = driver.size, driver.batches[0]
+    tensors = {f"{_GAMES}over": torch.zeros(size, dtype=torch.bool)} | tensors  # format 1 lacks it
+    if (narrow := tensors.get(f"{_GAMES}seats")) is not None and narrow.dtype == torch.int32:
+        tensors[f"{_GAMES}seats"] = narrow.long()  # as format 1 has them from NumPy 1 on Windows
+    generators = checked(tensors, f"{_GAMES}generators", (len(first.rngs), size), torch.int64)
+    seats, steps = (checked(tensors, _GAMES + n, (size,), torch.int64) for n in ("seats", "steps"))
+    returns = checked(tensors, f"{_GAMES}returns", (size,), torch.float64)
+    over = checked(tensors, f"{_GAMES}over", (size,), torch.bool)
+    texts = json.loads(tensors[f"{_GAMES}positions"].numpy().tobytes())
+    records = np.array([first.game.from_text(text).record for text in texts], first.game.dtype)
+    if len(records) != size or records["end"][~over].any():
+        raise UsageError(f"there must be {size} running games")
+    if not ((steps >= 0) & (over | (steps < (first.options.max_episode_steps or 2**62)))).all():
+        raise UsageError("a count of steps is out of range")
+    if first.opponent is not None and (seats != np.where(over, seats & 1, records["player"])).any():
+        raise UsageError("the learner is not to move")
+
+    def put_back(batch: Batch, rows: slice) -> None:
+        batch.records[:], batch.rngs[:] = records[rows], generators.view(RNG_DTYPE)[:, rows]
+        batch.counters["steps"], batch.over[:], batch.on_start = steps[rows], over[rows], None
+        if batch.opponent is not None:
+            batch.seats[:] = seats[rows]
+
+    for place, batch in enumerate(driver.batches):
+        batch.on_start = partial(put_back, batch, slice(place, place + len(batch.records)))
+    driver.reset(0, over)  # so the wrappers see these games as new ones
+    driver.rngs[:] = generators.view(RNG_DTYPE)[POLICY_STREAM]
+    driver.returns[:], driver.lengths[:], driver.over[:] = returns, steps * ~over, over
+    return True

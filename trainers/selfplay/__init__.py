@@ -1,0 +1,1 @@
+"""Self-play: past selves as opponents, actors on workers, and ratings."""
