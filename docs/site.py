@@ -61,7 +61,8 @@ def _text(path: Path) -> str:
 
 def _reference() -> str:
     names = [*sorted(gridplay.__all__, key=lambda name: name[0].isupper()), "sb3"]
-    public = (f"::: gridplay.{name}" for name in names)
+    options = {"Game": "\n    options: {inherited_members: true}"}
+    public = (f"::: gridplay.{name}{options.get(name, '')}" for name in names)
     short = "\n    options: {heading_level: 3, show_root_full_path: false}"
     results = (f"::: gridplay.{name}{short}" for name in RESULTS)
     return "\n\n".join(["# API reference", *public, "## What the functions give", *results])

@@ -12,11 +12,11 @@ from ..common.charts import chart
 from ..common.errors import UsageError
 from ..common.options import whole_number
 from ..envs.core.batch import POLICY_STREAM
+from ..envs.core.game import game_of, picture_of
 from ..envs.core.rng import make_rngs, split_rngs
 from ..envs.core.state import State
 from ..envs.rendering.colours import RED
 from ..envs.rendering.controls import actions_by_name, plain_name
-from ..envs.rendering.picture import picture_of
 from ..policies.policy import Policy
 from ..policies.search.base import Analysis, Effort, Search
 from .replays.live_game import LiveGame
@@ -86,7 +86,7 @@ def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> N
         sides = {"to move": state.player, "opponent": 1 - state.player}
         for plane, (label, player) in zip(state.observe(), sides.items(), strict=False):
             rows, columns = plane.nonzero()
-            colour, marker = picture_of(state.game).looks[player]
+            colour, marker = picture_of(game_of(state)).looks[player]
             look = {"c": colour, "marker": marker, "edgecolors": "k"}
             axes.scatter(columns, rows, 1200 / max(values.shape), label=label, **look)
         if (chosen := state.game.action_cell(analysis.action)) is not None:

@@ -9,7 +9,8 @@ from typing import Any
 from ..common.errors import UsageError
 from ..common.files import output_file, user_path
 from ..common.options import Options, option
-from ..envs.rendering.picture import Scene, picture_of
+from ..envs.core.game import picture_of
+from ..envs.rendering.picture import Scene
 from ..evaluation.pages.document import SUFFIXES
 from ..evaluation.pages.reels import Reel
 from ..evaluation.pages.replay import save_replay_page

@@ -1,173 +1,23 @@
-"""The game contract: a `Game` declares its options, its `Rules` and its `View`s."""
+"""`Game`: the hooks of spec.py, and the states and pictures that follow from them."""
 
-from collections import Counter
-from collections.abc import Mapping
-from functools import cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from gymnasium import spaces
 
-from ...common.errors import UsageError, unknown
-from ...common.options import Options
+from ...common.errors import UsageError
 from ..jit.compiled import is_compiled
-from ..jit.primitives import record_dtype
-from .pixels import PIXELS, Pixels, can_draw
-from .positions import Position, read_text
-from .rules import FORFEIT, Record, Rules, View
-from .state import State, unchecked_state
+from .rules import Record
+from .spec import GameSpec
+from .state import State, States, unchecked_state
+from .text import read_text
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # drawing imports Pillow, which stepping an env does without
     from ..rendering.picture import Picture
 
 
-class Game(Options):
+class Game(GameSpec):
     """A game under particular options, which are the subclass's annotated fields."""
-
-    name: ClassVar[str]
-    players: ClassVar[int] = 1
-    chance: ClassVar[bool] = False  # `play` draws random numbers
-    num_outcomes: ClassVar[int] = 0  # of chance after a move, if the rules list them; td needs that
-    repeated_turns: ClassVar[bool] = False  # one of two players may move twice in a row
-    symmetric: ClassVar[bool] = False  # turning or mirroring the board changes nothing
-    ends: ClassVar[Mapping[int, str]]
-    info_fields: ClassVar[tuple[str, ...]] = ()  # fields that `info` repeats; they are int64
-    score_name: ClassVar[str] = "score"
-    rule_options: ClassVar[tuple[str, ...]] = ()  # a position's text may state these
-    evaluation_cap: ClassVar[int | None] = 500_000  # steps, for games that can go on for ever
-    _picture: ClassVar[str | None] = None  # its "module:Class", imported only to draw
-
-    @property
-    def fields(self) -> Mapping[str, Any]:
-        """The game's own part of a position: a dtype, or `(dtype, shape)`, for each name."""
-        raise NotImplementedError
-
-    @property
-    def num_actions(self) -> int:
-        raise NotImplementedError
-
-    @property
-    def views(self) -> Mapping[str, View]:
-        """The kinds of observation, `"board"` among them. `"pixels"` are drawn from that one."""
-        raise NotImplementedError
-
-    def make_rules(self) -> Rules:
-        raise NotImplementedError
-
-    @property
-    def forfeit_reward(self) -> float:
-        """The reward for an illegal action: that of a death or a loss."""
-        return -1.0
-
-    @property
-    def score_range(self) -> tuple[float | None, float | None]:
-        """The least and the most that a score can be, if known. Intervals stay within it."""
-        return (-1, 1) if self.players == 2 else (None, None)
-
-    @property
-    def pays_result(self) -> bool:
-        """With two players: whether the only reward is the result, at the end."""
-        return True
-
-    def stated_rules(self) -> dict[str, Any]:
-        """Those of the `rule_options` that a position's text states: all that are unusual."""
-        rules = {name: getattr(self, name) for name in self.rule_options}
-        return {k: v for k, v in rules.items() if v != self.declared()[k].default}
-
-    def write_position(self, state: Record, position: Position) -> None:
-        """Add the game's own fields and rows to the text of a position."""
-        for name in self.fields:
-            position.fields[name] = " ".join(map(str, np.ravel(state[name])))
-
-    def read_position(self, position: Position, state: Record) -> None:
-        """Undo `write_position` into a zeroed record whose common fields are already read.
-
-        Compiled code trusts a record, so an override refuses whatever is impossible.
-        """
-        for name in self.fields:
-            state[name] = position.array(name, self.dtype[name])
-
-    def draw(self, state: Record) -> np.ndarray:
-        """An RGB picture, `[height, width, 3]`, of one size for every position."""
-        from ..rendering.picture import Scene
-
-        return self.make_picture().draw(Scene(unchecked_state(self, state))).pixels()
-
-    def make_picture(self) -> "Picture":
-        """How the game looks and is played by hand; by default, from its `"board"` planes."""
-        from ..rendering.picture import default_picture
-
-        return (resolve_name(self._picture) if self._picture else default_picture)(self)
-
-    def action_name(self, action: int) -> str:
-        return str(action)
-
-    def action_cell(self, action: int) -> tuple[int, int] | None:
-        """The row and column that an action points at in the `"board"` planes, if it has one."""
-        return None
-
-    def action_places(self) -> np.ndarray:
-        """For each action, its row, its column, and how many earlier actions share that cell.
-
-        Empty unless every action has a cell.
-        """
-        places, earlier = [], Counter[tuple[int, int]]()
-        for action in range(self.num_actions):
-            if (cell := self.action_cell(action)) is None:
-                return np.zeros((0, 3), np.int64)
-            places.append((*cell, earlier[cell]))
-            earlier[cell] += 1
-        return np.array(places, np.int64)
-
-    @cached_property
-    def rules(self) -> Rules:
-        return self.make_rules()
-
-    @cached_property
-    def dtype(self) -> np.dtype[Any]:
-        common = dict.fromkeys(("player", "end", "score"), np.int64)
-        for name in self.fields:
-            if name in common or hasattr(np.record, name):
-                raise UsageError(f"{self.name} cannot have a field named {name!r}: it is taken")
-        for name in set(self.info_fields) - {*common, *self.fields}:
-            raise unknown(f"{self.name} field", name, self.fields)
-        return record_dtype({**common, **self.fields, **dict.fromkeys(self.info_fields, np.int64)})
-
-    @cached_property
-    def end_names(self) -> dict[int, str]:
-        return {**self.ends, FORFEIT: "forfeit"}
-
-    @cached_property
-    def observation_spaces(self) -> dict[str, spaces.Space[Any]]:
-        own = {kind: view.space(self) for kind, view in self.views.items()}
-        is_drawn = PIXELS not in own and can_draw(own.get("board"))
-        return own | ({PIXELS: self._pixels.space(self)} if is_drawn else {})
-
-    def view(self, kind: str) -> View:
-        if kind in (views := self.views):
-            return views[kind]
-        if kind != PIXELS:
-            raise unknown(f"{self.name} observation", kind, self.observation_spaces)
-        if not can_draw(board := self.view("board").space(self)):
-            raise UsageError(f"pixels need a bounded board of up to three axes, not {board}")
-        return self._pixels
-
-    @cached_property
-    def _pixels(self) -> Pixels:
-        return Pixels(self)
-
-    def layout(self, kind: str) -> tuple[View, tuple[int, ...], Any]:
-        """The view, shape and dtype of one observation. Every step asks, so they are kept."""
-        if kind not in self._layouts:
-            view = self.view(kind)
-            space = view.space(self)  # its own: users may change `observation_spaces`
-            self._layouts[kind] = view, space.shape or (), space.dtype
-        return self._layouts[kind]
-
-    @cached_property
-    def _layouts(self) -> dict[str, tuple[View, tuple[int, ...], Any]]:
-        return {}
 
     def new_state(self, seed: int = 0) -> State:
         """The start of a game. `seed` decides what is dealt at random."""
@@ -189,3 +39,27 @@ class Game(Options):
         except (LookupError, ValueError):
             raise UsageError(f"the record holds no position of {self.name}") from None
         return self.from_text(text)
+
+    def draw(self, state: Record) -> np.ndarray:
+        """An RGB picture, `[height, width, 3]`, of one size for every position."""
+        from ..rendering.picture import Scene
+
+        return self.make_picture().draw(Scene(unchecked_state(self, state))).pixels()
+
+    def make_picture(self) -> "Picture":
+        """How the game looks and is played by hand; by default, from its `"board"` planes."""
+        from ..rendering.picture import default_picture
+
+        return (resolve_name(self._picture) if self._picture else default_picture)(self)
+
+
+def game_of(states: State | States) -> Game:
+    """Their `game`, as the `Game` that every spec is."""
+    return cast(Game, states.game)
+
+
+def picture_of(game: Game) -> "Picture":
+    """The game's picture, which is its own `draw` if it has overridden that."""
+    from ..rendering.picture import OwnPicture
+
+    return game.make_picture() if type(game).draw is Game.draw else OwnPicture(game)

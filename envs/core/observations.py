@@ -1,15 +1,11 @@
 """The masks and observations of the rows `games` of some records. Nothing here checks them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..jit.threads import ThreadPool
 from . import kernels
 from .pixels import Pixels, paint
-
-if TYPE_CHECKING:
-    from .game import Game
+from .spec import GameSpec
 
 NO_MASKS = np.zeros((0, 0), np.int8)
 # An array to fill, `[field, game]`, and where each of the game's `info_fields` lies in a record.
@@ -17,14 +13,16 @@ Info = tuple[np.ndarray, np.ndarray]
 NO_INFO: Info = np.zeros((0, 0), np.int64), np.zeros(0, np.int64)
 
 
-def masks_of(game: "Game", pool: ThreadPool, records: np.ndarray, games: np.ndarray) -> np.ndarray:
+def masks_of(
+    game: GameSpec, pool: ThreadPool, records: np.ndarray, games: np.ndarray
+) -> np.ndarray:
     masks = np.empty((len(games), game.num_actions), np.int8)
     kernels.write_masks(pool, game.rules, records, games, masks)
     return masks
 
 
 def observations_of(
-    game: "Game",
+    game: GameSpec,
     kind: str,
     pool: ThreadPool,
     records: np.ndarray,

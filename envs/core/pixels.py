@@ -1,7 +1,7 @@
 """The `"pixels"` observation of any game: its `"board"` planes, stamped with a sprite each."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -12,9 +12,6 @@ from ..jit.threads import ThreadPool, over_rows
 from ..rendering import colours
 from ..rendering.sprites import Sprite, patch_for_each
 from .rules import Record, View
-
-if TYPE_CHECKING:
-    from .game import Game
 
 PIXELS = "pixels"
 _LEVELS = 256  # of a plane's value
@@ -48,11 +45,10 @@ def can_draw(space: Any) -> bool:
 class Pixels(View):
     """uint8, `[height, width, 3]`. The greater a `Box`'s value, the brighter its sprite."""
 
-    def __init__(self, game: "Game") -> None:
-        self._board = game.view("board")
-        self._space: Any = self._board.space(game)
+    def __init__(self, board: View, space: Any, sprites: list[Sprite]) -> None:
+        self._board, self._space = board, space
         self._planes = planes, rows, columns = (1, 1, *(self._space.shape or ()))[-3:]
-        sprites = self._board.sprites(game) or patch_for_each(planes)
+        sprites = sprites or patch_for_each(planes)
         top = _LEVELS - 1 if isinstance(self._space, spaces.Box) else 1
         self._shape, self._stamps = _lay_out(sprites, rows, columns, top)
 

@@ -7,7 +7,7 @@ records themselves are never handed out.
 import operator
 import zlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,12 +15,10 @@ from ...common.errors import RulesError, UsageError
 from ..jit.threads import thread_pool
 from . import kernels
 from .observations import NO_MASKS, masks_of, observations_of
-from .positions import write_text
 from .rng import checked_rngs, make_rngs
 from .rules import RUNNING, STUCK, Record, utility
-
-if TYPE_CHECKING:
-    from .game import Game
+from .spec import GameSpec
+from .text import write_text
 
 _UNUSED_RNG = make_rngs([0])
 
@@ -28,11 +26,11 @@ _UNUSED_RNG = make_rngs([0])
 class States:
     """A batch of positions, which `records` must be sound ones of. Indexing gives a `State`."""
 
-    def __init__(self, game: "Game", records: np.ndarray, threads: int = 1) -> None:
+    def __init__(self, game: GameSpec, records: np.ndarray, threads: int = 1) -> None:
         self._game, self._records, self._threads = game, records, threads
 
     @property
-    def game(self) -> "Game":
+    def game(self) -> GameSpec:
         return self._game
 
     @property
@@ -108,7 +106,7 @@ class State:
         self._batch, self._record = batch, records_of(batch)[0]
 
     @classmethod
-    def start(cls, game: "Game", seed: int) -> Self:
+    def start(cls, game: GameSpec, seed: int) -> Self:
         records, first = np.zeros(1, game.dtype), np.arange(1)
         kernels.start_games(game.rules, records, *kernels.new_counters(1), make_rngs([seed]), first)
         return cls(States(game, records))
@@ -118,7 +116,7 @@ class State:
         return self._batch
 
     @property
-    def game(self) -> "Game":
+    def game(self) -> GameSpec:
         return self._batch.game
 
     @property
@@ -187,7 +185,7 @@ def records_of(states: States) -> np.ndarray:
     return states._records
 
 
-def unchecked_state(game: "Game", record: Record) -> State:
+def unchecked_state(game: GameSpec, record: Record) -> State:
     """For a record that our own code made, or that no kernel of ours will read."""
     return State(States(game, np.array([record], game.dtype)))
 
@@ -214,7 +212,7 @@ def whole_numbers(name: str, values: Any, count: int) -> np.ndarray:
     return array.astype(np.int64)
 
 
-def one_action(action: Any, game: "Game") -> np.ndarray:
+def one_action(action: Any, game: GameSpec) -> np.ndarray:
     """A single action as a batch of one, if it is in the action space."""
     try:
         index = -1 if isinstance(action, bool) else operator.index(action)
@@ -231,7 +229,7 @@ def outside_action_space(action: Any, num_actions: int) -> UsageError:
     )
 
 
-def _checked_player(game: "Game", player: int) -> int:
+def _checked_player(game: GameSpec, player: int) -> int:
     if player not in range(game.players):
         raise UsageError(f"{game.name} has no player {player!r:.80}")
     return int(player)

@@ -5,20 +5,18 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
+from ..core.spec import GameSpec
 from ..core.state import State
 from .drawing import Cell, Place
-
-if TYPE_CHECKING:
-    from ..core.game import Game
 
 POINT, CLICK = "point", "click"
 ARROWS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
 _SIDEWAYS = 3  # how much further a step across an arrow's direction counts than one along it
 
 
-def actions_by_name(game: "Game") -> dict[str, int]:
+def actions_by_name(game: GameSpec) -> dict[str, int]:
     """Every action under its number and its name, as `plain_name` gives them."""
     actions = range(game.num_actions)
     names = {plain_name(game.action_name(action)): action for action in actions}

@@ -4,20 +4,18 @@ import base64
 from functools import cached_property
 from pkgutil import resolve_name
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.rules import RUNNING, Record
+from ..core.spec import GameSpec
 from ..core.state import State, unchecked_state
 from . import colours
 from .colours import PLAYER_COLOURS
 from .controls import Controls
 from .drawing import Canvas, Cell, Shape, Sketch, Symbol
 from .raster import Raster, as_png
-
-if TYPE_CHECKING:
-    from ..core.game import Game
 
 _MAX_SIDE, _MAX_LETTERED = 100, 26
 _LABEL_PIXELS = 20  # for the letters below the board, and the numbers beside it
@@ -188,7 +186,7 @@ class Picture:
 class PlanesPicture(Picture):
     """The first planes of player 0's `"board"` observation, each with a mark of its own."""
 
-    def __init__(self, game: "Game", rows: int, columns: int) -> None:
+    def __init__(self, game: GameSpec, rows: int, columns: int) -> None:
         super().__init__(game, rows, columns)
         self.cell = min(36, 640 // max(rows, columns))
         self.lettered = self.numbered = max(rows, columns) <= _MAX_LETTERED
@@ -223,7 +221,7 @@ class TextPicture(Picture):
     cell = 14
     is_board = lettered = numbered = False
 
-    def __init__(self, game: "Game") -> None:
+    def __init__(self, game: GameSpec) -> None:
         super().__init__(game, _TEXT_ROWS, _TEXT_COLUMNS // 2)
 
     def backdrop(self, canvas: Canvas) -> None:
@@ -249,26 +247,20 @@ class OwnPicture(TextPicture):
 
     cell = 1
 
-    def __init__(self, game: "Game") -> None:
-        Picture.__init__(self, game, *game.draw(game.new_state().record).shape[:2])
+    def __init__(self, game: GameSpec) -> None:
+        Picture.__init__(self, game, *game.draw(State.start(game, 0).record).shape[:2])
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         png = as_png(self.game.draw(scene.state.record))
         canvas.image(self.rows, self.columns, base64.b64encode(png).decode())
 
 
-def default_picture(game: "Game") -> Picture:
+def default_picture(game: GameSpec) -> Picture:
     shape = game.observation_spaces["board"].shape or ()
     if len(shape) == 3 and max(shape[1:]) <= _MAX_SIDE:
         return PlanesPicture(game, *shape[1:])
     return TextPicture(game)
 
 
-def player_names(kind: type["Game"]) -> tuple[str, ...]:
+def player_names(kind: type[GameSpec]) -> tuple[str, ...]:
     return (resolve_name(kind._picture) if kind._picture else Picture).names
-
-
-def picture_of(game: "Game") -> Picture:
-    """The game's picture, which is its own `draw` if it has overridden that."""
-    is_overridden = sum("draw" in vars(kind) for kind in type(game).__mro__) > 1
-    return OwnPicture(game) if is_overridden else game.make_picture()

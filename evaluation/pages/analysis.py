@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...common.markup import Html, joined, table, tag
+from ...envs.core.game import game_of, picture_of
 from ...envs.core.state import State
 from ...envs.rendering import colours
 from ...envs.rendering.drawing import Canvas, Sketch
-from ...envs.rendering.picture import Move, Picture, Scene, picture_of
+from ...envs.rendering.picture import Move, Picture, Scene
 from ...policies.search.base import Analysis
 from ...policies.search.trees import Node
 from ..explanations import HeatMap, heat_map
@@ -29,7 +30,7 @@ class Decision(NamedTuple):
 
 
 def save_analysis_page(path: Path, scene: Scene, decisions: Sequence[Decision]) -> None:
-    picture, reel, shown = picture_of(scene.state.game), Reel(), []
+    picture, reel, shown = picture_of(game_of(scene.state)), Reel(), []
     for analysis, summary in decisions:
         sketch = picture.sketch(scene._replace(aim=analysis.action))
         heat = reel.add(_with_heat(sketch, heat_map(scene.state, analysis)))

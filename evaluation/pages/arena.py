@@ -6,8 +6,7 @@ from pathlib import Path
 
 from ...common.markup import Html, joined, table, tag
 from ...common.options import describe_options
-from ...envs.core.game import Game
-from ...envs.rendering.picture import picture_of
+from ...envs.core.game import Game, picture_of
 from ...envs.task import Task
 from ..arena.matches import Match
 from ..arena.standings import COLUMNS, ArenaResult

@@ -15,7 +15,7 @@ from ...common.options import Typed, whole_number
 from ...common.paths import short_names
 from ...common.reading import check_format, lower_keys, read_text_file
 from ...envs.core.batch import STEP_LIMIT
-from ...envs.core.game import Game
+from ...envs.core.game import Game, game_of
 from ...envs.core.positions import MAX_COUNT
 from ...envs.registry import GAMES, find_name, game_class
 from .psq import read_psq, write_psq
@@ -110,7 +110,7 @@ def read_record(path: str | Path, rule: str | None = None) -> Replay:
         result = Result(FORFEITED if score else UNFINISHED, score)
     names = [_printable(name[:_MAX_NAME]) for name in record.players]
     position = start.to_text() if record.stones or record.player else None
-    return Replay(start.game, 0, actions, result, names, position)
+    return Replay(game_of(start), 0, actions, result, names, position)
 
 
 def read_replay(path: str | Path) -> Replay:

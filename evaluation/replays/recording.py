@@ -13,7 +13,8 @@ from PIL import Image
 
 from ...common.files import signature, write_atomically
 from ...common.seeds import Stream, game_seeds
-from ...envs.rendering.picture import Move, Scene, picture_of
+from ...envs.core.game import game_of, picture_of
+from ...envs.rendering.picture import Move, Scene
 from ...envs.rendering.raster import Raster
 from ...envs.task import Task
 from ...policies.policy import Policy
@@ -43,7 +44,7 @@ def record(task: Task, policy: Policy, seed: int, steps: int) -> list[Scene]:
 
 
 def draw(scene: Scene, footer: Sequence[str] = ()) -> Raster:
-    canvas = picture_of(scene.state.game).draw(scene)
+    canvas = picture_of(game_of(scene.state)).draw(scene)
     canvas.footer(footer)
     return canvas
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ...common.errors import UsageError
 from ...common.options import Options, option
-from ...envs.core.game import Game
+from ...envs.core.game import Game, game_of
 from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
 from ...envs.jit.callbacks import raise_deferred
@@ -166,7 +166,7 @@ class Search(Policy, Options):
             analysis = self._timed_search(states[row], rngs[row])
             return analysis.action, analysis.effort
 
-        decisions = map_on_threads(decide, len(states), self.threads_for(states.game))
+        decisions = map_on_threads(decide, len(states), self.threads_for(game_of(states)))
         for _, effort in decisions:
             self.effort.add(effort)
         return np.array([action for action, _ in decisions])

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...common.errors import UsageError
 from ...common.options import option
-from ...envs.core.game import Game
+from ...envs.core.game import Game, game_of
 from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
@@ -75,7 +75,7 @@ class GuidedSearch(GenericSearch):
 
     def decide(self, states: States, rngs: np.ndarray) -> SearchResults:
         """Search all the positions together."""
-        started, game, parts = time.perf_counter(), states.game, []
+        started, game, parts = time.perf_counter(), game_of(states), []
         most = min(self._most_simulations(game), self.nodes or MAX_SIMULATIONS)
         size = max(1, _TREES_BYTES // (Trees.bytes_a_node(game) * most))
         for first in range(0, len(states), size):
@@ -101,7 +101,7 @@ class GuidedSearch(GenericSearch):
         return found
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        trees = self.memory(state.game, self._one_tree)
+        trees = self.memory(game_of(state), self._one_tree)
         trees.roots["used"] = 0
         self._grow(state.batch, trees, rngs, budget)
         (action,), (policy,), (value,) = _results(trees)
@@ -128,7 +128,7 @@ class GuidedSearch(GenericSearch):
         return self.simulations
 
     def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
-        game, most, done = states.game, min(trees.nodes.shape[1] - 1, budget.nodes), 0
+        game, most, done = game_of(states), min(trees.nodes.shape[1] - 1, budget.nodes), 0
         network = self.network.in_search(game)
         plan = Plan(min(self.considered, most), most, self.settle_nodes)
         scratch, guide = self.memory(game, Scratch.of), heuristics_for(game).guide

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ...common.options import option
+from ...envs.core.game import game_of
 from ...envs.core.state import State
 from . import uct
 from .base import Analysis, Budget, Candidate, Effort, ThreadedSearch
@@ -35,7 +36,8 @@ class Mcts(ThreadedSearch):
     )
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        game, heuristics = state.game, heuristics_for(state.game)
+        game = game_of(state)
+        heuristics = heuristics_for(game)
         evaluation = self.evaluation_named(game, self.evaluation or self.rollout)
         plain = self.moves == "auto" and type(evaluation) is type(heuristics.evaluation("random"))
         selection = Selection(

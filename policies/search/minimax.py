@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from ...common.options import option
-from ...envs.core.game import Game
+from ...envs.core.game import Game, game_of
 from ...envs.core.rng import Rng
 from ...envs.core.rules import Record
 from ...envs.core.state import State
@@ -41,7 +41,7 @@ class DepthLimited(ThreadedSearch):
         return self.evaluation_named(game, self.evaluation)
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        game, (deepest, method) = state.game, self.limits()
+        game, (deepest, method) = game_of(state), self.limits()
         walk, scratch = self.memory(game, Walk.of), self.memory(game, Scratch.of)
         hooks = (game.rules, heuristics_for(game).guide)
         evaluation, progress = self.leaf_evaluation(game), walk.progress[0]
@@ -83,7 +83,7 @@ class DepthLimited(ThreadedSearch):
         is_whole = isinstance(heuristics_for(state.game).guide, EveryMove)
         if not (is_whole or self.limits()[1].every_move):
             Prover(state, analysis.effort.depth + 1).check(analysis)
-        evaluation = self.evaluation_named(state.game, self.evaluation)
+        evaluation = self.evaluation_named(game_of(state), self.evaluation)
         for candidate in analysis.candidates:
             candidate.notes |= evaluation.terms(state, candidate.action)
         return analysis

@@ -6,9 +6,9 @@ from typing import Any
 
 from ...common.errors import UsageError
 from ...common.paths import short_names
-from ...envs.core.game import Game
+from ...envs.core.game import Game, picture_of
 from ...envs.registry import GAMES
-from ...envs.rendering.picture import picture_of, player_names
+from ...envs.rendering.picture import player_names
 from ...evaluation.replays.format import ReplayFolder
 from ...evaluation.replays.live_game import LiveGame
 from ...policies.policy import Policy

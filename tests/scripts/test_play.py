@@ -12,7 +12,8 @@ import pygame
 import pytest
 
 import gridplay
-from gridplay.envs.rendering.picture import Scene, picture_of
+from gridplay.envs.core.game import picture_of
+from gridplay.envs.rendering.picture import Scene
 from gridplay.envs.rendering.window import Window
 from gridplay.evaluation.replays.format import read_replay
 from gridplay.evaluation.replays.live_game import check_replay

@@ -10,8 +10,9 @@ import pytest
 from PIL import Image, ImageColor
 
 import gridplay
+from gridplay.envs.core.game import picture_of
 from gridplay.envs.rendering import drawing
-from gridplay.envs.rendering.picture import Move, Scene, TextPicture, picture_of
+from gridplay.envs.rendering.picture import Move, Scene, TextPicture
 from gridplay.envs.task import Task
 from gridplay.evaluation.replays.recording import draw, record
 from gridplay.policies.specs import resolve_policy

@@ -38,12 +38,13 @@ class Expert(ThreadedSearch):
         self.search(game.with_stones([0], [], player=1), np.empty(0), Budget(100, None))
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        searcher = self.memory(state.game, self._make_searcher)
+        game = cast(Gomoku, state.game)
+        searcher = self.memory(game, self._make_searcher)
         if not budget.is_limited and self.depth is None:
             budget = Budget(DEFAULT_NODES, None)
         # Against the clock nothing repeats anyway, so what earlier moves found may as well help.
         is_timed = self.nodes is None and self.depth is None and budget.seconds_left < math.inf
-        searcher.load(state, remember=is_timed and not cast(Gomoku, state.game).skills)
+        searcher.load(state, remember=is_timed and not game.skills)
         found = searcher.decide(budget, self.depth or MAX_DEPTH)
         effort = Effort(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
         # The tree knows little of blocks, so while one may come it proves nothing.

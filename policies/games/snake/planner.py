@@ -10,7 +10,7 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import Options
-from ....envs.core.game import Game
+from ....envs.core.game import Game, game_of
 from ....envs.core.rng import Rng
 from ....envs.core.rules import Record
 from ....envs.core.state import records_of, whole_numbers
@@ -141,7 +141,7 @@ class Planner(Policy, Options):
         if games.min(initial=0) < 0:
             raise IndexError(f"a game's place in the batch cannot be {games.min()}")
         with (memory := self._memory).lock:
-            self.prepare(states.game)
+            self.prepare(game_of(states))
             if (needed := int(games.max(initial=0)) + 1) > len(memory.plans):
                 known, memory.plans = memory.plans, new_records(_PLAN, needed)
                 memory.plans[: len(known)] = known

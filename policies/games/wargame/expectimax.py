@@ -46,11 +46,11 @@ class Expectimax(ThreadedSearch):
 
     def weigh(self, state: State, budget: Budget) -> tuple[list[PlanValue], Effort]:
         """The acting unit's plans that the budget reached: the chosen one, then the rest by T."""
-        desk, outlook = self.memory(state.game, Desk.of), Outlook(self.depth, _MODELS[self.enemy])
+        game, size = cast(Wargame, state.game), budget.tree_size
+        desk, outlook = self.memory(game, Desk.of), Outlook(self.depth, _MODELS[self.enemy])
         branches, progress = desk.begin(state.record), desk.exchange.progress[0]
 
         run = partial(planner.advance, desk, branches, outlook, _PRUNING[self.prune])
-        game, size = cast(Wargame, state.game), budget.tree_size
         if recorder := PlanRecorder(game, desk, branches, outlook, size) if size else None:
             run = partial(recorder.advance, run)
 
