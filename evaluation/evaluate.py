@@ -99,7 +99,7 @@ def evaluate(
     `game` and the wrappers are as for `train`. `env` holds env options; they go over those of a
     run, which go over the game's defaults. The episodes are played in this process, or by `workers`
     (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in,
-    as `json` or, for Gomoku, `psq` or `sgf`.
+    as `json` or in a format of the game's own, such as `psq` or `sgf`.
 
     With `deaths` or `steps`, play stops at that many instead, and `mean` is the score per life.
     """

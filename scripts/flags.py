@@ -78,7 +78,7 @@ def add_pool_arguments(parser: argparse.ArgumentParser, text: str = "") -> None:
 
 def add_replays_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replays", metavar="DIR", help="save each game as a replay there")
-    text = "json (default), or for Gomoku psq or sgf"
+    text = "json (default), or one of the game's own, such as psq or sgf"
     parser.add_argument("--replay-format", type=str.lower, metavar="FORMAT", help=text)
 
 

@@ -13,7 +13,7 @@ from ..common.seeds import global_generators
 from ..envs.registry import GAMES, find_name, game_class
 from ..envs.rendering.picture import player_names
 from ..envs.task import Task
-from ..evaluation.replays.format import Replay, is_record, read_record, read_replay
+from ..evaluation.replays.format import Replay, read_record, read_replay, record_format
 from ..evaluation.replays.live_game import LiveGame, check_replay
 from ..evaluation.tasks import shared_task
 from ..policies.policy import Policy
@@ -77,9 +77,9 @@ class Source(ExitStack):
 
 
 def _checked_replay(path: str, env: dict[str, Any]) -> Replay:
-    """A record may be given its rule, which is then taken out of `env`."""
-    if is_record(path):
-        return read_record(path, env.pop("rule", None))
+    """A record may be given options that it does not state, which are then taken out of `env`."""
+    if form := record_format(path):
+        return read_record(path, form, **{key: env.pop(key) for key in form.options if key in env})
     if path.isidentifier() and not user_path(path).exists():
         raise unknown("game", path, [*GAMES, "a replay file"])
     check_replay(replay := read_replay(path), path)

@@ -31,6 +31,7 @@ class GameSpec(Options):
     rule_options: ClassVar[tuple[str, ...]] = ()  # a position's text may state these
     evaluation_cap: ClassVar[int | None] = 500_000  # steps, for games that can go on for ever
     _picture: ClassVar[str | None] = None  # its "module:Class", imported only to draw
+    _record_formats: ClassVar[Mapping[str, str]] = {}  # a `RecordFormat` likewise, by file suffix
 
     @property
     def fields(self) -> Mapping[str, Any]:
@@ -91,6 +92,10 @@ class GameSpec(Options):
 
     def action_cell(self, action: int) -> tuple[int, int] | None:
         """The row and column that an action points at in the `"board"` planes, if it has one."""
+        return None
+
+    def _numeric_opening(self, line: str) -> list[int] | None:
+        """The actions of an opening that is all numbers, if the game has a notation for such."""
         return None
 
     def action_places(self) -> np.ndarray:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 from ...common.errors import UsageError, unknown, within
@@ -17,20 +18,14 @@ from ...common.reading import check_format, lower_keys, read_text_file
 from ...envs.core.batch import STEP_LIMIT
 from ...envs.core.game import Game, game_of
 from ...envs.core.positions import MAX_COUNT
+from ...envs.core.record_files import RecordedGame, RecordFormat
 from ...envs.registry import GAMES, find_name, game_class
-from .psq import read_psq, write_psq
-from .records import play_record, record_of, recordable
-from .sgf import read_sgf, write_sgf
 
 _log = logging.getLogger(__name__)
 
-FORMAT_VERSION = 1
+JSON, FORMAT_VERSION = "json", 1
 MAX_MOVES = 100_000_000
 MAX_BYTES, MAX_RECORD_BYTES = 600_000_000, 10_000_000
-
-# Gomoku's players have files of their own.
-_READERS, _WRITERS = {"psq": read_psq, "sgf": read_sgf}, {"psq": write_psq, "sgf": write_sgf}
-REPLAY_FORMATS = ("json", *_WRITERS)
 
 # Besides the rules' own endings. After any of these the moves leave a game that is still running.
 FORFEITED, UNFINISHED = "forfeit", "unfinished"
@@ -80,43 +75,47 @@ class Replay:
         return f'{{\n{"".join(lines)}  "actions": [{",".join(map(str, self.actions))}]\n}}\n'
 
     def to_text(self, kind: str) -> str:
-        """In one of the `REPLAY_FORMATS`."""
-        if kind == "json":
+        """As `json`, or in one of the game's own record formats."""
+        if (form := _format_named(kind)) is None:
             return self.to_json()
-        names = [_printable(player[:_MAX_NAME]) for player in short_names(self.players)]
-        is_drawn = self.result.score == 0 and self.result.end not in OUTSIDE_ENDS
-        record = record_of(
-            self.game, self.position, self.actions, self.result.score, names, is_drawn
+        game, (end, score) = self.game, self.result
+        start = (
+            game.new_state(self.seed) if self.position is None else game.from_text(self.position)
         )
-        return _WRITERS[kind](record)
+        names = [_printable(player[:_MAX_NAME]) for player in short_names(self.players)]
+        ending = None if end in OUTSIDE_ENDS else end
+        return form.write(RecordedGame(start, self.actions, ending, score, names))
 
 
-def is_record(path: str | Path) -> bool:
-    """Whether it is a `.psq` or `.sgf` file, which need not say what rule it was played under."""
-    return _suffix(path) in _READERS
+def _record_formats() -> dict[str, str]:
+    """Those of all games, since only its suffix tells whose a file is."""
+    games = (entry.load() for entry in GAMES.values())
+    return {suffix: source for game in games for suffix, source in game._record_formats.items()}
 
 
-def _suffix(path: str | Path) -> str:
-    return Path(path).suffix[1:].lower()
+def _format_named(kind: str) -> RecordFormat | None:
+    source = None if kind == JSON else _record_formats().get(kind)
+    return resolve_name(source)() if source else None
 
 
-def read_record(path: str | Path, rule: str | None = None) -> Replay:
+def record_format(path: str | Path) -> RecordFormat | None:
+    """That of a file in one of the games' own formats."""
+    return _format_named(Path(path).suffix[1:].lower())
+
+
+def read_record(path: str | Path, form: RecordFormat, **options: Any) -> Replay:
     with within(f"bad record {path}"):
-        record = _READERS[_suffix(path)](path, MAX_RECORD_BYTES)
-        start, actions, last, score = play_record(record, rule)
-    if last.terminal:
-        result = Result(last.game.end_names[int(last.record["end"])], last.utility())
-    else:
-        result = Result(FORFEITED if score else UNFINISHED, score)
-    names = [_printable(name[:_MAX_NAME]) for name in record.players]
-    position = start.to_text() if record.stones or record.player else None
-    return Replay(game_of(start), 0, actions, result, names, position)
+        start, actions, end, score, players = form.read(path, MAX_RECORD_BYTES, **options)
+    game, result = game_of(start), Result(end or (FORFEITED if score else UNFINISHED), score)
+    names = [_printable(name[:_MAX_NAME]) for name in players]
+    position = None if start == game.new_state() else start.to_text()
+    return Replay(game, 0, actions, result, names, position)
 
 
 def read_replay(path: str | Path) -> Replay:
     """A well-formed replay. Whether it still gives its result is for a `LiveGame` to find out."""
-    if is_record(path):
-        return read_record(path)
+    if form := record_format(path):
+        return read_record(path, form)
     text = read_text_file(path, MAX_BYTES)
     try:
         return _from_values(json.loads(text, object_pairs_hook=_as_object))
@@ -205,10 +204,11 @@ class ReplayFolder:
     """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
 
     def __init__(self, folder: str | Path, game: Game, kind: str) -> None:
-        if kind not in REPLAY_FORMATS:
-            raise unknown("replay format", kind, REPLAY_FORMATS)
-        if kind in _WRITERS:
-            recordable(game)
+        if form := _format_named(kind):
+            form.check(game)
+        elif kind != JSON:
+            raise unknown("replay format", kind, [JSON, *_record_formats()])
+        self._stand_in = form.stand_in if form else None
         self._folder, self._game, self._kind = user_path(folder), game.name, kind
         make_folder(self._folder)
         names = [path.stem for path in self._folder.glob(f"{game.name}-*.*")]
@@ -220,9 +220,11 @@ class ReplayFolder:
         if len(replay.actions) > MAX_MOVES:
             return None
         kind = self._kind
-        if kind == "psq" and replay.position is not None:
-            _log.warning("psq cannot begin from a position, so this game is saved as sgf")
-            kind = "sgf"
+        if self._stand_in and replay.position is not None:
+            kind = self._stand_in
+            _log.warning(
+                "%s cannot begin from a position, so this game is saved as %s", self._kind, kind
+            )
         paths = (self._folder / f"{self._game}-{n:04}.{kind}" for n in count(self._first + index))
         data = replay.to_text(kind).encode()
         return str(next(path for path in paths if write_if_absent(path, data)))
@@ -232,4 +234,4 @@ def replay_folder(folder: str | Path | None, game: Any, kind: str | None) -> Rep
     """What the arguments `replays` and `replay_format` ask for."""
     if folder is None and kind is not None:
         raise UsageError("a replay format needs a folder to save in: give --replays too")
-    return None if folder is None else ReplayFolder(folder, game, kind or "json")
+    return None if folder is None else ReplayFolder(folder, game, kind or JSON)

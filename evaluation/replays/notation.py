@@ -8,11 +8,10 @@ from pathlib import Path
 from ...common.errors import UsageError, within
 from ...common.reading import read_text_file
 from ...envs.core.game import Game
-from ...envs.games.gomoku.game import Gomoku
 from ...envs.rendering.controls import actions_by_name, plain_name
 
 _MOST_WORDS = 16  # in one move's name
-_OFFSETS = re.compile(r"[-+\d\s,;]+")
+_NUMBERS = re.compile(r"[-+\d\s,;]+")
 _NUMBERING = re.compile(r"(?<![^\s,;])\(?\d{1,9}[.):\u3001](?!\d)")
 
 
@@ -31,15 +30,14 @@ def split_moves(text: str, names: Container[str]) -> Iterator[str]:
 
 
 def read_openings(path: str | Path, game: Game, most: int) -> list[list[int]]:
-    """The first so many, one a line: moves by name, or Gomocup's offsets from the centre."""
+    """The first so many, one a line: moves by name, or in the game's own numeric notation."""
     lines = (line.partition("#")[0].strip("\"',; \t") for line in read_text_file(path).split("\n"))
     names, openings = actions_by_name(game), list[list[int]]()
     for number, line in islice((each for each in enumerate(lines, 1) if each[1].strip()), most):
         with within(f"{path}, line {number}"):
             line = _without_numbering(line, names, len(openings))
-            if isinstance(game, Gomoku) and _OFFSETS.fullmatch(line):
-                actions = _from_offsets(game, line)
-            else:
+            actions = game._numeric_opening(line) if _NUMBERS.fullmatch(line) else None
+            if actions is None:
                 actions = [_named(move, names) for move in split_moves(line, names)]
             _check(game, actions)
         openings.append(actions)
@@ -52,7 +50,7 @@ def _without_numbering(line: str, names: dict[str, int], earlier: int) -> str:
     """`1.` and `1)` number a line or a move. So may a bare number, before named moves."""
     line = _NUMBERING.sub(" ", line).strip()
     found = re.fullmatch(r"(\d{1,9})[\s,;]++(.*)", line)
-    if not found or _OFFSETS.fullmatch(line) or all(map(str.isdecimal, names)):
+    if not found or _NUMBERS.fullmatch(line) or all(map(str.isdecimal, names)):
         return line
     if int(found[1]) not in (earlier, earlier + 1):
         raise UsageError(
@@ -65,19 +63,6 @@ def _named(move: str, names: dict[str, int]) -> int:
     if plain_name(move) not in names:
         raise UsageError(f"{move!r:.40} is no move on this board")
     return names[plain_name(move)]
-
-
-def _from_offsets(game: Gomoku, line: str) -> list[int]:
-    numbers = [int(number) for number in re.findall(r"[-+]?\d{1,9}", line)]
-    if len(numbers) % 2 or not numbers:
-        raise UsageError(f"offsets come in pairs, x,y, but there are {len(numbers)} numbers")
-    cells = []
-    for x, y in zip(numbers[::2], numbers[1::2], strict=True):
-        row, column = game.height // 2 + y, game.width // 2 + x
-        if not (0 <= row < game.height and 0 <= column < game.width):
-            raise UsageError(f"{x},{y} is off the {game.width}x{game.height} board")
-        cells.append(row * game.width + column)
-    return cells
 
 
 def _check(game: Game, actions: list[int]) -> None:

@@ -20,12 +20,12 @@ from gridplay.envs.core.state import State
 from gridplay.envs.registry import game_class
 from gridplay.evaluation.replays.format import read_replay
 from gridplay.evaluation.replays.live_game import check_replay
+from gridplay.policies.games.gomoku.brain import Brain
 from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.run_files import CHECKPOINT
 from gridplay.policies.search.base import Analysis, Effort
 from gridplay.policies.specs import prepared_policy, resolve_policy
-from gridplay.scripts.pbrain import Brain
 from gridplay.trainers.config import preset_files, read_config, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
 from gridplay.trainers.sweeps.sweep import _rows
@@ -165,7 +165,7 @@ class _FirstMove(Expert):
 
 
 def gomocup(rng: Random) -> None:
-    with mock.patch("gridplay.scripts.pbrain.Expert", _FirstMove):
+    with mock.patch("gridplay.policies.games.gomoku.brain.Expert", _FirstMove):
         answers = list(Brain(mutate_text(_SESSION, rng).split("\n")).answers())
     assert all(len(answer.splitlines()) == 1 for answer in answers), answers
     if refusals := [each for each in answers if each.startswith(("ERROR", "UNKNOWN"))]:

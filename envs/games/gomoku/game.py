@@ -12,6 +12,7 @@ from ...core.positions import Position, cell_name, settle_result
 from ...core.rectangles import RectangularGame
 from ...core.rules import RUNNING, Record
 from ...core.state import State
+from .notation import cells_from_offsets
 from .renju import RenjuRules
 from .rules import (
     BOARD_FULL,
@@ -45,6 +46,9 @@ class Gomoku(RectangularGame):
     views = MappingProxyType(VIEWS)
     default_size = 15
     _picture = "gridplay.envs.games.gomoku.picture:GomokuPicture"
+    _record_formats = MappingProxyType(
+        {"psq": "gridplay.envs.games.gomoku.psq:Psq", "sgf": "gridplay.envs.games.gomoku.sgf:Sgf"}
+    )
 
     size: int | None = option(None, "both sides at once; 15 if none is given", 3, MAX_SIDE)
     width: int = option(None, "columns", 3, MAX_SIDE)
@@ -83,6 +87,9 @@ class Gomoku(RectangularGame):
         """Such as `h8` or `block h8`; `a1` is the top left corner."""
         row, column = self.action_cell(action)
         return f"{'block ' if action >= self.area else ''}{cell_name(row, column)}"
+
+    def _numeric_opening(self, line: str) -> list[int]:
+        return cells_from_offsets(line, self.width, self.height)
 
     def board(self, state: Record) -> np.ndarray:
         """`cells` as `[height, width]`."""

@@ -6,7 +6,7 @@ import pytest
 
 import gridplay
 from gridplay import UsageError
-from gridplay.evaluation.replays.format import ReplayFolder, read_record, read_replay
+from gridplay.evaluation.replays.format import ReplayFolder, read_record, read_replay, record_format
 from gridplay.evaluation.replays.live_game import check_replay
 from gridplay.scripts.main import main
 from helpers import FIXTURES
@@ -140,7 +140,7 @@ def test_a_file_from_a_go_editor_opens_where_it_can_only_be_gomoku():
     assert opened("a.sgf", f"(;GM[1]{FIVE})").game.width == 19
     assert opened("a.sgf", "(;GM[1]SZ[19]RU[Renju];B[pd])").game.rule == "renju"
     Path("a.sgf").write_text("(;GM[1]SZ[19];B[pd])")
-    assert read_record("a.sgf", "freestyle").actions == [3 * 19 + 15]
+    assert read_record("a.sgf", record_format("a.sgf"), rule="freestyle").actions == [3 * 19 + 15]
 
 
 def test_a_draw_is_written_as_one_and_opens():

@@ -13,10 +13,10 @@ import gridplay
 from gridplay import Turn, UsageError
 from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.games.gomoku import engine as engine_module
+from gridplay.policies.games.gomoku.brain import Brain
 from gridplay.policies.games.gomoku.engine import Engine
 from gridplay.policies.games.gomoku.protocol import is_cell
 from gridplay.policies.search.base import Budget
-from gridplay.scripts.pbrain import Brain
 
 GAME = gridplay.make_game("gomoku", width=9, height=7)
 
@@ -145,7 +145,7 @@ def test_what_cannot_be_an_engine_or_be_played_by_one_is_refused():
 
 
 def test_our_own_engine_wins_interleaved_games():
-    Path("brain.py").write_text("from gridplay.scripts.pbrain import main\nmain()")
+    Path("brain.py").write_text("from gridplay.policies.games.gomoku.brain import main\nmain()")
     env = {"size": 20, "rule": "exact", "seat": "random", "illegal": "raise"}
     engine = Engine("brain.py", seconds=0.01)
     assert gridplay.evaluate("gomoku", engine, 3, env=env).scores == [1, 1, 1]
@@ -154,7 +154,7 @@ def test_our_own_engine_wins_interleaved_games():
 
 def test_the_program_speaks_crlf_and_stops_at_end():
     said = "\ufeffabout\r\n\r\nStart 20\r\nINFO timeout_turn 10\nBEGIN\r\nEND\r\nABOUT\r\n"
-    command = [sys.executable, "-m", "gridplay.scripts.pbrain"]
+    command = [sys.executable, "-m", "gridplay.policies.games.gomoku.brain"]
     done = subprocess.run(command, input=said.encode(), capture_output=True, check=True)
     about, ok, move, rest = done.stdout.decode().split("\r\n")
     assert (about.startswith('name="gridplay"'), ok, rest) == (True, "OK", "")
@@ -193,7 +193,9 @@ def test_too_little_memory_is_refused_at_the_next_move():
 
 
 def test_swap2_lays_three_stones_and_takes_the_better_colour(monkeypatch):
-    monkeypatch.setattr("gridplay.scripts.pbrain.Brain._budget", lambda _: Budget(3000, 0.2))
+    monkeypatch.setattr(
+        "gridplay.policies.games.gomoku.brain.Brain._budget", lambda _: Budget(3000, 0.2)
+    )
     ok, laid = answers("START 15;SWAP2BOARD;DONE")
     assert (ok, len(set(laid.split())), all(map(is_cell, laid.split()))) == ("OK", 3, True)
     assert answers("START 15;SWAP2BOARD;7,7;0,0;8,7;DONE") == ["OK", "SWAP"]
@@ -234,7 +236,7 @@ def test_a_bad_command_gets_one_answer_and_the_session_goes_on(said, answer):
 )
 def test_the_search_is_given_the_time_that_info_allows(info, low, high, monkeypatch):
     """The clock stands still, but for 0.3 s whenever the expert is set up."""
-    clock, given, search = [0.0], [], gridplay.scripts.pbrain.Expert.search
+    clock, given, search = [0.0], [], gridplay.policies.games.gomoku.brain.Expert.search
 
     def note_budget(expert, state, rngs, budget):
         given.append(budget.seconds_left)
@@ -242,7 +244,9 @@ def test_the_search_is_given_the_time_that_info_allows(info, low, high, monkeypa
         return search(expert, state, rngs, budget)
 
     monkeypatch.setattr("time.perf_counter", lambda: sum(clock))
-    monkeypatch.setattr(gridplay.scripts.pbrain.Expert, "prepare", lambda *_: clock.append(0.3))
-    monkeypatch.setattr(gridplay.scripts.pbrain.Expert, "search", note_budget)
+    monkeypatch.setattr(
+        gridplay.policies.games.gomoku.brain.Expert, "prepare", lambda *_: clock.append(0.3)
+    )
+    monkeypatch.setattr(gridplay.policies.games.gomoku.brain.Expert, "search", note_budget)
     answers(f"START 15;{info};BEGIN")
     assert low < given[-1] < high

@@ -12,9 +12,9 @@ from itertools import product
 from pathlib import Path
 from string import ascii_lowercase
 
-from ...common.errors import UsageError
-from ...common.reading import decoded, decoded_as, read_bytes
-from .records import RULE_NAMES, GameRecord, Point, rule_named
+from ....common.errors import UsageError
+from ....common.reading import decoded, decoded_as, read_bytes
+from .records import RULE_NAMES, GameRecord, GomokuFormat, Point, rule_named
 
 Node = dict[str, list[str]]
 
@@ -32,19 +32,38 @@ _COLOURS = "BW"
 _MOST_POINTS = 100_000  # that the main line may set up or play; and its nodes
 
 
-def read_sgf(path: str | Path, limit: int) -> GameRecord:
-    """The main line of the file's first game."""
-    text = _decoded(read_bytes(path, limit))
-    nodes, end = _main_line(text)
-    if _START.search(text, end):
-        _log.warning("%s holds several games: this is the first", path)
-    record = _described({name: _text(node[name][0]) for node in nodes[::-1] for name in node})
-    points = 0
-    for node in nodes:
-        points += _set_up(record, node) + _move(record, node)
-        if points > _MOST_POINTS:
-            raise UsageError(f"it places more than {_MOST_POINTS:,} stones")
-    return record
+class Sgf(GomokuFormat):
+    def parse(self, path: str | Path, limit: int) -> GameRecord:
+        """The main line of the file's first game."""
+        text = _decoded(read_bytes(path, limit))
+        nodes, end = _main_line(text)
+        if _START.search(text, end):
+            _log.warning("%s holds several games: this is the first", path)
+        record = _described({name: _text(node[name][0]) for node in nodes[::-1] for name in node})
+        points = 0
+        for node in nodes:
+            points += _set_up(record, node) + _move(record, node)
+            if points > _MOST_POINTS:
+                raise UsageError(f"it places more than {_MOST_POINTS:,} stones")
+        return record
+
+    def to_text(self, record: GameRecord) -> str:
+        size = f"{record.width}" + f":{record.height}" * (record.height != record.width)
+        root = f"FF[4]GM[4]CA[UTF-8]SZ[{size}]RU[{RULE_NAMES[str(record.rule)]}]"
+        for colour, name in zip(_COLOURS, record.players, strict=False):
+            root += "P{}[{}]".format(colour, re.sub(r"[\\\]]", r"\\\g<0>", name))
+        if record.score:
+            root += f"RE[{_COLOURS[record.score < 0]}+]"
+        elif record.is_drawn:
+            root += "RE[0]"
+        for owner, colour in enumerate(_COLOURS):
+            if points := [_letters(point) for point, who in record.stones.items() if who == owner]:
+                root += f"A{colour}[{']['.join(points)}]"
+        if record.stones or record.player:
+            root += f"PL[{_COLOURS[record.player]}]"
+        turns = enumerate(record.moves, record.player)
+        moves = "".join(f";{_COLOURS[turn % 2]}[{_letters(point)}]" for turn, point in turns)
+        return f"(;{root}\n{moves})\n"
 
 
 def _decoded(data: bytes) -> str:
@@ -191,22 +210,3 @@ def _point(value: str) -> Point:
 
 def _letters(point: Point) -> str:
     return ascii_lowercase[point[1]] + ascii_lowercase[point[0]]
-
-
-def write_sgf(record: GameRecord) -> str:
-    size = f"{record.width}" + f":{record.height}" * (record.height != record.width)
-    root = f"FF[4]GM[4]CA[UTF-8]SZ[{size}]RU[{RULE_NAMES[str(record.rule)]}]"
-    for colour, name in zip(_COLOURS, record.players, strict=False):
-        root += "P{}[{}]".format(colour, re.sub(r"[\\\]]", r"\\\g<0>", name))
-    if record.score:
-        root += f"RE[{_COLOURS[record.score < 0]}+]"
-    elif record.is_drawn:
-        root += "RE[0]"
-    for owner, colour in enumerate(_COLOURS):
-        if points := [_letters(point) for point, who in record.stones.items() if who == owner]:
-            root += f"A{colour}[{']['.join(points)}]"
-    if record.stones or record.player:
-        root += f"PL[{_COLOURS[record.player]}]"
-    turns = enumerate(record.moves, record.player)
-    moves = "".join(f";{_COLOURS[turn % 2]}[{_letters(point)}]" for turn, point in turns)
-    return f"(;{root}\n{moves})\n"

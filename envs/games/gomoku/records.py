@@ -3,13 +3,15 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from ...common.errors import UsageError
-from ...envs.core.game import Game
-from ...envs.core.state import State
-from ...envs.games.gomoku.game import Gomoku
-from ...envs.games.gomoku.renju import BLACK
+from ....common.errors import UsageError
+from ...core.record_files import RecordedGame, RecordFormat
+from ...core.spec import GameSpec
+from ...core.state import State
+from .game import Gomoku
+from .renju import BLACK
 
 Point = tuple[int, int]  # a row and a column, from 0
 
@@ -44,6 +46,43 @@ class Played(NamedTuple):
     score: int  # where the game goes on: who has lost off the board, if anyone
 
 
+class GomokuFormat(RecordFormat):
+    """A subclass turns a file into a `GameRecord`, and one into text."""
+
+    options = ("rule",)
+
+    def parse(self, path: str | Path, limit: int) -> GameRecord:
+        raise NotImplementedError
+
+    def to_text(self, record: GameRecord) -> str:
+        raise NotImplementedError
+
+    def check(self, game: GameSpec) -> None:
+        _recordable(game)
+
+    def read(self, path: str | Path, limit: int, **options: Any) -> RecordedGame:
+        record = self.parse(path, limit)
+        start, actions, last, score = _play_record(record, options.get("rule"))
+        end = last.game.end_names.get(int(last.record["end"]))
+        return RecordedGame(start, actions, end, last.utility() if end else score, record.players)
+
+    def write(self, recorded: RecordedGame) -> str:
+        start, actions, end, score, players = recorded
+        game = _recordable(start.game)
+        record = GameRecord(game.width, game.height, game.rule, score=score, players=players)
+        cells = enumerate(game.board(start.record).ravel().tolist())
+        record.stones = {game.action_cell(cell): stone - 1 for cell, stone in cells if stone}
+        record.player, record.moves = start.player, list(map(game.action_cell, actions))
+        record.is_drawn = score == 0 and end is not None
+        return self.to_text(record)
+
+
+def _recordable(game: GameSpec) -> Gomoku:
+    if not isinstance(game, Gomoku) or game.connect != 5 or game.skills:
+        raise UsageError("psq and sgf hold only gomoku with connect=5 and no skills")
+    return game
+
+
 def rule_named(text: str) -> str | None:
     """The rule that a tournament's or a rule set's name tells of."""
     if re.search(r"caro|^[89]$", text := text.strip().lower()):
@@ -51,7 +90,7 @@ def rule_named(text: str) -> str | None:
     return next((rule for rule, words in _RULE_WORDS.items() if re.search(words, text)), None)
 
 
-def play_record(record: GameRecord, rule: str | None = None) -> Played:
+def _play_record(record: GameRecord, rule: str | None) -> Played:
     """Under `rule`, else the file's, else freestyle; but exact if play goes on past an overline."""
     rule = rule or record.rule
     is_in_doubt = record.may_be_go and rule is None
@@ -102,27 +141,3 @@ def _cell(game: Gomoku, point: Point) -> int:
         size = f"{game.width}x{game.height}"
         raise UsageError(f"column {column + 1}, row {row + 1} is off the {size} board")
     return row * game.width + column
-
-
-def recordable(game: Game) -> Gomoku:
-    if not isinstance(game, Gomoku) or game.connect != 5 or game.skills:
-        raise UsageError("psq and sgf hold only gomoku with connect=5 and no skills")
-    return game
-
-
-def record_of(
-    game: Game,
-    position: str | None,
-    actions: Sequence[int],
-    score: int,
-    players: Sequence[str],
-    is_drawn: bool,
-) -> GameRecord:
-    game = recordable(game)
-    start = game.new_state() if position is None else game.from_text(position)
-    cells = enumerate(game.board(start.record).ravel().tolist())
-    stones = {game.action_cell(cell): stone - 1 for cell, stone in cells if stone}
-    moves = list(map(game.action_cell, actions))
-    return GameRecord(
-        game.width, game.height, game.rule, stones, start.player, moves, score, players, is_drawn
-    )

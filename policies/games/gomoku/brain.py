@@ -10,16 +10,16 @@ from itertools import cycle
 
 import numpy as np
 
-from .. import __version__
-from ..common.errors import UsageError
-from ..envs.core.state import State
-from ..envs.games.gomoku.game import Gomoku
-from ..envs.games.gomoku.rules import MAX_CELLS
-from ..policies.games.gomoku import protocol
-from ..policies.games.gomoku.expert import Expert
-from ..policies.games.gomoku.protocol import OTHER, OWN
-from ..policies.games.gomoku.swap2 import even_opening
-from ..policies.search.base import Analysis, Budget
+from .... import __version__
+from ....common.errors import UsageError
+from ....envs.core.state import State
+from ....envs.games.gomoku.game import Gomoku
+from ....envs.games.gomoku.rules import MAX_CELLS
+from ...search.base import Analysis, Budget
+from . import protocol
+from .expert import Expert
+from .protocol import OTHER, OWN
+from .swap2 import even_opening
 
 DEFAULT_TURN_MS = 1000
 SAFE_FRACTION, SAFE_MS = 0.95, 10  # of a turn's time; the rest is for pipes and the scheduler
