@@ -17,7 +17,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 import gridplay
-from gridplay.envs.jit.lanes import LANES
+from gridplay.envs.jit.vectors import FEATURES
 from gridplay.policies.games.gomoku.nodes import DECIDED
 from gridplay.policies.games.gomoku.searcher import Searcher
 from gridplay.policies.games.gomoku.shapes import MAKES_FIVE, TWO
@@ -160,11 +160,11 @@ def fit(
             return None, context.transpose @ gradient.contiguous()
 
     # A row is a term for each of its two shapes, and a smaller one for the pair.
-    half, strength = LANES // 2, (torch.arange(16.0)[:, None] - TWO + 1).clamp(0) / 12
+    half, strength = FEATURES // 2, (torch.arange(16.0)[:, None] - TWO + 1).clamp(0) / 12
     own = 0.1 * torch.randn(16, half) + strength * (0.3 + 0.7 * torch.randn(half))
     other = 0.1 * torch.randn(16, half) + strength * 0.3 * torch.randn(half)
     pair, follow = torch.zeros(16, 16, half), torch.zeros(2, FAR * FAR)
-    hidden, out = torch.nn.Linear(LANES, UNITS), torch.nn.Linear(UNITS, 1 + LANES)
+    hidden, out = torch.nn.Linear(FEATURES, UNITS), torch.nn.Linear(UNITS, 1 + FEATURES)
     is_bare = (torch.arange(16)[:, None, None] < TWO) & (torch.arange(16)[:, None] < TWO)
     if resume:
         shipped = {name: torch.tensor(each) for name, each in load_file(WEIGHTS_FILE).items()}
@@ -180,10 +180,10 @@ def fit(
         return torch.where(is_bare, -rows.abs(), rows)
 
     def losses(batch: Batch) -> Any:
-        both_views = torch.cat([view := table(), view.transpose(0, 1)], 2).reshape(256, LANES)
+        both_views = torch.cat([view := table(), view.transpose(0, 1)], 2).reshape(256, FEATURES)
         features = Summed.apply(batch.rows, both_views).relu()
         answers = out(hidden(Summed.apply(batch.cells, features) / POOL_SCALE).relu())
-        moves = features.index_select(0, batch.moves.ravel()).view(*batch.moves.shape, LANES)
+        moves = features.index_select(0, batch.moves.ravel()).view(*batch.moves.shape, FEATURES)
         promise = (moves * answers[:, None, 1:]).sum(2) + batch.stands_for
         promise = promise + follow[0].take(batch.apart[:, 0]) + follow[1].take(batch.apart[:, 1])
         worth_loss = binary_cross_entropy_with_logits(answers[:, 0], batch.wins)

@@ -17,8 +17,8 @@ from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.renju import BLACK, WHITE, is_forbidden
 from ....envs.games.gomoku.rules import MAX_CELLS, MAX_SIDE, NUM_LINES, lines_through, unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.lanes import LANES, features, swap_features
 from ....envs.jit.primitives import copy_record, lowest_bit, record_dtype, stack_array
+from ....envs.jit.vectors import FEATURES, features, swap_features
 from .shapes import (
     NUM_CODES,
     THREE_OR_MORE,
@@ -67,7 +67,10 @@ BOARD_DTYPE = record_dtype(
         "codes": (np.uint32, NUM_SPOTS),  # player 0's in the low half; stale under a stone
         "levels": (_LEVEL_DTYPE, MAX_CELLS + 1),  # by the number of stones
         "log": (_CHANGE_DTYPE, MAX_CELLS * _MAX_CHANGES),
-        "pools": (np.int32, (MAX_CELLS + 1, LANES)),  # each level's sum of the network's features
+        "pools": (
+            np.int32,
+            (MAX_CELLS + 1, FEATURES),
+        ),  # each level's sum of the network's features
         "pooled": np.int64,  # the last level whose pool has been worked out
         "keys": (np.int64, (NUM_SPOTS, 2)),
         "around": (np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`
@@ -276,15 +279,15 @@ def take_back(board: Board) -> None:
 @jitable
 def catch_up_pools(board: Board) -> None:
     """Left until the network is asked, which in a threat search it seldom is."""
-    pool = stack_array(LANES, np.int32)
-    for lane in range(LANES):
+    pool = stack_array(FEATURES, np.int32)
+    for lane in range(FEATURES):
         pool[lane] = board.pools[unsigned(board.pooled), lane]
     for stones in range(board.pooled, board.stones):
         for index in range(board.levels[stones].changes, board.levels[stones + 1].changes):
             change = board.log[unsigned(index)]
             old, new = int(np.int64(change.old)), int(np.int64(change.new))
             swap_features(pool, board.weights.table, rows_of(old), rows_of(new))
-        for lane in range(LANES):
+        for lane in range(FEATURES):
             board.pools[unsigned(stones + 1), lane] = pool[lane]
     board.pooled = board.stones
 

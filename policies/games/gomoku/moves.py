@@ -7,8 +7,8 @@ import numpy as np
 from ....envs.games.gomoku.renju import WHITE
 from ....envs.games.gomoku.rules import unsigned
 from ....envs.jit.compiled import inline, jitable
-from ....envs.jit.lanes import LANES, weigh_features
 from ....envs.jit.primitives import count_bits, lowest_bit, stack_array
+from ....envs.jit.vectors import FEATURES, weigh_features
 from .board import (
     ACROSS,
     DOWN,
@@ -112,7 +112,7 @@ def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
         return
     board, theirs, ours = tree.board, _earlier_spot(tree, 0), _earlier_spot(tree, 1)
     mover, node = board.player & 1, tree.path[tree.ply]
-    focus, favourite = stack_array(LANES, np.int16), -_FIRST
+    focus, favourite = stack_array(FEATURES, np.int16), -_FIRST
     fill_units(tree)
     write_focus(board.weights, mover, tree.units, focus)
     for index in range(count):

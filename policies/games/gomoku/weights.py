@@ -19,8 +19,8 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from ....envs.jit.compiled import inline
-from ....envs.jit.lanes import LANES, apply_layer, whole_dot
 from ....envs.jit.primitives import record_dtype
+from ....envs.jit.vectors import FEATURES, apply_layer, whole_dot
 from .shapes import DEAD, FOUL
 
 Weights = Any  # a record of WEIGHTS_DTYPE
@@ -28,7 +28,7 @@ Weights = Any  # a record of WEIGHTS_DTYPE
 WEIGHTS_FILE = Path(__file__).with_name("weights.safetensors")
 LOGIT = 500  # this much worth multiplies the odds of winning, or of being the best move, by e
 FEATURE_BITS = 8  # of a feature's fraction
-UNITS = LANES
+UNITS = FEATURES
 FOLLOW_REACH = 4
 
 _MAX_UNIT, _MAX_FOCUS = 1000.0, 8.0 * LOGIT  # so that whole numbers hold what follows
@@ -36,9 +36,9 @@ _MAX_UNIT, _MAX_FOCUS = 1000.0, 8.0 * LOGIT  # so that whole numbers hold what f
 # A layer's last row is its bias. Those that touch features have a copy for each mover.
 WEIGHTS_DTYPE = record_dtype(
     {
-        "table": (np.int16, (256, LANES)),  # by 16 * player 0's shape + player 1's
-        "hidden": (np.float32, (2, LANES + 1, UNITS)),
-        "focus": (np.float32, (2, UNITS + 1, LANES)),
+        "table": (np.int16, (256, FEATURES)),  # by 16 * player 0's shape + player 1's
+        "hidden": (np.float32, (2, FEATURES + 1, UNITS)),
+        "focus": (np.float32, (2, UNITS + 1, FEATURES)),
         "value": (np.float32, UNITS),
         "tempo": np.int64,  # the bias of `value`
         # [the opponent's last stone or the mover's, rows apart, columns apart]
@@ -51,10 +51,10 @@ def expand(trained: Mapping[str, np.ndarray]) -> Weights:
     """What a search looks up, from a weights file, in which the mover's half comes first."""
     weights, half = np.zeros(1, WEIGHTS_DTYPE)[0], trained["table"].copy()
     half[FOUL], half[:, FOUL] = half[DEAD], half[:, DEAD]
-    table = np.concatenate([half, half.swapaxes(0, 1)], axis=2).reshape(-1, LANES)
+    table = np.concatenate([half, half.swapaxes(0, 1)], axis=2).reshape(-1, FEATURES)
     weights["table"] = np.rint(table * 2**FEATURE_BITS)
     for mover in range(2):
-        lanes = np.roll(np.arange(LANES), mover * LANES // 2)
+        lanes = np.roll(np.arange(FEATURES), mover * FEATURES // 2)
         weights["hidden"][mover, :-1] = trained["hidden"][lanes] / 2**FEATURE_BITS
         weights["hidden"][mover, -1] = trained["hidden"][-1]
         weights["focus"][mover] = trained["focus"][:, lanes] * LOGIT
