@@ -19,7 +19,7 @@ def mcts_milliseconds(size: int, rollout: str) -> float:
     policy = prepared_policy(f"mcts:simulations=200,rollout={rollout}", game)
     state = game.new_state()
     return 1000 * median(
-        policy.analyze(state, make_rngs([seed])).effort.seconds for seed in range(101)
+        policy.analyze(state, make_rngs([seed])).stats.seconds for seed in range(101)
     )
 
 

@@ -70,8 +70,8 @@ def play_pair(path: str, env: dict[str, Any], seconds: float, opening: list[int]
     return Played(
         [result.games[0].result, -result.games[1].result],
         [each.forfeits for each in result.policies],
-        [expert.effort.seconds, sum(engine.times)],
-        [expert.effort.decisions, len(engine.times)],
+        [expert.stats.seconds, sum(engine.times)],
+        [expert.stats.decisions, len(engine.times)],
     )
 
 

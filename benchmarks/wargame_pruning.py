@@ -51,8 +51,8 @@ def measure(state: gridplay.State, planners: dict[str, Expectimax]) -> Counter[s
     results, is_close = found["none"][0], in_contact(state)
     true_total = {verdict.plan: verdict.total for verdict in results}
     counts = Counter(positions=1, contact=int(is_close))
-    for name, ((chosen, *_), effort) in found.items():
-        counts[f"{name} nodes"] = effort.nodes * is_close
+    for name, ((chosen, *_), stats) in found.items():
+        counts[f"{name} nodes"] = stats.nodes * is_close
         counts[f"{name} changed"] = int(chosen.plan != results[0].plan)
         counts[f"{name} worse"] = int(true_total[chosen.plan] < results[0].total - TOLERANCE)
     if not state.record.attacking:

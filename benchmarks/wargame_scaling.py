@@ -44,7 +44,7 @@ def own_games(game: gridplay.Game) -> Iterator[gridplay.State]:
 def milliseconds(policy: Search, states: list[gridplay.State]) -> str:
     policy.prepare(states[0].game)
     policy.analyze(states[0], make_rngs([0]))
-    times = [1000 * policy.analyze(state, make_rngs([0])).effort.seconds for state in states]
+    times = [1000 * policy.analyze(state, make_rngs([0])).stats.seconds for state in states]
     return f"{np.mean(times):.2f} ({max(times):.1f})"
 
 

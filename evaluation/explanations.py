@@ -18,7 +18,7 @@ from ..envs.core.state import State
 from ..envs.rendering.colours import RED
 from ..envs.rendering.controls import actions_by_name, plain_name
 from ..policies.policy import Policy
-from ..policies.search.base import Analysis, Effort, Search
+from ..policies.search.base import Analysis, Search, SearchStats
 from .replays.live_game import LiveGame
 from .replays.notation import split_moves
 
@@ -34,9 +34,9 @@ def explain(live: LiveGame, policy: Policy, seed: int, tree_size: int = 0) -> An
         return policy.explain(state, rngs, tree_size)
     started = time.perf_counter()
     action = live.ask(policy, rngs)
-    effort = Effort(decisions=1, seconds=time.perf_counter() - started)
+    stats = SearchStats(decisions=1, seconds=time.perf_counter() - started)
     state.result(action)  # refuses an illegal one
-    return Analysis(action, math.nan, effort, line=[action])
+    return Analysis(action, math.nan, stats, line=[action])
 
 
 def play_moves(live: LiveGame, moves: Sequence[str]) -> None:

@@ -95,12 +95,12 @@ def _job_player(
                     if steps >= job.steps:
                         break
                 seeds = task.seeds(seeds[0], Stream.EVALUATION, len(seeds))
-            cut = finish(driver, driver.lengths.nonzero()[0])
-        if game and game.score_range[1] is not None and len(played) + len(cut) > lives:
+            truncated = finish(driver, driver.lengths.nonzero()[0])
+        if game and game.score_range[1] is not None and len(played) + len(truncated) > lives:
             raise UsageError(
                 f"a game of {game.name} cannot go on for ever, so one that a limit on the steps "
                 "cuts short says nothing of the score per life: ask for episodes instead"
             )
-        return played + [episode._replace(end=STEP_LIMIT) for episode in cut], lives
+        return played + [episode._replace(end=STEP_LIMIT) for episode in truncated], lives
 
     return play_job

@@ -84,7 +84,7 @@ def _decision(spec: str, state: State, analysis: Analysis) -> dict[str, Any]:
         "action": analysis.action,
         "action_name": name(analysis.action),
         "value": _known(analysis.value),
-        **{key: value for key, value in asdict(analysis.effort).items() if key != "decisions"},
+        **{key: value for key, value in asdict(analysis.stats).items() if key != "decisions"},
         "line": analysis.line,
         "line_names": list(map(name, analysis.line)),
         "candidates": [

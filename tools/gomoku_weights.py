@@ -3,7 +3,7 @@
     python tools/gomoku_weights.py play round2.npz --games 1000 --seed 2
     python tools/gomoku_weights.py fit round2.npz --resume
 
-A position's worth learns the TD(lambda) return of the search's values, and a move's promise learns
+A position's worth learns the TD(lambda) return of the search's values, and a move's score learns
 which move the search chose. `fit` starts afresh or, with `--resume`, from the shipped weights,
 and overwrites them.
 """
@@ -184,13 +184,11 @@ def fit(
         features = Summed.apply(batch.rows, both_views).relu()
         answers = out(hidden(Summed.apply(batch.cells, features) / POOL_SCALE).relu())
         moves = features.index_select(0, batch.moves.ravel()).view(*batch.moves.shape, FEATURES)
-        promise = (moves * answers[:, None, 1:]).sum(2) + batch.stands_for
-        promise = promise + follow[0].take(batch.apart[:, 0]) + follow[1].take(batch.apart[:, 1])
+        score = (moves * answers[:, None, 1:]).sum(2) + batch.stands_for
+        score = score + follow[0].take(batch.apart[:, 0]) + follow[1].take(batch.apart[:, 1])
         worth_loss = binary_cross_entropy_with_logits(answers[:, 0], batch.wins)
-        promise_loss = -promise.log_softmax(1)[:, 0][batch.wins > 0.001].mean()
-        return torch.stack(
-            [worth_loss - binary_cross_entropy(batch.wins, batch.wins), promise_loss]
-        )
+        score_loss = -score.log_softmax(1)[:, 0][batch.wins > 0.001].mean()
+        return torch.stack([worth_loss - binary_cross_entropy(batch.wins, batch.wins), score_loss])
 
     held_out, taught = make_batch(examples[-HELD_OUT:]), rng.permutation(len(examples) - HELD_OUT)
     parts = np.array_split(taught, len(taught) // BATCH)

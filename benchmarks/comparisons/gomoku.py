@@ -22,7 +22,7 @@ MCTS_BOT = Peer("OpenSpiel's C++ `MCTSBot`", "open_spiel_gomoku_mcts")
 def simulations() -> Meter:
     game, rngs = gridplay.make_game("gomoku"), make_rngs([0])
     search = Mcts(simulations=SIMULATIONS, rollout="random")
-    return meter(lambda: search.analyze(game.new_state(), rngs).effort.simulations)
+    return meter(lambda: search.analyze(game.new_state(), rngs).stats.simulations)
 
 
 def aec() -> Meter:

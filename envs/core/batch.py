@@ -24,7 +24,7 @@ MAX_BYTES = 4 * 2**30
 STEP_LIMIT, NOT_OVER, MASK = "step_limit", "", "action_mask"
 
 # The streams of one game's seed.
-CHANCE_STREAM, HOUSE_STREAM, POLICY_STREAM = range(3)
+CHANCE_STREAM, OPPONENT_STREAM, POLICY_STREAM = range(3)
 
 # (batch, games, which of them it has not yet moved in, generators) -> actions
 Opponent = Callable[["Batch", np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -258,7 +258,7 @@ class Batch:
             raise UsageError(f"action {actions[illegal][0]} is illegal{where}; see action_mask")
         if self.options.illegal == "random":
             actions = actions.copy()
-            rngs = split_rngs(self.rngs[HOUSE_STREAM], games[illegal])
+            rngs = split_rngs(self.rngs[OPPONENT_STREAM], games[illegal])
             actions[illegal] = random_actions(self.masks(games[illegal]), rngs)
             self.counters["illegal_moves"][games[illegal]] += is_step
             return self._move(games, actions, is_step)
@@ -280,7 +280,7 @@ class Batch:
 
     def _seat_opponent(self, opponent: Opponent, games: np.ndarray) -> None:
         if self.options.seat == "random":
-            draws = split_rngs(self.rngs[HOUSE_STREAM], games)["counter"]
+            draws = split_rngs(self.rngs[OPPONENT_STREAM], games)["counter"]
             self.seats[games] = draws >> np.uint64(63)
         else:
             self.seats[games] = self.options.seat
@@ -300,7 +300,7 @@ class Batch:
             if not due.any():
                 return earned
             waiting = games[due]
-            rngs = split_rngs(self.rngs[HOUSE_STREAM], waiting)
+            rngs = split_rngs(self.rngs[OPPONENT_STREAM], waiting)
             try:
                 actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
                 earned[due] += self._move(waiting, as_actions(actions, len(waiting)), is_step=False)

@@ -160,10 +160,8 @@ def _lower_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 
 def _add_up(builder: Any, vector: Any) -> Any:
-    shape, name = (
-        ir.FunctionType(cgutils.int32_t, [_WIDE]),
-        f"llvm.vector.reduce.add.v{FEATURES}i32",
-    )
+    shape = ir.FunctionType(cgutils.int32_t, [_WIDE])
+    name = f"llvm.vector.reduce.add.v{FEATURES}i32"
     total = builder.call(cgutils.get_or_insert_function(builder.module, shape, name), [vector])
     return builder.sext(total, ir.IntType(64))
 

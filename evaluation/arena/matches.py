@@ -18,7 +18,7 @@ from ...envs.core.rules import STUCK
 from ...envs.core.state import State
 from ...envs.task import Task
 from ...policies.policy import Policy, Turn
-from ...policies.search.base import Effort
+from ...policies.search.base import SearchStats
 from ...policies.search.heuristics import candidate_mask, heuristics_for
 from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
@@ -44,7 +44,9 @@ class Match:
     end: str = "forfeit"
     reason: str = ""  # why the loser forfeited
     replay: str | None = None  # its file, if one was asked for
-    efforts: tuple[Effort, Effort] = field(default_factory=lambda: (Effort(), Effort()))
+    stats: tuple[SearchStats, SearchStats] = field(
+        default_factory=lambda: (SearchStats(), SearchStats())
+    )
     seconds: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))  # a move
     traceback: str = ""  # of the forfeit
     position: str = ""  # in which it happened
@@ -148,9 +150,9 @@ class _Seat(Policy):
             return np.array([scripted])
         if not (mask := turn.masks[0].copy()).any():
             raise RulesError(STUCK)
-        match, (action, effort) = self._match, self._watched(self._player.decide, turn)
-        match.efforts[self._number].add(effort)
-        match.seconds[self._number].append(effort.seconds)
+        match, (action, stats) = self._match, self._watched(self._player.decide, turn)
+        match.stats[self._number].add(stats)
+        match.seconds[self._number].append(stats.seconds)
         if not (0 <= action < len(mask) and mask[action]):
             raise Forfeit(f"played the illegal action {action}")
         match.actions.append(action)

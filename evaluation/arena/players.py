@@ -12,7 +12,7 @@ from ...common.seeds import global_generators, stop_restoring_generators
 from ...envs.core.game import Game
 from ...envs.core.state import States, records_of
 from ...policies.policy import STATE, Policy, Turn, ask
-from ...policies.search.base import Effort, Search
+from ...policies.search.base import Search, SearchStats
 from .entrants import Deferred
 from .forfeits import Forfeit, guarded
 from .isolation import Isolated
@@ -22,7 +22,7 @@ _PREPARE_SECONDS = 120.0  # it may have to compile
 
 class Decision(NamedTuple):
     action: int
-    effort: Effort
+    stats: SearchStats
 
 
 class Player:
@@ -48,13 +48,13 @@ class Player:
 
     def decide(self, turn: Turn) -> Decision:
         policy = self._policy
-        before = copy(policy.effort) if isinstance(policy, Search) else Effort()
+        before = copy(policy.stats) if isinstance(policy, Search) else SearchStats()
         with self._seeded(int(turn.seeds[0])):
             started = time.perf_counter()
             actions = guarded(ask, policy, turn)[0]
             seconds = time.perf_counter() - started
-        effort = policy.effort.since(before) if isinstance(policy, Search) else Effort(decisions=1)
-        return Decision(int(actions[0]), replace(effort, seconds=seconds))
+        stats = policy.stats.since(before) if isinstance(policy, Search) else SearchStats(1)
+        return Decision(int(actions[0]), replace(stats, seconds=seconds))
 
     def output(self) -> str:
         """What it has printed since it was last asked, if that is kept."""

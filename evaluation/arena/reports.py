@@ -27,7 +27,7 @@ _FILES = _GAMES, _RESULTS, _STANDINGS, _PLOT = (
 )
 ARENA = Contents("an arena", "playing", _FILES)
 _LOGGED_FIELDS = ("result", "end", "reason", "seed", "opening_moves")  # of a `Match`
-_UNSAVED = ("efforts", "seconds", "logs")
+_UNSAVED = ("stats", "seconds", "logs")
 _MARKS = ("rank", "points", "score", "fault")  # the last columns of the standings
 
 

@@ -12,7 +12,7 @@ from ...common.intervals import Z95, score_interval
 from ...common.markup import table
 from ...common.paths import shareable, short_names
 from ...envs.core.game import Game
-from ...policies.search.base import Effort
+from ...policies.search.base import SearchStats
 from .entrants import Entrant
 from .forfeits import without_source
 from .matches import Match
@@ -111,7 +111,7 @@ def add_up(
 ) -> ArenaResult:
     count, names = len(entrants), [each.name for each in entrants]
     outcomes = np.zeros((count, count, 3), int)  # [i, j]: i's wins, draws and losses against j
-    efforts, faults = [Effort() for _ in names], [Counter[str]() for _ in names]
+    totals, faults = [SearchStats() for _ in names], [Counter[str]() for _ in names]
     points = np.zeros((count, count))  # for the ratings, to which a loss by both is a draw
     for match in games:
         first, second = match.seats
@@ -121,8 +121,8 @@ def add_up(
             outcomes[own, other, _LOSS if player in match.forfeiters else 1 - result] += 1
             if player in match.forfeiters:
                 faults[own][(entrants[own].forfeit or match).reason] += 1
-        for entrant, effort in zip(match.seats, match.efforts, strict=True):
-            efforts[entrant].add(effort)
+        for entrant, stats in zip(match.seats, match.stats, strict=True):
+            totals[entrant].add(stats)
     distinct = np.zeros((count, count), int)
     for (i, j), _ in {(tuple(sorted(match.seats)), match.identity(game)) for match in games}:
         distinct[i, j] = distinct[j, i] = distinct[i, j] + 1
@@ -130,7 +130,7 @@ def add_up(
     ratings, records = zip(*elo_ratings(points * weights), strict=True), outcomes.sum(axis=1)
     earned = records @ np.array([1, 0.5, 0])
     ranks = (1 + (earned > earned[:, None]).sum(axis=1)).tolist()
-    standings = list(map(_standing, names, ranks, records.tolist(), faults, ratings, efforts))
+    standings = list(map(_standing, names, ranks, records.tolist(), faults, ratings, totals))
     pairs = [
         _pair(names[i], names[j], int(distinct[i, j]), *outcomes[i, j].tolist())
         for i, j in combinations(range(count), 2)
@@ -145,10 +145,10 @@ def _standing(
     record: tuple[int, int, int],
     faults: Counter[str],
     rating: tuple[float, float],
-    effort: Effort,
+    stats: SearchStats,
 ) -> Standing:
     """`record` is the wins, draws and losses, and `rating` the Elo and its standard error."""
-    moves, points = max(effort.decisions, 1), record[0] + record[1] / 2
+    moves, points = max(stats.decisions, 1), record[0] + record[1] / 2
     elo, error = map(float, rating)
     return Standing(
         name,
@@ -156,12 +156,12 @@ def _standing(
         forfeits=faults.total(),
         elo=elo,
         elo_ci95=(elo - Z95 * error, elo + Z95 * error),
-        nodes_per_move=effort.nodes / moves,
-        cutoffs=effort.cutoffs,
-        cutoffs_per_move=effort.cutoffs / moves,
-        simulations_per_move=effort.simulations / moves,
-        depth_per_move=effort.depth / moves,
-        ms_per_move=1000 * effort.seconds / moves,
+        nodes_per_move=stats.nodes / moves,
+        cutoffs=stats.cutoffs,
+        cutoffs_per_move=stats.cutoffs / moves,
+        simulations_per_move=stats.simulations / moves,
+        depth_per_move=stats.depth / moves,
+        ms_per_move=1000 * stats.seconds / moves,
         rank=rank,
         points=points,
         score=points / max(sum(record), 1),

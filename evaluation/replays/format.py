@@ -78,10 +78,8 @@ class Replay:
         """As `json`, or in one of the game's own record formats."""
         if (form := _format_named(kind)) is None:
             return self.to_json()
-        game, (end, score) = self.game, self.result
-        start = (
-            game.new_state(self.seed) if self.position is None else game.from_text(self.position)
-        )
+        game, text, (end, score) = self.game, self.position, self.result
+        start = game.new_state(self.seed) if text is None else game.from_text(text)
         names = [_printable(player[:_MAX_NAME]) for player in short_names(self.players)]
         ending = None if end in OUTSIDE_ENDS else end
         return form.write(RecordedGame(start, self.actions, ending, score, names))
@@ -221,10 +219,9 @@ class ReplayFolder:
             return None
         kind = self._kind
         if self._stand_in and replay.position is not None:
+            text = "%s cannot begin from a position, so this game is saved as %s"
+            _log.warning(text, kind, self._stand_in)
             kind = self._stand_in
-            _log.warning(
-                "%s cannot begin from a position, so this game is saved as %s", self._kind, kind
-            )
         paths = (self._folder / f"{self._game}-{n:04}.{kind}" for n in count(self._first + index))
         data = replay.to_text(kind).encode()
         return str(next(path for path in paths if write_if_absent(path, data)))

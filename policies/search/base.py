@@ -30,7 +30,7 @@ Memory = TypeVar("Memory")
 
 
 @dataclass
-class Effort:
+class SearchStats:
     """The work of one decision, or of many added up."""
 
     decisions: int = 0
@@ -40,12 +40,12 @@ class Effort:
     depth: int = 0
     seconds: float = 0.0
 
-    def add(self, other: "Effort") -> None:
+    def add(self, other: "SearchStats") -> None:
         for name, amount in vars(other).items():
             setattr(self, name, getattr(self, name) + amount)
 
-    def since(self, earlier: "Effort") -> "Effort":
-        return Effort(**{name: now - getattr(earlier, name) for name, now in vars(self).items()})
+    def since(self, start: "SearchStats") -> "SearchStats":
+        return SearchStats(**{name: now - getattr(start, name) for name, now in vars(self).items()})
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Analysis:
 
     action: int
     value: float
-    effort: Effort
+    stats: SearchStats
     candidates: list[Candidate] = field(default_factory=list)  # best first
     line: list[int] = field(default_factory=list)  # the expected play, from `action` on
     # A search may leave `candidates` to this: play has no use for them, and they take a while.
@@ -132,15 +132,15 @@ class Search(Policy, Options):
         return replace(self, nodes=nodes or self.nodes, seconds=seconds or self.seconds)
 
     @cached_property
-    def effort(self) -> Effort:
+    def stats(self) -> SearchStats:
         """The work of all decisions so far."""
-        return Effort()
+        return SearchStats()
 
     def analyze(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         if tree_size and self.seconds and self.records_as_it_goes:
             # On the clock, recording would cost nodes. The same search is made again, off it.
             analysis = self._timed_search(state, rngs.copy())
-            budget = Budget(max(1, analysis.effort.nodes), None, tree_size)
+            budget = Budget(max(1, analysis.stats.nodes), None, tree_size)
             analysis.tree = self.search(state, rngs, budget).tree
         else:
             analysis = self._timed_search(state, rngs, tree_size)
@@ -148,7 +148,7 @@ class Search(Policy, Options):
             truncate(analysis.tree, tree_size)
         if analysis.list_candidates is not None:
             analysis.candidates, analysis.list_candidates = analysis.list_candidates(), None
-        self.effort.add(analysis.effort)
+        self.stats.add(analysis.stats)
         return analysis
 
     def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
@@ -162,19 +162,19 @@ class Search(Policy, Options):
         states, rngs = running_games(turn)
         rngs = rngs.repeat(_RNG_SPACING).reshape(-1, _RNG_SPACING)[:, :1]
 
-        def decide(row: int) -> tuple[int, Effort]:
+        def decide(row: int) -> tuple[int, SearchStats]:
             analysis = self._timed_search(states[row], rngs[row])
-            return analysis.action, analysis.effort
+            return analysis.action, analysis.stats
 
         decisions = map_on_threads(decide, len(states), self.threads_for(game_of(states)))
-        for _, effort in decisions:
-            self.effort.add(effort)
+        for _, stats in decisions:
+            self.stats.add(stats)
         return np.array([action for action, _ in decisions])
 
     def _timed_search(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         started = time.perf_counter()
         analysis = self.search(state, rngs, Budget(self.nodes, self.seconds, tree_size))
-        analysis.effort.decisions, analysis.effort.seconds = 1, time.perf_counter() - started
+        analysis.stats.decisions, analysis.stats.seconds = 1, time.perf_counter() - started
         return analysis
 
 

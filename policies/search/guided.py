@@ -13,9 +13,9 @@ from ...envs.core.game import Game, game_of
 from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
-from .base import Analysis, Budget, Candidate, Effort, GenericSearch
+from .base import Analysis, Budget, Candidate, GenericSearch, SearchStats
 from .evaluations import UNPROVEN, Scratch
-from .gumbel import NONE, Plan, Trees
+from .gumbel import NONE, Schedule, Trees
 from .heuristics import heuristics_for
 from .recorders import guided_tree
 from .subtrees import keep_subtrees
@@ -88,8 +88,8 @@ class GuidedSearch(GenericSearch):
             trees.roots["used"] = 0
             self._grow(own, trees, rngs[first : first + size], budget)
             parts.append(_results(trees))
-            self.effort.add(_effort(trees))
-        self.effort.seconds += time.perf_counter() - started
+            self.stats.add(_stats(trees))
+        self.stats.seconds += time.perf_counter() - started
         return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
     def go_on(self, states: States, rngs: np.ndarray, trees: Trees) -> SearchResults:
@@ -115,7 +115,7 @@ class GuidedSearch(GenericSearch):
             for child in nodes[nodes["parent"] == 0]
         ]
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
-        found = Analysis(int(action), _unproven(value), _effort(trees), candidates, [int(action)])
+        found = Analysis(int(action), _unproven(value), _stats(trees), candidates, [int(action)])
         found.tree = guided_tree(trees) if budget.tree_size else None
         return found
 
@@ -130,11 +130,11 @@ class GuidedSearch(GenericSearch):
     def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
         game, most, done = game_of(states), min(trees.nodes.shape[1] - 1, budget.nodes), 0
         network = self.network.in_search(game)
-        plan = Plan(min(self.considered, most), most, self.settle_nodes)
-        scratch, guide = self.memory(game, Scratch.of), heuristics_for(game).guide
+        schedule = Schedule(min(self.considered, most), most, self.settle_nodes)
+        scratch, ordering = self.memory(game, Scratch.of), heuristics_for(game).ordering
 
         def simulate(count: int) -> None:
-            arguments = game.rules, guide, trees, plan, scratch, rngs
+            arguments = game.rules, ordering, trees, schedule, scratch, rngs
             if network is None:
                 is_finite = all(self._simulate_by_torch(game, arguments) for _ in range(count))
             else:
@@ -143,16 +143,16 @@ class GuidedSearch(GenericSearch):
                 raise UsageError("the network that guides the search gives NaN: it has diverged")
 
         def advance(allowance: int) -> bool:
-            nonlocal done, plan
+            nonlocal done, schedule
             simulate(count := min(allowance, most - done))
             done += count
             pace = (time.perf_counter() - started) / done
             left = budget.seconds_left
             if self.fills_budget:
-                plan = plan._replace(simulations=int(min(most, done + max(left, 0) / pace)))
+                schedule = schedule._replace(simulations=int(min(most, done + max(left, 0) / pace)))
             return done == most or left < pace
 
-        gumbel.plant(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
+        gumbel.set_root(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
         simulate(1)
         trees.priors[:, 0] **= 1 / self.temperature
         trees.roots["contenders"] = 0  # a tree that was kept has chosen them too soon
@@ -182,10 +182,10 @@ def _results(trees: Trees) -> SearchResults:
     return results
 
 
-def _effort(trees: Trees) -> Effort:
+def _stats(trees: Trees) -> SearchStats:
     count = len(trees.roots)
     simulations = int(trees.nodes["visits"][:, 0].sum()) - count
-    return Effort(count, int(trees.roots["used"].sum()) - count, simulations=simulations)
+    return SearchStats(count, int(trees.roots["used"].sum()) - count, simulations=simulations)
 
 
 def _unproven(value: float) -> float:

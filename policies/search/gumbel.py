@@ -24,7 +24,7 @@ from ...envs.core.rules import RUNNING, Record, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import bit_length, copy_record, record_dtype
 from .evaluations import Scratch, count_wins, for_player, list_marked, wins_at_once
-from .heuristics import Guide
+from .heuristics import MoveOrdering
 
 NONE = -1
 # sigma(q) = (_VISIT_OFFSET + the most visits) * _VALUE_SCALE * q, with q stretched to fill 0..1.
@@ -43,7 +43,7 @@ _NODE = record_dtype(
 _ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn"), int))
 
 
-class Plan(NamedTuple):
+class Schedule(NamedTuple):
     considered: int
     simulations: int  # that are expected in all; under a clock, the estimate changes
     settles: bool  # nodes by their children's results
@@ -79,7 +79,7 @@ class Trees(NamedTuple):
 
 
 @kernel
-def plant(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -> None:
+def set_root(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -> None:
     """Give a root to each tree that has no nodes in use, and new noise to all."""
     for tree in range(len(rngs)):
         root = trees.roots[tree]
@@ -96,9 +96,9 @@ def plant(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -> N
 @kernel
 def simulate(
     rules: Any,
-    guide: Guide,
+    ordering: MoveOrdering,
     trees: Trees,
-    plan: Plan,
+    schedule: Schedule,
     scratch: Scratch,
     rngs: np.ndarray,
     network: Any,
@@ -107,7 +107,7 @@ def simulate(
     """That many simulations in each tree, by a `LeafNetwork`. Returns false if it gave NaN."""
     for tree in range(len(rngs)):
         for _ in range(count):
-            leaf = _descend(rules, guide, trees, tree, plan, scratch, rngs[tree])
+            leaf = _descend(rules, ordering, trees, tree, schedule, scratch, rngs[tree])
             if leaf != NONE:
                 value = network.evaluate(rules, trees.states[tree, leaf], scratch.mask, True)
                 if not _expand(trees, tree, leaf, network.priors, value):
@@ -117,10 +117,17 @@ def simulate(
 
 @kernel
 def descend(
-    rules: Any, guide: Guide, trees: Trees, plan: Plan, scratch: Scratch, rngs: np.ndarray
+    rules: Any,
+    ordering: MoveOrdering,
+    trees: Trees,
+    schedule: Schedule,
+    scratch: Scratch,
+    rngs: np.ndarray,
 ) -> None:
     for tree in range(len(rngs)):
-        trees.roots[tree].leaf = _descend(rules, guide, trees, tree, plan, scratch, rngs[tree])
+        trees.roots[tree].leaf = _descend(
+            rules, ordering, trees, tree, schedule, scratch, rngs[tree]
+        )
 
 
 @kernel
@@ -133,7 +140,13 @@ def expand(trees: Trees, waiting: np.ndarray, priors: np.ndarray, values: np.nda
 
 @jitable
 def _descend(
-    rules: Any, guide: Guide, trees: Trees, tree: int, plan: Plan, scratch: Scratch, rng: Rng
+    rules: Any,
+    ordering: MoveOrdering,
+    trees: Trees,
+    tree: int,
+    schedule: Schedule,
+    scratch: Scratch,
+    rng: Rng,
 ) -> int:
     """A new node that needs the network, or NONE if the simulation needs none.
 
@@ -141,13 +154,13 @@ def _descend(
     """
     nodes, index = trees.nodes[tree], 0
     while nodes[index].visits and not nodes[index].settled:
-        action = _inner_action(trees, tree, index) if index else _root_action(trees, tree, plan)
+        action = _inner_action(trees, tree, index) if index else _root_action(trees, tree, schedule)
         index = _step(rules, trees, tree, index, action, rng)
     state, leaf = trees.states[tree, index], nodes[index]
     if state.end != RUNNING:
         leaf.settled, leaf.guess = True, utility(state, state.player)
     elif not leaf.settled:
-        if guide.may_end_soon(rules, state):
+        if ordering.may_end_soon(rules, state):
             leaf.guess = _screen(rules, state, rng, scratch)
             leaf.settled = leaf.guess != 0 and index != 0
         else:
@@ -157,7 +170,7 @@ def _descend(
             trees.priors[tree, index, action] = scratch.mask[action]
     if leaf.settled:
         _back_up(nodes, index, leaf.guess)
-        if plan.settles:
+        if schedule.settles:
             _settle_above(trees, tree, index)
     return NONE if leaf.settled else index
 
@@ -184,14 +197,14 @@ def conclude(trees: Trees, actions: np.ndarray, policies: np.ndarray, values: np
 
 
 @jitable
-def _root_action(trees: Trees, tree: int, plan: Plan) -> int:
+def _root_action(trees: Trees, tree: int, schedule: Schedule) -> int:
     """The contenders take turns. After each round, the better half goes on."""
     root = trees.roots[tree]
-    if root.contenders == 0 or _is_round_over(root, plan.simulations):
+    if root.contenders == 0 or _is_round_over(root, schedule.simulations):
         among, keep = root.contenders, min(root.contenders, max(2, root.contenders // 2))
         if among == 0:
             for prior in trees.priors[tree, 0]:
-                among, keep = among + 1, min(plan.considered, keep + int(prior > 0))
+                among, keep = among + 1, min(schedule.considered, keep + int(prior > 0))
             root.rounds = max(1, bit_length(keep - 1))
         _rank(trees, tree, among, keep)
         root.contenders, root.turn = keep, 0

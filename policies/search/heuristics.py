@@ -21,7 +21,7 @@ from ..registry import declared_in
 from .evaluations import Estimate, Evaluation, RandomPlayout, TacticalPlayout
 
 
-class Guide(Hooks):
+class MoveOrdering(Hooks):
     """Which moves to search, in what order, and how far. The search began at `root`."""
 
     def write_candidates(self, rules: Any, root: Record, state: Record, mask: np.ndarray) -> None:
@@ -42,13 +42,13 @@ class Guide(Hooks):
 
 
 @compiled
-class EveryMove(Guide):
+class EveryMove(MoveOrdering):
     pass
 
 
 @dataclass(frozen=True)
 class Heuristics:
-    guide: Guide = field(default_factory=EveryMove)
+    ordering: MoveOrdering = field(default_factory=EveryMove)
     # The first is the default. `random` and `tactical` playouts are added if they are missing.
     evaluations: Mapping[str, Evaluation] = field(default_factory=lambda: {"estimate": Estimate()})
     opening_moves: int = 2  # random candidates with which a match begins
@@ -72,23 +72,30 @@ def heuristics_for(game: Game) -> Heuristics:
 def candidate_mask(state: State) -> np.ndarray:
     """The actions that a search from `state` would consider."""
     game, mask = state.game, np.zeros(state.game.num_actions, np.int8)
-    _mark_root_candidates(game.rules, heuristics_for(game).guide, state.batch.records, mask)
+    _mark_root_candidates(game.rules, heuristics_for(game).ordering, state.batch.records, mask)
     return mask
 
 
 @kernel
-def _mark_root_candidates(rules: Any, guide: Guide, states: np.ndarray, mask: np.ndarray) -> None:
-    mark_candidates(guide, rules, states[0], states[0], mask, False)
+def _mark_root_candidates(
+    rules: Any, ordering: MoveOrdering, states: np.ndarray, mask: np.ndarray
+) -> None:
+    mark_candidates(ordering, rules, states[0], states[0], mask, False)
 
 
 @inline
 def mark_candidates(
-    guide: Guide, rules: Any, root: Record, state: Record, mask: np.ndarray, every_move: bool
+    ordering: MoveOrdering,
+    rules: Any,
+    root: Record,
+    state: Record,
+    mask: np.ndarray,
+    every_move: bool,
 ) -> int:
     """Fill `mask` with a running game's candidates, and count them."""
     mask[:] = 0
     if not every_move:
-        guide.write_candidates(rules, root, state, mask)
+        ordering.write_candidates(rules, root, state, mask)
     if every_move or count_marked(mask) == 0:
         rules.write_mask(state, mask)
     count = count_marked(mask)

@@ -9,7 +9,7 @@ from ...common.options import option
 from ...envs.core.game import game_of
 from ...envs.core.state import State
 from . import uct
-from .base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from .base import Analysis, Budget, Candidate, SearchStats, ThreadedSearch
 from .evaluations import UNPROVEN, Scratch
 from .heuristics import heuristics_for
 from .recorders import UctRecorder
@@ -44,12 +44,12 @@ class Mcts(ThreadedSearch):
             self.exploration, self.selection == "random", plain or self.moves == "all"
         )
         tree, scratch = self.memory(game, Tree.of), self.memory(game, Scratch.of)
-        tree.plant(state.record)
+        tree.set_root(state.record)
         progress = tree.progress[0]
         default = MAX_SIMULATIONS if budget.is_limited else DEFAULT_SIMULATIONS
         goal = min(self.simulations or default, budget.nodes)
 
-        hooks = game.rules, heuristics.guide, evaluation
+        hooks = game.rules, heuristics.ordering, evaluation
         simulate = partial(uct.simulate, *hooks, selection, tree, scratch, rngs)
         if recorder := UctRecorder(tree, budget.tree_size) if budget.tree_size else None:
             simulate = partial(recorder.advance, simulate)
@@ -60,18 +60,18 @@ class Mcts(ThreadedSearch):
 
         budget.spend(advance, lambda: progress["simulations"])
         count, depth = int(progress["simulations"]), int(progress["depth"])
-        analysis = self._read(tree, Effort(nodes=count, simulations=count, depth=depth))
+        analysis = self._read(tree, SearchStats(nodes=count, simulations=count, depth=depth))
         analysis.tree = recorder.finish() if recorder else None
         return analysis
 
-    def _read(self, tree: Tree, effort: Effort) -> Analysis:
+    def _read(self, tree: Tree, stats: SearchStats) -> Analysis:
         ranked = self._ranked(tree.children(tree.nodes[0]))
         value, later = _values(ranked[:1])[0], partial(_candidates, ranked)
         line = []
         while len(ranked):
             line.append(int(ranked[0]["action"]))
             ranked = self._ranked(tree.children(ranked[0]))
-        return Analysis(line[0], value, effort, line=line, list_candidates=later)
+        return Analysis(line[0], value, stats, line=line, list_candidates=later)
 
     def _ranked(self, children: np.ndarray) -> np.ndarray:
         """The most visited first; under random selection visits say nothing, so the best mean."""

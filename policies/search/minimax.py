@@ -12,7 +12,7 @@ from ...envs.core.rules import Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import compiled
 from . import negamax
-from .base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from .base import Analysis, Budget, Candidate, SearchStats, ThreadedSearch
 from .evaluations import Evaluation, Scratch, count_wins
 from .heuristics import EveryMove, heuristics_for
 from .negamax import MAX_PLY, Method, Walk
@@ -43,7 +43,7 @@ class DepthLimited(ThreadedSearch):
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         game, (deepest, method) = game_of(state), self.limits()
         walk, scratch = self.memory(game, Walk.of), self.memory(game, Scratch.of)
-        hooks = (game.rules, heuristics_for(game).guide)
+        hooks = (game.rules, heuristics_for(game).ordering)
         evaluation, progress = self.leaf_evaluation(game), walk.progress[0]
         walk.states[0], progress["nodes"], progress["cutoffs"] = state.record, 0, 0
 
@@ -58,7 +58,7 @@ class DepthLimited(ThreadedSearch):
             amounts = (self.playouts, limit, draws)
             return negamax.advance(*hooks, evaluation, method, walk, scratch, rngs, *amounts)
 
-        analysis = Analysis(-1, 0.0, Effort())
+        analysis = Analysis(-1, 0.0, SearchStats())
         for depth in range(1 if budget.is_limited else deepest, deepest + 1):
             negamax.begin(*hooks, method, walk, depth, analysis.action)
             recorder = (
@@ -67,22 +67,22 @@ class DepthLimited(ThreadedSearch):
             finished = budget.spend(advance, lambda: progress["nodes"])
             # The last pass's best move is tried first, so even part of a pass improves on it.
             if walk.frames[0]["tried"] or depth == 1:
-                analysis = _read_root(walk, analysis.effort)
+                analysis = _read_root(walk, analysis.stats)
                 analysis.tree = recorder.finish() if recorder else None
-            analysis.effort.depth = depth if finished else depth - 1
+            analysis.stats.depth = depth if finished else depth - 1
             if not finished or progress["guesses"] == 0 or abs(analysis.value) == 1:
                 break
-        analysis.effort.nodes = int(progress["nodes"])
-        analysis.effort.cutoffs = int(progress["cutoffs"])
+        analysis.stats.nodes = int(progress["nodes"])
+        analysis.stats.cutoffs = int(progress["cutoffs"])
         if deepest == MAX_PLY and finished and progress["guesses"] == 0:
-            analysis.effort.depth = len(analysis.line)
+            analysis.stats.depth = len(analysis.line)
         return analysis
 
     def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         analysis = self.analyze(state, rngs, tree_size)
-        is_whole = isinstance(heuristics_for(state.game).guide, EveryMove)
+        is_whole = isinstance(heuristics_for(state.game).ordering, EveryMove)
         if not (is_whole or self.limits()[1].every_move):
-            Prover(state, analysis.effort.depth + 1).check(analysis)
+            Prover(state, analysis.stats.depth + 1).check(analysis)
         evaluation = self.evaluation_named(game_of(state), self.evaluation)
         for candidate in analysis.candidates:
             candidate.notes |= evaluation.terms(state, candidate.action)
@@ -136,14 +136,14 @@ class Greedy(DepthLimited):
         return Wary(super().leaf_evaluation(game))
 
 
-def _read_root(walk: Walk, effort: Effort) -> Analysis:
+def _read_root(walk: Walk, stats: SearchStats) -> Analysis:
     root = walk.frames[0]
     if (tried := root["tried"]) == 0:
-        return Analysis(int(walk.moves[0, 0]), 0.0, effort)
+        return Analysis(int(walk.moves[0, 0]), 0.0, stats)
     moves, values = walk.moves[0, :tried].tolist(), walk.root_values[:tried].tolist()
     line = walk.lines[0, : root["line_length"]].tolist()
     later = partial(_candidates, moves, values, was_pruned=walk.progress[0]["cutoffs"] > 0)
-    return Analysis(line[0], reported(max(values)), effort, line=line, list_candidates=later)
+    return Analysis(line[0], reported(max(values)), stats, line=line, list_candidates=later)
 
 
 def _candidates(moves: list[int], values: list[float], was_pruned: bool) -> list[Candidate]:

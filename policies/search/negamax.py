@@ -22,7 +22,7 @@ from ...envs.core.rules import RUNNING, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import copy_record, record_dtype
 from .evaluations import Evaluation, Scratch, for_player, list_marked
-from .heuristics import Guide, mark_candidates
+from .heuristics import MoveOrdering, mark_candidates
 
 MAX_PLY = 400
 WIN = 1000.0  # less the plies it takes, so that the quickest win and the slowest loss are chosen
@@ -68,17 +68,19 @@ class Walk(NamedTuple):
 class Method(NamedTuple):
     prune: bool
     order: bool
-    every_move: bool  # ignore the guide's choice of candidates
+    every_move: bool  # ignore the ordering's choice of candidates
     defender: int = -1  # a player for whom it is ignored in any case
 
 
 @kernel
-def begin(rules: Any, guide: Guide, method: Method, walk: Walk, depth: int, first: int) -> None:
+def begin(
+    rules: Any, ordering: MoveOrdering, method: Method, walk: Walk, depth: int, first: int
+) -> None:
     """Set out from `walk.states[0]`. The action `first`, if it is a candidate, is tried first."""
     progress, root, moves = walk.progress[0], walk.frames[0], walk.moves[0]
     progress.ply = progress.floor = progress.guesses = progress.draws = progress.total = 0
     root.depth, root.alpha, root.beta = depth, -np.inf, np.inf
-    _open(rules, guide, method, walk, 0)
+    _open(rules, ordering, method, walk, 0)
     for place in range(root.moves - 1, 0, -1):
         if moves[place] == first:
             moves[place], moves[place - 1] = moves[place - 1], first
@@ -87,7 +89,7 @@ def begin(rules: Any, guide: Guide, method: Method, walk: Walk, depth: int, firs
 @kernel
 def advance(
     rules: Any,
-    guide: Guide,
+    ordering: MoveOrdering,
     evaluation: Evaluation,
     method: Method,
     walk: Walk,
@@ -118,7 +120,7 @@ def advance(
 
         action = walk.moves[ply, frame.tried]
         below, child = walk.frames[ply + 1], walk.states[ply + 1]
-        depth = frame.depth - int(guide.completes_depth(rules, root, state, action))
+        depth = frame.depth - int(ordering.completes_depth(rules, root, state, action))
         copy_record(child, state)
         rules.play(child, action, rng)
         progress.nodes += 1
@@ -143,20 +145,20 @@ def advance(
                 alpha, beta = -beta, -alpha
             progress.ply += 1
             below.depth, below.alpha, below.beta = depth, alpha, beta
-            _open(rules, guide, method, walk, ply + 1)
+            _open(rules, ordering, method, walk, ply + 1)
 
 
 @jitable
-def _open(rules: Any, guide: Guide, method: Method, walk: Walk, ply: int) -> None:
+def _open(rules: Any, ordering: MoveOrdering, method: Method, walk: Walk, ply: int) -> None:
     """The start of the textbook's call, whose arguments are in the frame: list its moves."""
     frame, state, moves = walk.frames[ply], walk.states[ply], walk.moves[ply]
     frame.best, frame.tried, frame.line_length = -np.inf, 0, 0
     every_move = method.every_move or state.player == method.defender
-    mark_candidates(guide, rules, walk.states[0], state, walk.mask, every_move)
+    mark_candidates(ordering, rules, walk.states[0], state, walk.mask, every_move)
     frame.moves = list_marked(walk.mask, moves)
     for count in range(frame.moves if method.order else 0):  # an insertion sort, which is stable
         action, place = moves[count], count
-        priority = guide.priority(rules, state, action)
+        priority = ordering.priority(rules, state, action)
         while place > 0 and walk.priorities[place - 1] < priority:
             moves[place], walk.priorities[place] = moves[place - 1], walk.priorities[place - 1]
             place -= 1

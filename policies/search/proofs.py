@@ -5,7 +5,6 @@ One that does not hold, or would take too long to prove, is reported as a mere e
 
 import numpy as np
 
-from ...envs.core.game import game_of
 from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
 from . import negamax
@@ -61,7 +60,7 @@ class Prover:
     def _loses(self, state: State, loser: int, depth: int) -> bool:
         """Alpha-beta with the narrowest window. The winner may keep to its candidates."""
         walk, progress, frame = self._walk, self._walk.progress[0], self._walk.frames[0]
-        hooks, rngs = (game_of(state).rules, heuristics_for(game_of(state)).guide), make_rngs([0])
+        hooks, rngs = (state.game.rules, heuristics_for(state.game).ordering), make_rngs([0])
         method = Method(prune=True, order=True, every_move=False, defender=loser)
         sign, walk.states[0] = -1 if state.player == loser else 1, state.record
         negamax.begin(*hooks, method, walk, depth, -1)

@@ -15,7 +15,7 @@ from ...envs.core.rules import RUNNING, Record, utility
 from ...envs.jit.compiled import inline, jitable, kernel
 from ...envs.jit.primitives import copy_record, record_dtype
 from .evaluations import Evaluation, Scratch, for_player
-from .heuristics import Guide, mark_candidates
+from .heuristics import MoveOrdering, mark_candidates
 
 MAX_NODES = 2**22  # 170 MB; a full tree stops growing, and simulations go on from its leaves
 MAX_PATH = 1000
@@ -44,7 +44,7 @@ class Tree(NamedTuple):
         nodes, path = np.empty(MAX_NODES, _NODE), np.zeros(MAX_PATH, np.int64)
         return cls(nodes, path, np.zeros(2, game.dtype), np.zeros(1, _PROGRESS))
 
-    def plant(self, root: Record) -> None:
+    def set_root(self, root: Record) -> None:
         self.states[0] = root
         self.nodes[0] = (0.0, 0.0, 0, 0, 0, 0, 0, _UNCOUNTED)
         self.progress[0] = (1, 0, 0)
@@ -56,13 +56,13 @@ class Tree(NamedTuple):
 class Selection(NamedTuple):
     exploration: float
     uniform: bool  # select children at random instead of by their upper confidence bound
-    every_move: bool  # ignore the guide's choice of candidates
+    every_move: bool  # ignore the ordering's choice of candidates
 
 
 @kernel
 def simulate(
     rules: Any,
-    guide: Guide,
+    ordering: MoveOrdering,
     evaluation: Evaluation,
     selection: Selection,
     tree: Tree,
@@ -81,7 +81,7 @@ def simulate(
                 break
             if is_new:
                 node.candidates = mark_candidates(
-                    guide, rules, root, state, scratch.mask, selection.every_move
+                    ordering, rules, root, state, scratch.mask, selection.every_move
                 )
                 child = _expand(tree, node, state.player, scratch.mask, rng)
             else:

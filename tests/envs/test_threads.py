@@ -75,8 +75,8 @@ def test_a_search_plays_and_counts_the_same_on_any_number_of_threads(spec):
         search = prepared_policy(f"{spec},num_threads={count}", envs.game)
         gridplay.rollout(envs, "random", steps=6, seed=0)
         actions = gridplay.rollout(envs, search, steps=4).actions
-        effort = pickle.loads(pickle.dumps(search)).effort
-        return actions.tolist(), vars(effort) | {"seconds": 0}
+        stats = pickle.loads(pickle.dumps(search)).stats
+        return actions.tolist(), vars(stats) | {"seconds": 0}
 
     assert outcome(1) == outcome(3)
 

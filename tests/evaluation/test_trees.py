@@ -84,7 +84,7 @@ def test_alpha_betas_tree_is_the_textbooks(state):
 )
 def test_recording_changes_nothing_and_a_truncated_tree_is_part_of_the_whole(spec, state):
     def outcome(analysis):
-        return analysis.action, analysis.value, analysis.effort.nodes, analysis.effort.cutoffs
+        return analysis.action, analysis.value, analysis.stats.nodes, analysis.stats.cutoffs
 
     def facts(node):
         return node["order"], node["name"], node["value"]
@@ -93,7 +93,7 @@ def test_recording_changes_nothing_and_a_truncated_tree_is_part_of_the_whole(spe
     assert none is None
     assert outcome(plain) == outcome(whole) == outcome(part)
     searched = [node for node in nodes_of(tree) if not node["name"].startswith("replies")]
-    assert "nodes=" in spec or len(searched) == 1 + plain.effort.nodes
+    assert "nodes=" in spec or len(searched) == 1 + plain.stats.nodes
     assert not any(node["truncated"] for node in nodes_of(tree))
     assert len(nodes_of(small)) == 35
     assert any(node["truncated"] for node in nodes_of(small))
@@ -113,7 +113,7 @@ def test_under_a_clock_the_tree_is_that_of_the_move_played():
     analysis, tree = analyze("alphabeta:seconds=0.01", SEVEN, 200)
     assert tree["value"] == analysis.value
     analysis, tree = analyze("mcts:seconds=0.01", SEVEN, 200)
-    assert tree["visits"] == analysis.effort.simulations
+    assert tree["visits"] == analysis.stats.simulations
 
 
 def test_visits_add_up_and_a_win_is_worth_most_to_the_root():

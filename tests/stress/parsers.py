@@ -24,7 +24,7 @@ from gridplay.policies.games.gomoku.brain import Brain
 from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.networks.checkpoint import Checkpoint
 from gridplay.policies.run_files import CHECKPOINT
-from gridplay.policies.search.base import Analysis, Effort
+from gridplay.policies.search.base import Analysis, SearchStats
 from gridplay.policies.specs import prepared_policy, resolve_policy
 from gridplay.trainers.config import preset_files, read_config, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
@@ -161,7 +161,7 @@ class _FirstMove(Expert):
         pass
 
     def search(self, state: State, *_: object) -> Analysis:
-        return Analysis(state.legal_actions()[0], 0.0, Effort())
+        return Analysis(state.legal_actions()[0], 0.0, SearchStats())
 
 
 def gomocup(rng: Random) -> None:

@@ -94,7 +94,7 @@ def test_a_leaf_of_many_playouts_is_searched_in_slices_and_gives_the_same_value(
 
     def analysis():
         found = policy.analyze(state, make_rngs([0]))
-        return found.action, found.value, found.effort.nodes
+        return found.action, found.value, found.stats.nodes
 
     def one_draw_at_a_time(budget, advance, nodes_used):
         slices.append(1 + sum(1 for _ in iter(partial(advance, 1), True)))

@@ -41,7 +41,7 @@ def flood(rules: SnakeRules, open_cells: np.ndarray, start: int, room: np.ndarra
     while waiting:
         row = bit_length(waiting) - 1
         waiting ^= _bit(row)
-        room[row + 1] = _spread(room[row + 1], open_cells[row + 1])
+        room[row + 1] = _flood_row(room[row + 1], open_cells[row + 1])
         for other in (row - 1, row + 1):
             new = room[row + 1] & open_cells[other + 1] & ~room[other + 1]
             if new:
@@ -67,7 +67,7 @@ def holds_or_touches(rules: SnakeRules, room: np.ndarray, cell: int) -> bool:
 
 
 @inline
-def _spread(reached: Any, passable: Any) -> Any:
+def _flood_row(reached: Any, passable: Any) -> Any:
     """Along a row, both ways, in strides that double."""
     if reached == passable:
         return reached

@@ -60,7 +60,7 @@ def column_features(left: int, cells: int, right: int) -> tuple[int, int]:
     wells, well_cells = 0, ~cells & left & right
     while True:
         # Each pass slides the well cells down their empty runs. Three at a time, since a branch
-        # that depends on the board is dear.
+        # that depends on the board is expensive.
         for _ in range(3):
             wells += count_bits(well_cells)
             well_cells = (well_cells >> 1) & ~cells

@@ -1,4 +1,4 @@
-"""What a cell promises the acting unit: for the observations and for the heuristics."""
+"""What a cell offers the acting unit: for the observations and for the heuristics."""
 
 from ...core.rules import Record
 from ...jit.compiled import inline, jitable

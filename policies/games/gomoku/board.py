@@ -67,10 +67,7 @@ BOARD_DTYPE = record_dtype(
         "codes": (np.uint32, NUM_SPOTS),  # player 0's in the low half; stale under a stone
         "levels": (_LEVEL_DTYPE, MAX_CELLS + 1),  # by the number of stones
         "log": (_CHANGE_DTYPE, MAX_CELLS * _MAX_CHANGES),
-        "pools": (
-            np.int32,
-            (MAX_CELLS + 1, FEATURES),
-        ),  # each level's sum of the network's features
+        "pools": (np.int32, (MAX_CELLS + 1, FEATURES)),  # each level's sum of the features
         "pooled": np.int64,  # the last level whose pool has been worked out
         "keys": (np.int64, (NUM_SPOTS, 2)),
         "around": (np.int64, (NUM_SPOTS, WORDS)),  # the spots that a stone makes `near`

@@ -16,7 +16,7 @@ from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import NO_CELL, GomokuRules
-from ...search.base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from ...search.base import Analysis, Budget, Candidate, SearchStats, ThreadedSearch
 from ...search.evaluations import UNPROVEN
 from .nodes import DECIDED, PROVEN
 from .searcher import MAX_DEPTH, Finding, Searcher
@@ -46,7 +46,7 @@ class Expert(ThreadedSearch):
         is_timed = self.nodes is None and self.depth is None and budget.seconds_left < math.inf
         searcher.load(state, remember=is_timed and not game.skills)
         found = searcher.decide(budget, self.depth or MAX_DEPTH)
-        effort = Effort(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
+        stats = SearchStats(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
         # The tree knows little of blocks, so while one may come it proves nothing.
         certain = not _skills_in_play(state) or state.result(found.line[0]).terminal
         if not certain:
@@ -57,7 +57,7 @@ class Expert(ThreadedSearch):
             for move, value in sorted(found.values.items(), key=lambda item: -item[1])
             if move != best.action
         ]
-        return Analysis(best.action, best.value, effort, [best, *others], found.line)
+        return Analysis(best.action, best.value, stats, [best, *others], found.line)
 
     def close(self) -> None:
         """Free the tables now: they are in a cycle, which Python collects only at leisure."""

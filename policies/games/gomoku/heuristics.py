@@ -19,7 +19,7 @@ from ....envs.games.gomoku.rules import (
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import bit_length, copy_record, count_bits, stack_array
 from ...search.evaluations import Evaluation, Scratch, squash
-from ...search.heuristics import Guide, Heuristics
+from ...search.heuristics import Heuristics, MoveOrdering
 
 # A run's worth, by the stones it lacks (1, 2, 3, more) and its open ends (0, 1, 2). The player to
 # move gets there first: their four has as good as won, and their open three nearly has.
@@ -73,7 +73,7 @@ def _line_worth(stones: int, empty: int, connect: int, worths: np.ndarray) -> in
 
 
 @compiled
-class NearStones(Guide):
+class NearStones(MoveOrdering):
     def write_candidates(self, rules: Any, root: Record, state: Record, mask: np.ndarray) -> None:
         """The free cells one or two steps along a line from a stone; at first, the middle nine."""
         for row in range(rules.height):

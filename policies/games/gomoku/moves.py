@@ -41,10 +41,10 @@ LINKED_FOURS = 6  # those of them in line with the mover's previous stone
 NO_SPOT = -8 * STRIDE  # far from every spot
 FOLLOW_CENTRE = NUM_SPOTS  # added to the difference of two spots, to index `follow`
 FOLLOW_LENGTH = 2 * NUM_SPOTS - NO_SPOT
-SPOT_BITS = 10  # a rated move is its spot, and above that its promise
+SPOT_BITS = 10  # a rated move is its spot, and above that its score
 SPOT_MASK = (1 << SPOT_BITS) - 1
 
-_FIRST = 1 << 20  # a promise that none exceeds
+_FIRST = 1 << 20  # a score that none exceeds
 _NO_DIRECTION = -1
 
 
@@ -107,7 +107,7 @@ def _is_promising(board: Board, four: int) -> bool:
 
 @jitable
 def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
-    """Put each move's promise above its spot, so that the greatest number is tried first."""
+    """Put each move's score above its spot, so that the greatest number is tried first."""
     if count < 2:
         return
     board, theirs, ours = tree.board, _earlier_spot(tree, 0), _earlier_spot(tree, 1)
@@ -118,12 +118,12 @@ def rate_moves(tree: Any, moves: np.ndarray, count: int, hint: int) -> None:
     for index in range(count):
         spot = int(np.int64(moves[index]))
         rows = rows_of(int(np.int64(board.codes[unsigned(spot)])))
-        promise = np.int64(weigh_features(focus, board.weights.table, rows) >> FEATURE_BITS)
-        promise += tree.follow[0, unsigned(spot - theirs + FOLLOW_CENTRE)]
-        promise += tree.follow[1, unsigned(spot - ours + FOLLOW_CENTRE)]
-        promise += tree.history[mover, unsigned(spot)] + (spot == node.killer) * node.killer_promise
-        moves[index] = (_FIRST if spot == hint else promise) << SPOT_BITS | spot
-        favourite = max(favourite, promise)
+        score = np.int64(weigh_features(focus, board.weights.table, rows) >> FEATURE_BITS)
+        score += tree.follow[0, unsigned(spot - theirs + FOLLOW_CENTRE)]
+        score += tree.follow[1, unsigned(spot - ours + FOLLOW_CENTRE)]
+        score += tree.history[mover, unsigned(spot)] + (spot == node.killer) * node.killer_bonus
+        moves[index] = (_FIRST if spot == hint else score) << SPOT_BITS | spot
+        favourite = max(favourite, score)
     node.favourite = favourite
 
 

@@ -67,10 +67,10 @@ NODE_DTYPE = record_dtype(
         **_numbers("depth", "attacker", "alpha", "beta", "floor"),  # the floor is alpha on entry
         **_numbers("key", "hint"),  # in the table (0 to stay out of it), and its favourite move
         **_numbers("kind", "count", "tried", "cost"),  # of the moves; each costs so much depth
-        "favourite": np.int64,  # the greatest promise among them
+        "favourite": np.int64,  # the greatest score among them
         **_numbers("spot", "reduction", "scouting", "again"),  # how the move in hand is searched
         **_numbers("best", "best_spot", "length"),  # the result so far, and its line's length
-        **_numbers("killer", "killer_promise"),  # left for the next node at this ply
+        **_numbers("killer", "killer_bonus"),  # left for the next node at this ply
         "line": (np.int16, MAX_PLY),
         "moves": (np.int32, MAX_CELLS),
     }

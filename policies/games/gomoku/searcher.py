@@ -13,7 +13,7 @@ from .moves import FOLLOW_CENTRE, NO_SPOT, SPOT_MASK
 from .nodes import DECIDED, DOUBT, INFINITY, NOBODY, PLY, PROVEN, TREE_DTYPE, UNSETTLED, WIN
 from .shapes import MAKES_FIVE, MAKES_FOUR, MAKES_OPEN_FOUR, MAKES_THREE, threat_of
 from .table import MAX_AGE, make_table
-from .tree import advance, begin, plant
+from .tree import advance, begin, set_root
 from .weights import FOLLOW_REACH, Weights
 
 MAX_DEPTH = 60  # in plies; the table counts depth in a byte
@@ -76,7 +76,7 @@ class Searcher:
         self._player, cells = state.player, record["cells"][: self.game.area]
         taken = np.flatnonzero(cells)
         stones = np.stack([spot_of(taken, width), cells[taken] - 1], axis=1)
-        count = plant(self._trees, stones, self._player)
+        count = set_root(self._trees, stones, self._player)
         near = cell_of(np.sort(tree["scratch"][:count])[::-1] & SPOT_MASK, width)
         both = self._board["codes"][spot_of(np.arange(len(cells)), width)] * (cells == 0)
         self.codes = np.array([both >> 16 * (self._player ^ side) & 0xFFFF for side in range(2)])
@@ -125,7 +125,7 @@ class Searcher:
         forcing = sorted((m for m in moves if own[m] >= MAKES_THREE), key=lambda m: -own[m])
         if forcing and own[forcing[0]] >= MAKES_FIVE:
             return Finding(forcing[:1], WIN - self._stones - 1, 1)
-        found, threes, effort = None, 0, -1
+        found, threes, last_nodes = None, 0, -1
         while threes <= most:
             before, alpha = self.nodes, found.value if found else PROVEN - 1
             tried = forcing if threes else [move for move in forcing if own[move] >= MAKES_FOUR]
@@ -133,8 +133,8 @@ class Searcher:
             if self._root["best"] > alpha:  # now look for a quicker win, but not much deeper
                 found = self._win()
                 most = min(most, threes + 1)
-            elif complete and (threes <= 2 or self.nodes - before != effort):
-                threes, effort = threes + 1, self.nodes - before
+            elif complete and (threes <= 2 or self.nodes - before != last_nodes):
+                threes, last_nodes = threes + 1, self.nodes - before
             else:
                 break  # out of budget, or out of threats
         return found

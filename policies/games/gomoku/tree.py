@@ -1,7 +1,7 @@
 """The expert's principal variation search, as a loop over a stack that can stop at any node.
 
 A node's first move is searched in full. Each later one is *scouted*: searched with an empty window
-and, the later it comes and the less it promises, less deeply. Only one that then beats the best is
+and, the later it comes and the lower its score, less deeply. Only one that then beats the best is
 searched again.
 """
 
@@ -21,16 +21,16 @@ from .weights import LOGIT
 MOVES_AT_HORIZON, MOVES_A_PLY = 3, 2
 # Depth lost by the n-th move at d plies, times log(n) log(d).
 QUIET_REDUCTION, FORCING_REDUCTION = 0.55 * PLY, 0.3 * PLY
-# And by one whose promise lags the favourite's by more than usual, for each logit; or the reverse.
+# And by one whose score lags the favourite's by more than usual, for each logit; or the reverse.
 LAG_REDUCTION, USUAL_LAG = 0.5 * PLY, 1.5
-# Promise that earlier cutoffs add: the latest at the same ply, and a running mean for each spot.
+# The score that earlier cutoffs add: the latest at the same ply, and a running mean for each spot.
 KILLER, WINNING_KILLER, HISTORY = 700, 6 * LOGIT, 1400
 
 _LOGS = np.log(np.arange(MAX_CELLS + 1).clip(1))
 
 
 @kernel
-def plant(trees: np.ndarray, stones: np.ndarray, player: int) -> int:
+def set_root(trees: np.ndarray, stones: np.ndarray, player: int) -> int:
     """Set up a position from rows of (spot, owner). Counts its moves, left rated in `scratch`."""
     tree = trees[0]
     tree.ply = tree.nodes = tree.cutoffs = 0
@@ -108,12 +108,12 @@ def _choose_move(tree: Tree, node: Node) -> bool:
 
 
 @inline
-def _reduction(tree: Tree, node: Node, promise: int) -> int:
+def _reduction(tree: Tree, node: Node, score: int) -> int:
     quiet = node.kind == NEAR and threat_at(tree.board, tree.board.player, node.spot) < MAKES_THREE
     lateness = _LOGS[node.tried] * (_LOGS[node.depth] - _LOGS[PLY])
     reduction = lateness * (QUIET_REDUCTION if quiet else FORCING_REDUCTION)
-    if tree.ply > 0:  # the root's moves have an order, but no promise
-        reduction += LAG_REDUCTION * ((node.favourite - promise) / LOGIT - USUAL_LAG)
+    if tree.ply > 0:  # the root's moves have an order, but no score
+        reduction += LAG_REDUCTION * ((node.favourite - score) / LOGIT - USUAL_LAG)
     return max(0, int(reduction))
 
 
@@ -164,7 +164,7 @@ def _remember_cutoff(tree: Tree, node: Node) -> None:
     """A move that refutes one line is tried sooner in the next, and those before it later."""
     if node.kind != BLOCK:
         node.killer = node.spot
-        node.killer_promise = WINNING_KILLER if node.best >= DECIDED else KILLER
+        node.killer_bonus = WINNING_KILLER if node.best >= DECIDED else KILLER
     if node.kind == NEAR:
         history, percent = tree.history[tree.board.player], min(node.depth + 3, 25)
         for index in range(node.tried):

@@ -6,7 +6,7 @@
     the pool --hidden--> 32 units --value--> the position's worth to the mover
                                   --focus--> a weight for each feature
 
-A move's promise is its cell's features, so weighted, plus `follow` for its distance from the last
+A move's score is its cell's features, so weighted, plus `follow` for its distance from the last
 two stones. Half of the features see the board as player 0 does, and half as player 1 does.
 """
 

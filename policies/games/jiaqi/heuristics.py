@@ -13,7 +13,7 @@ from ....envs.games.jiaqi.rules import empty_points, is_sliding, preview, sides
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import bit_length, copy_record, count_bits
 from ...search.evaluations import Evaluation, RandomPlayout, Scratch, for_player, squash
-from ...search.heuristics import Guide, Heuristics
+from ...search.heuristics import Heuristics, MoveOrdering
 
 _NO_CAPTURE = -1
 _HALF_A_WIN = 4.0  # stones
@@ -41,7 +41,7 @@ def jiaqi_heuristics(game: Jiaqi) -> Heuristics:
 
 
 @compiled
-class CapturesFirst(Guide):
+class CapturesFirst(MoveOrdering):
     def priority(self, rules: Any, state: Record, action: int) -> float:
         return float(count_bits(preview(state, action)[1]))
 

@@ -10,13 +10,13 @@ from ....common.options import option
 from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.wargame.game import Wargame
-from ...search.base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from ...search.base import Analysis, Budget, Candidate, SearchStats, ThreadedSearch
 from ...search.evaluations import squash
 from ...search.trees import Node
 from . import exchange, planner, plans
 from .exchange import MAX_DEPTH, Outlook
-from .planner import COMPLETE, DROPPED, Desk
-from .plans import Plan
+from .planner import COMPLETE, DROPPED, Workspace
+from .plans import UnitPlan
 from .recorder import PlanRecorder
 
 _MODELS = {"uniform": exchange.UNIFORM, "greedy": exchange.GREEDY, "minimax": exchange.MINIMAX}
@@ -25,7 +25,7 @@ _HALF_VALUE = 10.0  # the T that is reported as a value of a half
 
 
 class PlanValue(NamedTuple):
-    plan: Plan
+    plan: UnitPlan
     rho: int
     total: float  # T; of a dropped plan, a bound on it
     is_complete: bool
@@ -44,27 +44,27 @@ class Expectimax(ThreadedSearch):
             raise UsageError("expectimax plays only the wargame")
         super().prepare(game)
 
-    def weigh(self, state: State, budget: Budget) -> tuple[list[PlanValue], Effort]:
+    def weigh(self, state: State, budget: Budget) -> tuple[list[PlanValue], SearchStats]:
         """The acting unit's plans that the budget reached: the chosen one, then the rest by T."""
         game, size = cast(Wargame, state.game), budget.tree_size
-        desk, outlook = self.memory(game, Desk.of), Outlook(self.depth, _MODELS[self.enemy])
-        branches, progress = desk.begin(state.record), desk.exchange.progress[0]
+        work, outlook = self.memory(game, Workspace.of), Outlook(self.depth, _MODELS[self.enemy])
+        branches, progress = work.begin(state.record), work.exchange.progress[0]
 
-        run = partial(planner.advance, desk, branches, outlook, _PRUNING[self.prune])
-        if recorder := PlanRecorder(game, desk, branches, outlook, size) if size else None:
+        run = partial(planner.advance, work, branches, outlook, _PRUNING[self.prune])
+        if recorder := PlanRecorder(game, work, branches, outlook, size) if size else None:
             run = partial(recorder.advance, run)
 
         def advance(allowance: int) -> bool:
             return run(min(int(progress["nodes"]) + allowance, budget.nodes))
 
-        finished, stats = budget.spend(advance, lambda: progress["nodes"]), desk.stats[0]
-        reached = max(int(stats["current"]), 1)  # the first is played, if none is complete
+        finished, tally = budget.spend(advance, lambda: progress["nodes"]), work.tally[0]
+        reached = max(int(tally["current"]), 1)  # the first is played, if none is complete
         settled = branches[:reached]
         totals = np.where(settled["status"] == DROPPED, settled["bound"], settled["partial"])
         results = [
-            PlanValue(Plan(*plan), rho, total, is_complete)
+            PlanValue(UnitPlan(*plan), rho, total, is_complete)
             for plan, rho, total, is_complete in zip(
-                desk.exchange.plans[0, settled["index"]].tolist(),
+                work.exchange.plans[0, settled["index"]].tolist(),
                 settled["rho"].tolist(),
                 totals.tolist(),
                 (settled["status"] == COMPLETE).tolist(),
@@ -73,17 +73,17 @@ class Expectimax(ThreadedSearch):
         ]
         if recorder:
             results = [each._replace(node=recorder.plan_node(n)) for n, each in enumerate(results)]
-        chosen = results.pop(stats["chosen"])
+        chosen = results.pop(tally["chosen"])
         results.sort(key=lambda each: (not each.is_complete, -each.total))
         depth = self.depth if finished else 0
-        effort = Effort(0, int(progress["nodes"]), int(stats["cutoffs"]), depth=depth)
-        return [chosen, *results], effort
+        stats = SearchStats(0, int(progress["nodes"]), int(tally["cutoffs"]), depth=depth)
+        return [chosen, *results], stats
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        weighed, effort = self.weigh(state, budget)
+        weighed, stats = self.weigh(state, budget)
         line, value = _actions(state, weighed[0].plan), squash(weighed[0].total, _HALF_VALUE)
         tree = _tree(weighed) if budget.tree_size else None
-        return Analysis(line[0], value, effort, line=line, tree=tree)
+        return Analysis(line[0], value, stats, line=line, tree=tree)
 
     def explain(self, state: State, rngs: np.ndarray, tree_size: int = 0) -> Analysis:
         """Adds each action's best plan: its T, T's two parts, and the words that reduce to it."""
@@ -113,7 +113,7 @@ def _tree(weighed: list[PlanValue]) -> Node:
     return root
 
 
-def _actions(state: State, plan: Plan) -> list[int]:
+def _actions(state: State, plan: UnitPlan) -> list[int]:
     """The destination, unless the unit has moved, and the target if there is one."""
     record, width = state.record, cast(Wargame, state.game).width
     row, column = plans.destination(record.units[record.actor], plan)

@@ -1,7 +1,7 @@
 """What the generic searches know about the wargame, and `expert`, which plays by it.
 
 A unit of depth is one side's whole turn. The unit that is deciding tries every choice; after it
-each unit plays the choice with the highest `promise`, but for one enemy that tries its best few.
+each unit plays the choice with the highest `move_score`, but for one enemy that tries its best few.
 So the number of lines does not grow with the army.
 """
 
@@ -20,17 +20,17 @@ from ....envs.games.wargame.rules import WargameRules, lead
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import copy_record, lowest_bit
 from ...search.evaluations import Evaluation, Scratch, for_player, squash
-from ...search.heuristics import Guide, Heuristics
+from ...search.heuristics import Heuristics, MoveOrdering
 from ...search.minimax import AlphaBeta
 
-# The weights of `promise`, in health: rounded from a cross-entropy search in self-play.
+# The weights of `move_score`, in health: rounded from a cross-entropy search in self-play.
 _CAUTION, _HOLDING_FIRE = 1.5, -1.9
 _DANGER, _DANGER_TO_GUNS, _MORTAL_DANGER = 0.15, 0.35, 2.1
 _IN_TOWN, _COVER = 1.5, 0.3
 _STEP_TO_TOWN, _STEP_TO_ENEMY, _STEP_TO_FRIEND = 0.3, 0.45, 0.5
 _ALONE = 6  # cells from any friend; further is no worse
 
-# The weights of `Balance`, in points: rounded from a logistic fit to the results of drilled games.
+# The weights of `Balance`, in points: rounded from a logistic fit to the results of scripted games.
 _UNIT, _HEALTH, _SHELTER, _AWAY = 0.2, 1.1, 0.2, 0.1
 _OWN_THREAT, _OTHER_THREAT = 1.0, 0.5
 _REMOTE = 7  # steps from a town; further is no worse
@@ -45,13 +45,15 @@ def wargame_heuristics(game: Wargame) -> Heuristics:
     evaluations = {
         "balance": Balance(),
         "foresight": Foresight(_FORESIGHT),
-        "tactical": DrilledPlayout(),
+        "tactical": ScriptedPlayout(),
     }
-    return Heuristics(Drill(), evaluations, opening_moves=sum(map(len, game.setting.armies)))
+    return Heuristics(
+        ScriptedMoves(), evaluations, opening_moves=sum(map(len, game.setting.armies))
+    )
 
 
 @jitable
-def promise(state: Record, row: int, column: int) -> float:
+def move_score(state: Record, row: int, column: int) -> float:
     """What one of the acting unit's choices looks worth, without a search."""
     unit, own, other = state.units[state.actor], state.player, 1 - state.player
     if state.attacking:
@@ -73,7 +75,7 @@ def promise(state: Record, row: int, column: int) -> float:
 
 
 @jitable
-def _most_promising(rules: WargameRules, state: Record, taken: np.ndarray) -> int:
+def _best_scored(rules: WargameRules, state: Record, taken: np.ndarray) -> int:
     """The best action that is not marked in `taken`; -1 if there is none."""
     best, most = -1, -np.inf
     for row in range(rules.height):
@@ -83,26 +85,26 @@ def _most_promising(rules: WargameRules, state: Record, taken: np.ndarray) -> in
             columns &= columns - 1
             action = row * rules.width + column
             # Orange breaks ties in the opposite order, since it sees the map turned round.
-            worth = -np.inf if taken[action] else promise(state, row, column)
+            worth = -np.inf if taken[action] else move_score(state, row, column)
             if worth > most or (state.player == 1 and worth == most > -np.inf):
                 best, most = action, worth
     return best
 
 
 @compiled
-class Drill(Guide):
+class ScriptedMoves(MoveOrdering):
     def write_candidates(self, rules: Any, root: Record, state: Record, mask: np.ndarray) -> None:
         if state.turn == root.turn and state.actor == root.actor:
             rules.write_mask(state, mask)
             return
         is_key_reply = state.player != root.player and _is_nearest(state, root.units[root.actor])
         for _ in range(_REPLIES if is_key_reply else 1):
-            action = _most_promising(rules, state, mask)
+            action = _best_scored(rules, state, mask)
             if action >= 0:
                 mask[action] = 1
 
     def priority(self, rules: Any, state: Record, action: int) -> float:
-        return promise(state, action // rules.width, action % rules.width)
+        return move_score(state, action // rules.width, action % rules.width)
 
     def may_end_soon(self, rules: Any, state: Record) -> bool:
         return state.attacking != 0 or state.turn == rules.turns  # a turn opens with no attack
@@ -154,7 +156,7 @@ def _strength(state: Record, side: int) -> float:
 
 @compiled
 class Foresight(Evaluation):
-    """The mean of the balance now and after each of the next few turns, played by the drill."""
+    """The mean of the balance now and after each of the next few turns, played by the script."""
 
     turns: int
 
@@ -162,7 +164,7 @@ class Foresight(Evaluation):
         game, total = scratch.states[0], _balance(rules, state)
         copy_record(game, state)
         for _ in range(self.turns):
-            _drill_turn(rules, game, rng, scratch.mask)
+            _play_scripted_turn(rules, game, rng, scratch.mask)
             if game.end == RUNNING:
                 total += for_player(_balance(rules, game), game.player, state.player)
             else:
@@ -171,27 +173,27 @@ class Foresight(Evaluation):
 
 
 @jitable
-def _drill_turn(rules: WargameRules, state: Record, rng: Rng, scratch: np.ndarray) -> None:
+def _play_scripted_turn(rules: WargameRules, state: Record, rng: Rng, scratch: np.ndarray) -> None:
     """Play out the side's turn, if the game is running."""
     mover = state.player
     scratch[:] = 0
     while state.end == RUNNING and state.player == mover:
-        rules.play(state, _most_promising(rules, state, scratch), rng)
+        rules.play(state, _best_scored(rules, state, scratch), rng)
 
 
 @compiled
-class DrilledPlayout(Evaluation):
-    """The result of one game in which every unit plays its most promising choice."""
+class ScriptedPlayout(Evaluation):
+    """The result of one game in which every unit plays its best-scored choice."""
 
     def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
         game = scratch.states[0]
         copy_record(game, state)
         while game.end == RUNNING:
-            _drill_turn(rules, game, rng, scratch.mask)
+            _play_scripted_turn(rules, game, rng, scratch.mask)
         return float(utility(game, state.player))
 
 
 class Expert(AlphaBeta):
-    """The strongest here: alpha-beta through the enemy's reply, then two drilled turns a leaf."""
+    """The strongest here: alpha-beta through the enemy's reply, then two scripted turns a leaf."""
 
     evaluation: str | None = option("foresight", "what scores a leaf")

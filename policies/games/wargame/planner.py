@@ -31,101 +31,103 @@ _TERM = record_dtype(
         **dict.fromkeys(("is_due", "is_untouched"), np.int32),
     }
 )
-_STATS = record_dtype(
+_TALLY = record_dtype(
     dict.fromkeys(("current", "chosen", "cutoffs"), np.int64)
     | dict.fromkeys(("best", "worst"), np.float64)
 )
 
 
-class Desk(NamedTuple):
+class Workspace(NamedTuple):
     """The planner's working memory."""
 
     exchange: Exchange
     branches: np.ndarray  # one a plan; `index` is its place in the exchange's plans of ply 0
     terms: np.ndarray  # of the current branch, by the enemy's slot
-    stats: np.ndarray  # one record
+    tally: np.ndarray  # one record
     distances: np.ndarray
 
     @classmethod
-    def of(cls, game: Game) -> "Desk":
+    def of(cls, game: Game) -> "Workspace":
         branches, terms = np.zeros(MAX_PLANS, _BRANCH), np.zeros(2 * MAX_UNITS, _TERM)
         distances = np.zeros((MAX_SIDE, MAX_SIDE), np.int8)
-        return cls(Exchange.of(game), branches, terms, np.zeros(1, _STATS), distances)
+        return cls(Exchange.of(game), branches, terms, np.zeros(1, _TALLY), distances)
 
     def begin(self, root: Record) -> np.ndarray:
         """List the acting unit's plans. Returns their branches, in the order that breaks ties."""
         self.exchange.states[0], self.exchange.progress[0] = root, (0, 0, 0)
-        self.terms["untouched_value"], self.stats[0] = np.nan, (0, 0, 0, -np.inf, np.inf)
+        self.terms["untouched_value"], self.tally[0] = np.nan, (0, 0, 0, -np.inf, np.inf)
         found = self.branches[: _list_branches(self)]
         return found.take(np.lexsort((-found["cover"], found["to_enemy"], -found["rho"])))
 
 
 @kernel
-def _list_branches(desk: Desk) -> int:
-    root, listed = desk.exchange.states[0], desk.exchange.plans[0]
+def _list_branches(work: Workspace) -> int:
+    root, listed = work.exchange.states[0], work.exchange.plans[0]
     enemies = stack_array(ROWS, np.int32)
     for row in range(ROWS):
         enemies[row] = root.held[1 - root.player, row]
-    write_distances(root, enemies, desk.distances)
+    write_distances(root, enemies, work.distances)
     count = plans.list_plans(root, root.actor, not root.attacking, ANYONE, listed)
     for index in range(count):
-        branch, plan = desk.branches[index], plan_at(listed, index)
+        branch, plan = work.branches[index], plan_at(listed, index)
         row, column = plans.destination(root.units[root.actor], plan)
         branch.index, branch.status, branch.terms_due = index, WAITING, 0
         branch.rho = plans.payoff(root, root.actor, plan)
-        branch.to_enemy, branch.cover = desk.distances[row, column], cover(root, row, column)
+        branch.to_enemy, branch.cover = work.distances[row, column], cover(root, row, column)
     return count
 
 
 @kernel
-def advance(desk: Desk, branches: np.ndarray, outlook: Outlook, prune: int, limit: int) -> bool:
+def advance(
+    work: Workspace, branches: np.ndarray, outlook: Outlook, prune: int, limit: int
+) -> bool:
     """Work until the nodes reach the limit; returns whether every branch is settled."""
-    exchange, stats, progress = desk.exchange, desk.stats[0], desk.exchange.progress[0]
-    while stats.current < len(branches):
-        branch = branches[stats.current]
+    exchange, tally, progress = work.exchange, work.tally[0], work.exchange.progress[0]
+    while tally.current < len(branches):
+        branch = branches[tally.current]
         if branch.status == WAITING:
             if progress.nodes >= limit:
                 return False
-            _open_branch(desk, branch, outlook)
+            _open_branch(work, branch, outlook)
         elif progress.ply > 0:
             if not walk(exchange, outlook, limit):
                 return False
-            _add_term(branch, desk.terms[progress.enemy], value_of(exchange.frames[1]))
+            _add_term(branch, work.terms[progress.enemy], value_of(exchange.frames[1]))
         elif branch.terms_due == 0:
-            _complete(branch, stats)
-        elif _is_dropped(branch, stats, prune):
+            _complete(branch, tally)
+        elif _is_dropped(branch, tally, prune):
             branch.status = DROPPED
-            stats.current, stats.cutoffs = stats.current + 1, stats.cutoffs + 1
+            tally.current, tally.cutoffs = tally.current + 1, tally.cutoffs + 1
         else:
-            progress.enemy = _next_enemy(desk.terms)
+            progress.enemy = _next_enemy(work.terms)
             open_ply(exchange, 1)
     return True
 
 
 @inline
-def _is_dropped(branch: Record, stats: Record, prune: int) -> bool:
+def _is_dropped(branch: Record, tally: Record, prune: int) -> bool:
     if prune == BOUND:
-        return branch.bound <= stats.best + TOLERANCE
+        return branch.bound <= tally.best + TOLERANCE
     # Unsound: the terms to come can be positive.
-    return prune == WORST and branch.partial < stats.worst - TOLERANCE and stats.worst < np.inf
+    return prune == WORST and branch.partial < tally.worst - TOLERANCE and tally.worst < np.inf
 
 
 @jitable
-def _open_branch(desk: Desk, branch: Record, outlook: Outlook) -> None:
+def _open_branch(work: Workspace, branch: Record, outlook: Outlook) -> None:
     """Carry out the branch's plan, and see which terms are due and how large each could be."""
-    root, after = desk.exchange.states[0], desk.exchange.states[1]
-    plan = plan_at(desk.exchange.plans[0], branch.index)
+    root, after = work.exchange.states[0], work.exchange.states[1]
+    plan = plan_at(work.exchange.plans[0], branch.index)
     target = plans.target_of(root, root.actor, plan)
     copy_record(after, root)
     plans.carry_out(after, root.actor, plan)
-    desk.exchange.progress[0].nodes += 1
+    work.exchange.progress[0].nodes += 1
     branch.status, branch.partial, branch.bound = OPEN, branch.rho, branch.rho
     # A destroyed unit frees its cell, which may change anyone's plans.
     all_live = target < 0 or min(after.units[target].health, after.units[root.actor].health) > 0
-    for term in desk.terms:
+    for term in work.terms:
         term.is_due = False
     for enemy in army(after, 1 - after.player):
-        term = desk.terms[enemy]
+        term = work.terms[enemy]
         term.is_due = is_engaged(after, enemy, outlook.depth)
         if term.is_due:
             is_near = may_meet(after, enemy, after.actor, outlook.depth)
@@ -159,9 +161,9 @@ def _add_term(branch: Record, term: Record, value: float) -> None:
 
 
 @inline
-def _complete(branch: Record, stats: Record) -> None:
+def _complete(branch: Record, tally: Record) -> None:
     branch.status = COMPLETE
-    if branch.partial > stats.best + TOLERANCE:
-        stats.best, stats.chosen = branch.partial, stats.current
-    stats.worst = min(stats.worst, branch.partial)
-    stats.current += 1
+    if branch.partial > tally.best + TOLERANCE:
+        tally.best, tally.chosen = branch.partial, tally.current
+    tally.worst = min(tally.worst, branch.partial)
+    tally.current += 1

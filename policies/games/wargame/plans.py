@@ -5,7 +5,7 @@ then attacks at most once, and a walk matters only for where it ends:
 
     move(a) move(b) = move(a + b)        move(0) = STAY
 
-So each word reduces to `move(a) attack(b)`, a `Plan`, and words with the same effect are one plan.
+So each word reduces to `move(a) attack(b)`, a `UnitPlan`; words with one effect are one plan.
 
 The payoff rho is the enemy's loss minus the unit's own. It adds along the states passed through,
 
@@ -32,7 +32,7 @@ MAX_PLANS = (2 * MAX_MOVEMENT * (MAX_MOVEMENT + 1) + 1) * (1 + MAX_UNITS)
 ANYONE = -1
 
 
-class Plan(NamedTuple):
+class UnitPlan(NamedTuple):
     """Move by (down, right), then attack the cell (aim_down, aim_right) from there, if not 0."""
 
     down: int
@@ -41,45 +41,45 @@ class Plan(NamedTuple):
     aim_right: int
 
 
-STAY = Plan(0, 0, 0, 0)
+STAY = UnitPlan(0, 0, 0, 0)
 
 
 @inline
-def move(down: int, right: int) -> Plan:
-    return Plan(down, right, 0, 0)
+def move(down: int, right: int) -> UnitPlan:
+    return UnitPlan(down, right, 0, 0)
 
 
 @inline
-def attack(down: int, right: int) -> Plan:
-    return Plan(0, 0, down, right)
+def attack(down: int, right: int) -> UnitPlan:
+    return UnitPlan(0, 0, down, right)
 
 
 @inline
-def attacks(plan: Plan) -> bool:
+def attacks(plan: UnitPlan) -> bool:
     return plan.aim_down != 0 or plan.aim_right != 0
 
 
 @inline
-def compose(first: Plan, then: Plan) -> Plan:
+def compose(first: UnitPlan, then: UnitPlan) -> UnitPlan:
     if not attacks(first):
         down, right = first.down + then.down, first.right + then.right
-        return Plan(down, right, then.aim_down, then.aim_right)
+        return UnitPlan(down, right, then.aim_down, then.aim_right)
     if then != STAY:
         raise ValueError("an attack ends a plan")
     return first
 
 
-def reduce(word: Iterable[Plan]) -> Plan:
+def reduce(word: Iterable[UnitPlan]) -> UnitPlan:
     return functools.reduce(compose, word, STAY)
 
 
 @inline
-def destination(unit: Record, plan: Plan) -> tuple[int, int]:
+def destination(unit: Record, plan: UnitPlan) -> tuple[int, int]:
     return int(unit.row + plan.down), int(unit.column + plan.right)
 
 
 @inline
-def target_of(state: Record, slot: int, plan: Plan) -> int:
+def target_of(state: Record, slot: int, plan: UnitPlan) -> int:
     """The slot of the unit that a plan attacks; -1 if there is none."""
     if not attacks(plan):
         return -1
@@ -88,7 +88,7 @@ def target_of(state: Record, slot: int, plan: Plan) -> int:
 
 
 @inline
-def payoff(state: Record, slot: int, plan: Plan) -> int:
+def payoff(state: Record, slot: int, plan: UnitPlan) -> int:
     """rho(plan | state), for the side of the unit in `slot`."""
     if not attacks(plan):
         return 0
@@ -99,7 +99,7 @@ def payoff(state: Record, slot: int, plan: Plan) -> int:
 
 
 @jitable
-def carry_out(state: Record, slot: int, plan: Plan) -> None:
+def carry_out(state: Record, slot: int, plan: UnitPlan) -> None:
     """Change the units as the plan does. Whose turn it is stays as it was."""
     target = target_of(state, slot, plan)
     row, column = destination(state.units[slot], plan)
@@ -131,21 +131,21 @@ def list_plans(state: Record, slot: int, may_move: bool, only: int, plans: np.nd
 
 
 @inline
-def _append(plans: np.ndarray, count: int, plan: Plan) -> int:
+def _append(plans: np.ndarray, count: int, plan: UnitPlan) -> int:
     for place in range(len(plan)):
         plans[count, place] = plan[place]
     return count + 1
 
 
 @inline
-def plan_at(plans: np.ndarray, index: int) -> Plan:
-    return Plan(plans[index, 0], plans[index, 1], plans[index, 2], plans[index, 3])
+def plan_at(plans: np.ndarray, index: int) -> UnitPlan:
+    return UnitPlan(plans[index, 0], plans[index, 1], plans[index, 2], plans[index, 3])
 
 
-def count_walks(state: Record, slot: int) -> Counter[Plan]:
+def count_walks(state: Record, slot: int) -> Counter[UnitPlan]:
     """How many words of single steps, within the unit's movement, reduce to each move."""
     unit, enemies = state.units[slot], state.held[1 - side_of(slot)]
-    by_cost = [Counter[Plan]() for _ in range(unit.movement + 3)]
+    by_cost = [Counter[UnitPlan]() for _ in range(unit.movement + 3)]
     by_cost[0][STAY] = 1
     for spent in range(unit.movement):
         for walk, words in by_cost[spent].items():

@@ -16,19 +16,19 @@ from ....envs.games.wargame.game import Wargame
 from ...search.trees import Node
 from . import plans
 from .exchange import GREEDY, UNIFORM, Outlook, value_of
-from .planner import Desk
-from .plans import Plan
+from .planner import Workspace
+from .plans import UnitPlan
 
 
 class PlanRecorder:
     """After `size` nodes it finishes the term in hand, and then lets the planner run."""
 
     def __init__(
-        self, game: Wargame, desk: Desk, branches: np.ndarray, outlook: Outlook, size: int
+        self, game: Wargame, work: Workspace, branches: np.ndarray, outlook: Outlook, size: int
     ) -> None:
         self._game, self._branches, self._outlook, self._size = game, branches, outlook, size
-        self._exchange, self._stats = desk.exchange, desk.stats[0]
-        self._progress = desk.exchange.progress[0]
+        self._exchange, self._tally = work.exchange, work.tally[0]
+        self._progress = work.exchange.progress[0]
         self._plans: list[Node] = []  # one for each branch that was opened while it recorded
         self._open: list[Node] = []  # the term in hand, and the plans under way within it
         self._partial = 0.0  # the branch's sum, before that term
@@ -37,7 +37,7 @@ class PlanRecorder:
         """Stands in for `run(node_limit)`, which is the kernel."""
         while (nodes := int(self._progress["nodes"])) < node_limit:
             if nodes >= self._size and not self._open:
-                self._plans[-1].is_truncated |= self._stats["current"] < len(self._plans)
+                self._plans[-1].is_truncated |= self._tally["current"] < len(self._plans)
                 return run(node_limit)
             if self._step(partial(run, nodes + 1), nodes + 1):
                 return True
@@ -55,7 +55,7 @@ class PlanRecorder:
 
     def _step(self, run: Callable[[], bool], order: int) -> bool:
         progress, frames = self._progress, self._exchange.frames
-        ply, enemy, current = int(progress["ply"]), int(progress["enemy"]), self._stats["current"]
+        ply, enemy, current = int(progress["ply"]), int(progress["enemy"]), self._tally["current"]
         branch = self._branches[current]
         if ply == 0:
             self._plans.append(self._node(0, int(branch["index"]), order))
@@ -65,7 +65,7 @@ class PlanRecorder:
         self._open.append(self._open[-1].add(self._node(ply, int(frames[ply]["tried"]), order)))
         is_finished = run()
         self._open[-1].notes["rho"] = int(frames[ply]["rho"])
-        is_same_term = (current, enemy) == (self._stats["current"], progress["enemy"])
+        is_same_term = (current, enemy) == (self._tally["current"], progress["enemy"])
         while len(self._open) > (progress["ply"] if is_same_term else 0):
             self._leave(float(branch["partial"]))
         return is_finished
@@ -98,7 +98,10 @@ class PlanRecorder:
         return Node(action, order, name=name, step=lambda state: state)
 
     def _node(self, ply: int, index: int, order: int) -> Node:
-        state, plan = self._exchange.states[ply], Plan(*self._exchange.plans[ply, index].tolist())
+        state, plan = (
+            self._exchange.states[ply],
+            UnitPlan(*self._exchange.plans[ply, index].tolist()),
+        )
         slot = int(self._progress["enemy"] if ply % 2 else state.actor)
         row, column = plans.destination(state.units[slot], plan)
         name, action = cell_name(row, column), row * self._game.width + column
@@ -109,7 +112,7 @@ class PlanRecorder:
         return Node(action, order, name=name, step=partial(_after, slot, plan))
 
 
-def _after(slot: int, plan: Plan, state: State) -> State:
+def _after(slot: int, plan: UnitPlan, state: State) -> State:
     """Only for a picture: the other units stand still, so no game comes to this position."""
     record = np.array([state.record])[0]
     plans.carry_out(record, slot, plan)

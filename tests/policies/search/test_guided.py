@@ -128,7 +128,7 @@ def test_sequential_halving_shares_out_exactly_its_simulations():
     found = policy.analyze(gridplay.make_game("gomoku", size=9).new_state(), make_rngs([0]))
     # Three rounds of 16: 2 each for eight actions, 4 more for four, 8 more for two.
     assert sorted(each.notes["visits"] for each in found.candidates) == [2] * 4 + [6] * 2 + [14] * 2
-    assert (found.effort.simulations, policy.network.calls) == (48, 49)
+    assert (found.stats.simulations, policy.network.calls) == (48, 49)
 
 
 def test_where_values_are_equal_noise_draws_from_the_prior():

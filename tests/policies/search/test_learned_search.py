@@ -47,7 +47,7 @@ def test_a_budget_is_used_unless_simulations_are_given():
 
     def simulations(spec, nodes):
         policy = prepared_policy(spec, game).with_budget(nodes, None)
-        return policy.analyze(game.new_state(), make_rngs([0])).effort.simulations
+        return policy.analyze(game.new_state(), make_rngs([0])).stats.simulations
 
     assert simulations("pretrained", None) == 100
     assert simulations("pretrained", 700) == 700
@@ -92,9 +92,9 @@ def test_a_run_that_cannot_evaluate_is_refused(run, message):
 )
 def test_screening_is_spared_only_where_it_would_find_nothing(name, options):
     game = gridplay.make_game(name, **options)
-    guide, spared = heuristics_for(game).guide, 0
+    ordering, spared = heuristics_for(game).ordering, 0
     for state in positions(game, 48):
-        if not guide.may_end_soon(game.rules, state.record):
+        if not ordering.may_end_soon(game.rules, state.record):
             spared += 1
             for after in map(state.result, state.legal_actions()):
                 assert not after.terminal

@@ -6,7 +6,7 @@ import gridplay
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.jit.compiled import compiled
 from gridplay.policies.search import minimax, proofs
-from gridplay.policies.search.heuristics import Guide, Heuristics
+from gridplay.policies.search.heuristics import Heuristics, MoveOrdering
 from gridplay.policies.specs import prepared_policy
 from helpers import run_json
 
@@ -14,7 +14,7 @@ NOUGHTS = gridplay.make_game("gomoku", size=3, connect=3)
 
 
 @compiled
-class OddCells(Guide):
+class OddCells(MoveOrdering):
     """It overlooks the corners and the centre, for as long as another cell is empty."""
 
     def write_candidates(self, rules, root, state, mask):

@@ -76,8 +76,8 @@ def test_solved_games(width, height, connect, value):
 
 
 def test_minimax_visits_the_whole_tree_of_tic_tac_toe():
-    effort = analyze("minimax:depth=full", TIC_TAC_TOE.new_state()).effort
-    assert (effort.nodes + 1, effort.cutoffs) == (549_946, 0)
+    stats = analyze("minimax:depth=full", TIC_TAC_TOE.new_state()).stats
+    assert (stats.nodes + 1, stats.cutoffs) == (549_946, 0)
 
 
 def textbook_alpha_beta(state, alpha, beta, ply):
@@ -101,7 +101,7 @@ def test_alpha_beta_cuts_where_the_textbook_does_and_wins_as_soon(game):
     for state in random_positions(game, 6, (2, 4)):
         value, nodes = textbook_alpha_beta(state, -math.inf, math.inf, 0)
         found = analyze("alphabeta:depth=full,ordering=false", state)
-        assert found.effort.nodes == nodes
+        assert found.stats.nodes == nodes
         assert value == 0 or len(found.line) == 100 - abs(value)
 
 
@@ -113,7 +113,7 @@ def test_pruning_and_ordering_change_no_value(name):
         plain, pruned, unordered = found = [analyze(spec, state) for spec in specs]
         assert plain.value == pruned.value == unordered.value
         assert plain.action == pruned.action
-        nodes += [analysis.effort.nodes for analysis in found]
+        nodes += [analysis.stats.nodes for analysis in found]
     assert nodes[1] < nodes[0] >= nodes[2]
 
 
@@ -131,7 +131,7 @@ def test_only_a_value_that_pruning_may_have_raised_is_called_a_bound():
 def test_ordering_saves_nodes():
     state = after(NINE, 40, 41, 31, 49, 32)
     ordered, unordered = (analyze(f"alphabeta:depth=3,ordering={on}", state) for on in (1, 0))
-    assert ordered.effort.nodes < unordered.effort.nodes / 2
+    assert ordered.stats.nodes < unordered.stats.nodes / 2
 
 
 @pytest.mark.parametrize(
@@ -206,7 +206,7 @@ def test_random_selection_measures_the_win_rate_of_random_play():
 def test_a_full_tree_stops_growing_and_the_search_goes_on(monkeypatch):
     monkeypatch.setattr(uct, "MAX_NODES", 40)
     analysis = analyze("mcts:simulations=3000", after(TIC_TAC_TOE, 0, 3, 1, 4))
-    assert (analysis.action, analysis.effort.simulations) == (2, 3000)
+    assert (analysis.action, analysis.stats.simulations) == (2, 3000)
 
 
 @pytest.mark.parametrize("name", ["minimax", "alphabeta", "mcts"])
@@ -216,7 +216,7 @@ def test_a_node_budget_is_kept_and_repeats_whatever_came_before(name):
     policy.analyze(after(NINE, 3), make_rngs([2]))
     for same in (policy, pickle.loads(pickle.dumps(policy))):
         again = same.analyze(state, make_rngs([1]))
-        assert (again.candidates, again.effort.nodes) == (first.candidates, 2500)
+        assert (again.candidates, again.stats.nodes) == (first.candidates, 2500)
     assert analyze(f"{name}:nodes=1", state).action in state.legal_actions()
 
 
@@ -281,11 +281,16 @@ def test_the_gumbel_search_is_the_papers(seed):
             root.simulate(action)
 
     trees, scratch = gumbel.Trees.of(game, 1, 48), Scratch.of(game)
-    gumbel.plant(trees, state.batch.records.copy(), rngs, 1.0)
+    gumbel.set_root(trees, state.batch.records.copy(), rngs, 1.0)
     trees.noise[0] = noise
     for _ in range(1 + 48):
         gumbel.descend(
-            game.rules, heuristics_for(game).guide, trees, gumbel.Plan(8, 48, True), scratch, rngs
+            game.rules,
+            heuristics_for(game).ordering,
+            trees,
+            gumbel.Schedule(8, 48, True),
+            scratch,
+            rngs,
         )
         prior, value = made_up_network(game.state_of(trees.states[0, trees.roots[0].leaf]))
         gumbel.expand(trees, np.array([0]), prior[None], np.array([value], np.float32))

@@ -136,7 +136,7 @@ def test_it_plays_legally_to_the_end_of_odd_games(nodes):
             while legal := state.legal_actions():
                 analysis = expert.analyze(state, RNGS)
                 assert analysis.action in legal
-                assert analysis.effort.nodes <= nodes
+                assert analysis.stats.nodes <= nodes
                 state = state.result(analysis.action if rng.random() < 0.5 else rng.choice(legal))
 
 
@@ -163,7 +163,7 @@ def test_a_block_makes_a_four_win_and_undoes_an_open_four():
 def test_a_node_budget_repeats_whatever_came_before():
     def decision(expert):
         found = expert.analyze(after(GOMOKU, QUIET), RNGS)
-        return found.line, found.candidates, found.effort.nodes, found.effort.cutoffs
+        return found.line, found.candidates, found.stats.nodes, found.stats.cutoffs
 
     expert = Expert(nodes=8000)
     first = decision(expert)
@@ -178,7 +178,7 @@ def test_only_a_search_against_the_clock_builds_on_the_last(monkeypatch):
 
     def nodes_twice(expert):
         """Each search is stopped at the same depth."""
-        return [expert.analyze(after(GOMOKU, QUIET), RNGS).effort.nodes for _ in range(2)]
+        return [expert.analyze(after(GOMOKU, QUIET), RNGS).stats.nodes for _ in range(2)]
 
     monkeypatch.setattr("gridplay.policies.games.gomoku.expert.MAX_DEPTH", 7)
     first, second = nodes_twice(Expert(seconds=1))
@@ -189,7 +189,7 @@ def test_only_a_search_against_the_clock_builds_on_the_last(monkeypatch):
 def test_an_analysis_explains_itself():
     found = Expert(depth=5).analyze(after(GOMOKU, QUIET), RNGS)
     values = [candidate.value for candidate in found.candidates]
-    assert (found.effort.depth, found.candidates[0].action) == (5, found.action)
+    assert (found.stats.depth, found.candidates[0].action) == (5, found.action)
     assert values == sorted(values, reverse=True)
     assert abs(found.value) < 1
     assert len(found.line) >= 3
@@ -202,4 +202,4 @@ def test_the_seconds_it_is_given_are_all_that_it_asks_for(monkeypatch):
     searcher = expert.memory(GOMOKU, expert._make_searcher)
     searcher.load(after(GOMOKU, QUIET))
     monkeypatch.setattr("time.perf_counter", lambda: searcher.nodes / 1e6)  # a clock run by work
-    assert 0.02 <= expert.analyze(after(GOMOKU, QUIET), RNGS).effort.seconds <= 0.022
+    assert 0.02 <= expert.analyze(after(GOMOKU, QUIET), RNGS).stats.seconds <= 0.022

@@ -15,6 +15,7 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.games.gomoku import engine as engine_module
 from gridplay.policies.games.gomoku.brain import Brain
 from gridplay.policies.games.gomoku.engine import Engine
+from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.games.gomoku.protocol import is_cell
 from gridplay.policies.search.base import Budget
 
@@ -193,9 +194,7 @@ def test_too_little_memory_is_refused_at_the_next_move():
 
 
 def test_swap2_lays_three_stones_and_takes_the_better_colour(monkeypatch):
-    monkeypatch.setattr(
-        "gridplay.policies.games.gomoku.brain.Brain._budget", lambda _: Budget(3000, 0.2)
-    )
+    monkeypatch.setattr(Brain, "_budget", lambda _: Budget(3000, 0.2))
     ok, laid = answers("START 15;SWAP2BOARD;DONE")
     assert (ok, len(set(laid.split())), all(map(is_cell, laid.split()))) == ("OK", 3, True)
     assert answers("START 15;SWAP2BOARD;7,7;0,0;8,7;DONE") == ["OK", "SWAP"]
@@ -236,7 +235,7 @@ def test_a_bad_command_gets_one_answer_and_the_session_goes_on(said, answer):
 )
 def test_the_search_is_given_the_time_that_info_allows(info, low, high, monkeypatch):
     """The clock stands still, but for 0.3 s whenever the expert is set up."""
-    clock, given, search = [0.0], [], gridplay.policies.games.gomoku.brain.Expert.search
+    clock, given, search = [0.0], [], Expert.search
 
     def note_budget(expert, state, rngs, budget):
         given.append(budget.seconds_left)
@@ -244,9 +243,7 @@ def test_the_search_is_given_the_time_that_info_allows(info, low, high, monkeypa
         return search(expert, state, rngs, budget)
 
     monkeypatch.setattr("time.perf_counter", lambda: sum(clock))
-    monkeypatch.setattr(
-        gridplay.policies.games.gomoku.brain.Expert, "prepare", lambda *_: clock.append(0.3)
-    )
-    monkeypatch.setattr(gridplay.policies.games.gomoku.brain.Expert, "search", note_budget)
+    monkeypatch.setattr(Expert, "prepare", lambda *_: clock.append(0.3))
+    monkeypatch.setattr(Expert, "search", note_budget)
     answers(f"START 15;{info};BEGIN")
     assert low < given[-1] < high

@@ -149,4 +149,4 @@ def test_the_stronger_policy_wins(stronger, weaker, games, score):
     [("static", 1), ("positional", 1), ("expert", 4), ("expert:depth=2", 2), ("static:nodes=1", 0)],
 )
 def test_default_depths(spec, depth):
-    assert explain(spec, GAME.new_state()).effort.depth == depth
+    assert explain(spec, GAME.new_state()).stats.depth == depth

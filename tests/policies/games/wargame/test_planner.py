@@ -11,7 +11,7 @@ import gridplay
 from gridplay.envs.core.rng import make_rngs
 from gridplay.policies.games.wargame import plans
 from gridplay.policies.games.wargame.expectimax import Expectimax
-from gridplay.policies.games.wargame.plans import STAY, Plan, attack, compose, move
+from gridplay.policies.games.wargame.plans import STAY, UnitPlan, attack, compose, move
 from gridplay.policies.search.base import Budget
 from gridplay.policies.specs import prepared_policy
 from references.wargame import Battle
@@ -58,7 +58,7 @@ def duel(rows, *lines):
 def test_words_with_the_same_effect_reduce_to_one_plan():
     steps = [move(0, 1), move(1, 0), move(0, 1), move(-1, 0)]
     reduced = {plans.reduce([*word, attack(1, 0)]) for word in itertools.permutations(steps)}
-    assert reduced == {Plan(0, 2, 1, 0)}
+    assert reduced == {UnitPlan(0, 2, 1, 0)}
     assert plans.reduce([move(0, 1), move(0, -1)]) == plans.reduce([]) == STAY
     assert compose(attack(0, 1), STAY) == attack(0, 1)
     with pytest.raises(ValueError, match="ends a plan"):
@@ -162,7 +162,7 @@ def test_a_budget_is_kept_and_nothing_carries_over():
         kept = Expectimax(nodes=nodes, depth=3)
         for state in states:
             analysis = kept.analyze(state, make_rngs([0]))
-            assert analysis.effort.nodes <= nodes
+            assert analysis.stats.nodes <= nodes
             assert analysis.action in state.legal_actions()
             assert analysis.line == analyze(f"expectimax:nodes={nodes},depth=3", state).line
 
