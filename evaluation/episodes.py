@@ -3,18 +3,18 @@
 import math
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..common.intervals import Bounds
 from ..common.seeds import global_generators
 from ..common.workers.pool import Pool
-from ..common.workers.processes import Watch
+from ..common.workers.processes import Setup, Watch
 from ..envs.core.state import records_of
 from ..envs.task import Task
 from ..policies.policy import Policy
@@ -29,8 +29,9 @@ from .replays.live_game import ReplayWriter, check_replay
 # The most episodes in a batch. A search gains nothing from a large one, nor does an outside env.
 _CHUNK, _SEARCH_CHUNK, _OUTSIDE_CHUNK = 256, 4, 16
 _LARGE_CHUNK, _ENOUGH_CHUNKS = 1024, 8  # a batch ends with a few long games, so fewer are quicker
-_REPORT_SECONDS = 0.25
+REPORT_SECONDS = 0.25
 _MIXER = 0x100000001B3  # FNV's prime
+_Chunk = tuple[list[Episode], list[int], Bounds, dict[int, Replay]]  # a `Played`, not yet saved
 
 
 class Played(NamedTuple):
@@ -52,23 +53,14 @@ def play_episodes(
     names: Sequence[str] = (),
 ) -> Played:
     """With a `folder`, replays are saved there, under the players' `names`."""
-    chunks = _chunks(task, policy, seeds)
-    reported, finished = [0] * len(chunks), dict[int, Played]()
+    chunks, finished = _chunks(task, policy, seeds), dict[int, Played]()
     firsts = [0, *accumulate(map(len, chunks))]
-
-    def report(index: int, so_far: list[Episode]) -> None:
-        if on_episode is not None:
-            for episode in so_far[reported[index] :]:
-                on_episode(episode)
-        reported[index] = max(len(so_far), reported[index])  # a new worker starts again
-
     setup = partial(_chunk_player, task, policy, names if folder else ())
-    with closing(pool.run(setup, chunks.__getitem__, len(chunks), report)) as results:
-        for index, (played, replays) in results:
-            report(index, played.episodes)
-            finished[index] = played
-            for env in sorted(replays):
-                played.replays.append(folder and folder.save(replays[env], firsts[index] + env))
+    with closing(run_jobs(pool, setup, chunks, on_episode)) as results:
+        for index, (*played, replays) in results:
+            first = firsts[index]
+            paths = [folder and folder.save(replays[env], first + env) for env in sorted(replays)]
+            finished[index] = Played._make([*played, paths])
     parts = [finished[index] for index in sorted(finished)]
     return Played(
         [episode for part in parts for episode in sorted(part.episodes)],
@@ -76,6 +68,24 @@ def play_episodes(
         parts[0].score_range,
         [path for part in parts for path in part.replays],
     )
+
+
+def run_jobs(
+    pool: Pool, setup: Setup, jobs: Sequence[Any], on_episode: Callable[[Episode], None] | None
+) -> Generator[tuple[int, Any], None, None]:
+    """Each job's index and result, which begins with its episodes. It may report those early."""
+    reported = [0] * len(jobs)
+
+    def report(index: int, so_far: list[Episode]) -> None:
+        if on_episode is not None:
+            for episode in so_far[reported[index] :]:
+                on_episode(episode)
+        reported[index] = max(len(so_far), reported[index])  # a new worker starts again
+
+    with closing(pool.run(setup, jobs.__getitem__, len(jobs), report)) as results:
+        for index, result in results:
+            report(index, result[0])
+            yield index, result
 
 
 def _chunks(task: Task, policy: Policy, seeds: list[int]) -> list[list[int]]:
@@ -93,10 +103,10 @@ def _chunks(task: Task, policy: Policy, seeds: list[int]) -> list[list[int]]:
 
 def _chunk_player(
     task: Task, policy: Policy, names: Sequence[str], watch: Watch
-) -> Callable[[list[int]], tuple[Played, dict[int, Replay]]]:
+) -> Callable[[list[int]], _Chunk]:
     """Replays are made if the players have `names`, and go back with the episodes."""
 
-    def play_chunk(seeds: list[int]) -> tuple[Played, dict[int, Replay]]:
+    def play_chunk(seeds: list[int]) -> _Chunk:
         played, replays, reported_at = list[Episode](), dict[int, Replay](), time.monotonic()
         with closing(make_envs(task, len(seeds))) as envs, global_generators(seeds[0]):
             driver = driver_of(envs)
@@ -114,13 +124,13 @@ def _chunk_player(
                         traces[env] ^= zlib.crc32(records_of(driver.states())[env].tobytes())
                     if writer:
                         replays[env] = writer.replay(env, seeds[env], names, outer_end=end)
-                if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:
+                if step.episodes and time.monotonic() - reported_at > REPORT_SECONDS:
                     reported_at = time.monotonic()
                     watch.report(played.copy())
         if not isinstance(driver, NativeDriver):
             for replay in replays.values():
                 check_replay(replay, "the wrappers change how the game starts, so its replay")
         score_range = game.score_range if game else (None, None)
-        return Played(played, traces.tolist(), score_range, []), replays
+        return played, traces.tolist(), score_range, replays
 
     return play_chunk

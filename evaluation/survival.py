@@ -23,11 +23,11 @@ from ..rollouts.drivers import driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.loop import Episode, finish, play
 from ..rollouts.seating import seated
+from .episodes import REPORT_SECONDS, run_jobs
 
 _MAX_JOBS, _DEATHS_A_JOB, _STEPS_A_JOB = 64, 100, 10**7
 _MANY_GAMES = 64  # in one job's batch
 _STEPS_A_GAME = 4096  # at least, since a young game is safer than most
-_REPORT_SECONDS = 0.25
 
 
 class _Job(NamedTuple):
@@ -52,19 +52,7 @@ def play_until(
         own_deaths, own_steps = deaths and (deaths + job) // count, (steps + job) // count
         games = max(1, min(own_deaths or _MANY_GAMES, _MANY_GAMES, own_steps // _STEPS_A_GAME))
         jobs.append(_Job(task.seeds(seed, Stream.EVALUATION, games, job), own_deaths, own_steps))
-    reported, finished = [0] * count, {}
-
-    def report(index: int, so_far: list[Episode]) -> None:
-        if on_episode is not None:
-            for episode in so_far[reported[index] :]:
-                on_episode(episode)
-        reported[index] = max(len(so_far), reported[index])
-
-    setup = partial(_job_player, task, policy)
-    with closing(pool.run(setup, jobs.__getitem__, count, report)) as results:
-        for index, result in results:
-            report(index, result[0])
-            finished[index] = result
+    finished = dict(run_jobs(pool, partial(_job_player, task, policy), jobs, on_episode))
     parts = [finished[index] for index in range(count)]
     return [episode for own, _ in parts for episode in own], sum(died for _, died in parts)
 
@@ -89,7 +77,7 @@ def _job_player(
                     steps += len(step.games)
                     played += step.episodes
                     lives += sum(map(is_life, step.episodes))
-                    if step.episodes and time.monotonic() - reported_at > _REPORT_SECONDS:
+                    if step.episodes and time.monotonic() - reported_at > REPORT_SECONDS:
                         reported_at = time.monotonic()
                         watch.report(played.copy())
                     if steps >= job.steps:
