@@ -8,7 +8,8 @@ from ...common.errors import UsageError
 from ...common.paths import short_names
 from ...envs.core.game import Game, picture_of
 from ...envs.registry import GAMES
-from ...envs.rendering.picture import player_names
+from ...envs.rendering.drawing import Place
+from ...envs.rendering.picture import Scene, player_names
 from ...evaluation.replays.format import ReplayFolder
 from ...evaluation.replays.live_game import LiveGame
 from ...policies.policy import Policy
@@ -42,12 +43,35 @@ class PlaySession:
         self.games: list[dict[str, Any]] = []  # those that have been put away
         self.picture = picture_of(self.live.game)
         self.controls = self.picture.controls(self.live.game)
+        self._place: Place | None = None  # of the person's last move
         self._begin()
+        self._begin_turn()
 
     def _begin(self) -> None:
         self._decisions: list[int] = []  # how many moves had been made before each of a person's
         self._hints = self._undos = 0
         self._is_policy_seated = False  # whether it has seen this line of play so far
+
+    def _begin_turn(self) -> None:
+        """The `aim` is the move that a person's pointer and arrows have chosen so far."""
+        self.aim: int | None = None
+        self._hint: int | None = None
+        if self.waits_for_person:
+            self.aim = self.controls.first_aim(self.live.state, self._place)
+
+    @property
+    def scene(self) -> Scene:
+        """Where keys play at once, only a hint's aim is marked."""
+        is_marked = self._hint is not None or not self.controls.keys
+        return self.live.scene._replace(aim=self.aim if is_marked else None)
+
+    @property
+    def status(self) -> str:
+        if self.aim is None:
+            return "The game is over." if self.live.over else "Thinking..."
+        name = self.live.game.action_name
+        hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
+        return f"Your move: {name(self.aim)}{hint}"
 
     @property
     def waits_for_policy(self) -> bool:
@@ -67,6 +91,7 @@ class PlaySession:
         assert policy is not None
         self.live.move(self.live.ask(policy, is_new=not self._is_policy_seated))
         self._is_policy_seated = True
+        self._begin_turn()
 
     def move(self, action: int) -> None:
         """The person's move. A mistake costs nothing."""
@@ -76,7 +101,9 @@ class PlaySession:
             name = self.live.game.action_name(action)
             raise UsageError(f"{name} is not allowed{f': {why}' if why else ' here'}")
         self._decisions.append(self.live.moves)
+        self._place = self.controls.place(self.live.state, action)
         self.live.move(action)
+        self._begin_turn()
 
     def undo(self) -> None:
         """Take back a person's last move, and the replies to it."""
@@ -85,6 +112,7 @@ class PlaySession:
         self.live.rewind(self._decisions.pop())
         self._undos += 1
         self._is_policy_seated = False
+        self._begin_turn()
 
     def hint(self) -> int:
         self._require_turn()
@@ -94,11 +122,13 @@ class PlaySession:
         if not self.live.allows(action := self.live.ask(self.hint_policy)):
             raise UsageError(f"the policy for hints chose the illegal action {action}")
         self._hints += 1
+        self.aim = self._hint = action
         return action
 
     def new_game(self) -> None:
         self.put_away()
         self.live.restart(self.live.seed + 1)
+        self._begin_turn()
 
     def put_away(self) -> None:
         """Note how the game stands, and save it, unless the person never took part."""

@@ -11,7 +11,6 @@ from typing import Any, Literal
 from ...common.errors import as_usage_error
 from ...common.options import Options, option
 from ...envs.rendering.controls import CLICK, POINT
-from ...envs.rendering.drawing import Place
 from ...evaluation.pages.reels import sketch_json
 from .session import REPLY_SECONDS, PlaySession
 
@@ -39,9 +38,6 @@ class WebPlay:
         self._session, self._live, self._controls = session, session.live, session.controls
         self._inputs = queue.Queue[tuple[Input, threading.Event]](_MAX_WAITING)
         self._log = deque[tuple[int, str]](maxlen=_LOGGED_MOVES)
-        self._place: Place | None = None
-        self._aim: int | None = None
-        self._hint: int | None = None
         self._server, self._serial, self._turn, self._has_quit = secrets.token_hex(4), 0, 0, False
         self._begin_turn()
         self._publish()
@@ -84,19 +80,19 @@ class WebPlay:
     def _obey(self, given: Input) -> None:
         session = self._session
         if given.command == "quit":
-            self._has_quit, self._is_due, self._aim = True, False, None
+            self._has_quit, self._is_due, session.aim = True, False, None
             self._message = "The server has stopped."
         elif given.command == "hint":
             self._publish("Looking for a hint...")
-            self._aim = self._hint = session.hint()
+            session.hint()
             self._message = ""
         elif given.command is not None:
             (session.undo if given.command == "undo" else session.new_game)()
             kept = self._live.moves if given.command == "undo" else 0
             self._log = deque((each for each in self._log if each[0] <= kept), _LOGGED_MOVES)
             self._begin_turn()
-        elif given.turn == self._turn and self._aim is not None:
-            self._aim_or_play(given, self._aim)
+        elif given.turn == self._turn and session.aim is not None:
+            self._aim_or_play(given, session.aim)
 
     def _aim_or_play(self, given: Input, aim: int) -> None:
         controls, state, action = self._controls, self._live.state, given.action
@@ -111,10 +107,9 @@ class WebPlay:
             return
         if given.drifts or given.action is not None or controls.plays(key):
             self._session.move(action)
-            self._place = controls.place(state, action)
             self._note_move()
         elif action != aim and not controls.keys:
-            self._aim, self._message = action, ""
+            self._session.aim, self._message = action, ""
 
     def _note_move(self) -> None:
         told = self._session.picture.last_move(self._live.scene).removeprefix("last: ")
@@ -125,16 +120,12 @@ class WebPlay:
     def _begin_turn(self) -> None:
         self._turn += 1
         self._message, self._is_due = "", self._session.waits_for_policy
-        self._aim = self._hint = None
-        if self._session.waits_for_person:
-            self._aim = self._controls.first_aim(self._live.state, self._place)
 
     def _publish(self, occupation: str = "") -> None:
         """A new view replaces the last in one step, so its readers need no lock."""
-        session, live, controls, aim = self._session, self._live, self._controls, self._aim
+        session, live, controls, aim = self._session, self._live, self._controls, self._session.aim
         state, name = live.state, live.game.action_name
-        is_marked = self._hint is not None or not controls.keys
-        scene = live.scene._replace(aim=aim if is_marked else None, shows_choices=aim is not None)
+        scene = session.scene._replace(shows_choices=aim is not None)
         has_places = aim is None or (controls.place(state, aim) and session.picture.is_board)
         legal = [] if has_places else state.legal_actions()[:_MAX_BUTTONS]
         self._serial += 1
@@ -145,19 +136,10 @@ class WebPlay:
             "turn": self._turn,
             "played": live.moves,
             "sketch": sketch_json(session.picture.sketch(scene)),
-            "status": occupation or self._message or self._status(),
+            "status": occupation or self._message or session.status,
             "is_busy": bool(occupation) or self._is_due or not self._inputs.empty(),
             "is_your_move": aim is not None,
             "forecasts": session.forecasts(),
             "moves": [(action, name(action)) for action in legal],
             "log": list(reversed(self._log)),
         }
-
-    def _status(self) -> str:
-        if self._live.over:
-            return "The game is over."
-        if self._aim is None:
-            return "Thinking..."
-        name = self._live.game.action_name
-        hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
-        return f"Your move: {name(self._aim)}{hint}"

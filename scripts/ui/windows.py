@@ -13,7 +13,6 @@ import gymnasium as gym
 from ...common.errors import UsageError
 from ...envs.rendering import colours, raster
 from ...envs.rendering.controls import ARROWS, CLICK, POINT
-from ...envs.rendering.drawing import Place
 from ...envs.rendering.picture import Picture, Scene
 from ...envs.rendering.window import QUIT, RIGHT_CLICK, Input, Window
 from .session import REPLY_SECONDS, PlaySession, name_players
@@ -89,7 +88,6 @@ class WindowPlay:
         is_timed = speed > 0 and self._controls.drift(self._live.state) is not None
         self._period = 1 / speed if is_timed else None
         self._queued: deque[int] = deque()
-        self._place: Place | None = None
         self._due, self._message = math.inf, ""  # `_due` is when the game moves by itself
         self._begin_turn()
         self._draw()
@@ -109,16 +107,12 @@ class WindowPlay:
                 self._draw()
 
     def _view(self) -> tuple[object, ...]:
-        return self._live.seed, self._live.moves, self._aim, self._hint, self._status()
+        return self._live.seed, self._live.moves, self._session.aim, self._status()
 
     def _begin_turn(self) -> None:
-        self._aim: int | None = None
-        self._hint: int | None = None
         self._message = ""
         if self._session.waits_for_policy:
             self._due = time.monotonic() + REPLY_SECONDS
-        elif not self._live.over:
-            self._aim = self._controls.first_aim(self._live.state, self._place)
 
     def _tick(self) -> bool:
         """Make the move that is due. False if the user left meanwhile."""
@@ -128,10 +122,10 @@ class WindowPlay:
             self._begin_turn()
             # Clicks made while it thought were aimed at another position.
             return not any(each.name in _LEAVING for each in self._window.inputs(0))
-        assert self._period is not None and self._aim is not None
-        turn = self._queued.popleft() if self._queued else self._aim
-        self._play(turn if self._live.allows(turn) else self._aim)
-        if self._aim is not None:
+        assert self._period is not None and self._session.aim is not None
+        turn = self._queued.popleft() if self._queued else self._session.aim
+        self._play(turn if self._live.allows(turn) else self._session.aim)
+        if self._session.aim is not None:
             self._due = max(due + self._period, time.monotonic() + self._period / 2)
         return True
 
@@ -144,18 +138,18 @@ class WindowPlay:
             (self._session.undo if key == "u" else self._session.new_game)()
             self._pause()
             self._begin_turn()
-        elif self._aim is None:
+        elif (aim := self._session.aim) is None:
             return
         elif key == "h":
             self._pause()
             self._message = "Looking for a hint..."
             self._draw()
-            self._aim = self._hint = self._session.hint()
+            self._session.hint()
             self._message = ""
         elif self._period and key == "space" and self._due < math.inf:
             self._pause()
         else:
-            self._aim_or_play(key, given.point if key in (POINT, CLICK) else None, self._aim)
+            self._aim_or_play(key, given.point if key in (POINT, CLICK) else None, aim)
 
     def _aim_or_play(self, key: str, point: tuple[float, float] | None, aim: int) -> None:
         controls, pointer = self._controls, point and self._canvas.place_of(*point)
@@ -164,7 +158,7 @@ class WindowPlay:
         if controls.plays(key):
             self._give(action)
         elif action != aim and not controls.keys:
-            self._aim, self._message = action, ""
+            self._session.aim, self._message = action, ""
 
     def _give(self, action: int) -> None:
         if self._period is None:
@@ -172,14 +166,12 @@ class WindowPlay:
             return
         # Two quick turns make a U-turn, so the second must wait for the first.
         is_paused = self._due == math.inf
-        if is_paused or action != (self._queued or [self._aim])[-1]:
+        if is_paused or action != (self._queued or [self._session.aim])[-1]:
             self._queued.extend([action][: _QUEUED_TURNS - len(self._queued)])
         self._due = 0 if is_paused else self._due
 
     def _play(self, action: int) -> None:
-        place = self._controls.place(self._live.state, action)
         self._session.move(action)
-        self._place = place
         self._begin_turn()
 
     def _pause(self) -> None:
@@ -187,22 +179,16 @@ class WindowPlay:
         self._queued.clear()
 
     def _status(self) -> str:
-        if self._live.over:
-            return "The game is over."
-        if self._aim is None:
-            return "Thinking..."
+        if (aim := self._session.aim) is None:
+            return self._session.status
         if self._due < math.inf:
             return "Space pauses."
-        name = self._live.game.action_name
-        hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
-        forecast = self._controls.forecast(self._live.state, self._aim)
-        return self._message or forecast or f"Your move: {name(self._aim)}{hint}"
+        forecast = self._controls.forecast(self._live.state, aim)
+        return self._message or forecast or self._session.status
 
     def _draw(self) -> None:
         self._shown = self._view()
-        is_marked = self._hint is not None or not self._controls.keys
-        scene = self._live.scene._replace(aim=self._aim if is_marked else None)
-        self._canvas = canvas = self._picture.draw(scene)
+        self._canvas = canvas = self._picture.draw(self._session.scene)
         canvas.footer([self._status()], colours.YELLOW, rows=2)
         names = self._session.names
         players = name_players(self._live.game, names) if len(names) > 1 else []
