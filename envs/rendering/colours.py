@@ -2,7 +2,6 @@
 
 BACKGROUND = "#14171c"
 BOARD = "#222730"
-LINE = "#4a5361"
 MUTED = "#98a2b3"
 INK = "#f2f4f7"
 ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"

@@ -57,6 +57,11 @@ def squash(amount: float, scale: float) -> float:
     return amount / (abs(amount) + scale)
 
 
+def unproven(value: float) -> float:
+    """An estimate as it is reported: short of a proof's 1 or -1, and with no negative zero."""
+    return float(np.clip(value, -UNPROVEN, UNPROVEN)) + 0.0
+
+
 @compiled
 class Estimate(Evaluation):
     """The rules' own `estimate`."""

@@ -14,7 +14,7 @@ from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
 from .base import Analysis, Budget, Candidate, GenericSearch, SearchStats
-from .evaluations import UNPROVEN, Scratch
+from .evaluations import Scratch, unproven
 from .gumbel import NONE, Schedule, Trees
 from .heuristics import heuristics_for
 from .recorders import guided_tree
@@ -109,13 +109,13 @@ class GuidedSearch(GenericSearch):
         candidates = [
             Candidate(
                 int(child.action),
-                _unproven(gumbel.child_value(nodes[0], child)),
+                unproven(gumbel.child_value(nodes[0], child)),
                 {"visits": int(child.visits), "prior": float(trees.priors[0, 0, child.action])},
             )
             for child in nodes[nodes["parent"] == 0]
         ]
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
-        found = Analysis(int(action), _unproven(value), _stats(trees), candidates, [int(action)])
+        found = Analysis(int(action), unproven(value), _stats(trees), candidates, [int(action)])
         found.tree = guided_tree(trees) if budget.tree_size else None
         return found
 
@@ -186,7 +186,3 @@ def _stats(trees: Trees) -> SearchStats:
     count = len(trees.roots)
     simulations = int(trees.nodes["visits"][:, 0].sum()) - count
     return SearchStats(count, int(trees.roots["used"].sum()) - count, simulations=simulations)
-
-
-def _unproven(value: float) -> float:
-    return float(np.clip(value, -UNPROVEN, UNPROVEN))

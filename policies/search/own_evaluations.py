@@ -16,7 +16,7 @@ from ...envs.core.state import State, States
 from ...envs.jit.callbacks import Callback, call_back
 from ...envs.jit.compiled import compiled
 from ...envs.jit.primitives import copy_record
-from .evaluations import UNPROVEN, Evaluation, Scratch
+from .evaluations import Evaluation, Scratch, unproven
 from .heuristics import heuristics_for
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Critic(Evaluation):
 
     def _value(self, state: State) -> float:
         seen = state.batch.observe(self.network.reads), state.batch.masks()
-        return float(self.network.evaluate(*seen)[1][0].clip(-UNPROVEN, UNPROVEN))
+        return unproven(self.network.evaluate(*seen)[1][0])
 
 
 def find_evaluation(game: Game, name: str | None) -> Evaluation:

@@ -3,8 +3,11 @@
 One that does not hold, or would take too long to prove, is reported as a mere estimate.
 """
 
+from typing import Any
+
 import numpy as np
 
+from ...envs.core.game import game_of
 from ...envs.core.rng import make_rngs
 from ...envs.core.state import State
 from . import negamax
@@ -18,12 +21,17 @@ _NODES = 2_000_000  # for all the claims of one analysis, the chosen move's firs
 _TRIVIAL_BOUNDS = {1: "at most", -1: "at least"}
 
 
+def _is_claim(value: float, notes: dict[str, Any]) -> bool:
+    """A win or a loss, and no bound that would hold of any position."""
+    return abs(value) == 1 and notes.get("bound") != _TRIVIAL_BOUNDS[int(value)]
+
+
 class Prover:
     """Values are for the player to move at the `root`."""
 
     def __init__(self, root: State, depth: int) -> None:
         self._root, self._depth = root, depth
-        self._walk, self._scratch = Walk.of(root.game), Scratch.of(root.game)
+        self._walk, self._scratch = Walk.of(game_of(root)), Scratch.of(game_of(root))
         self._known: dict[tuple[State, int], bool] = {}
 
     def check(self, analysis: Analysis) -> None:
@@ -31,7 +39,7 @@ class Prover:
         deciding = root.result(analysis.action) if analysis.value > 0 else root
         analysis.value = self._checked(deciding, analysis.value)
         for each in analysis.candidates:
-            if abs(each.value) == 1 and each.notes.get("bound") != _TRIVIAL_BOUNDS[int(each.value)]:
+            if _is_claim(each.value, each.notes):
                 each.value = self._checked(root.result(each.action), each.value)
         if analysis.tree is not None:
             self._check_tree(analysis.tree)
@@ -40,12 +48,7 @@ class Prover:
         waiting = [(tree, self._root)]
         for node, state in waiting:
             waiting += [(child, child.state_from(state)) for child in node.children]
-            is_sure = node.value in (1, -1)
-            if (
-                node.value
-                and is_sure
-                and node.notes.get("bound") != _TRIVIAL_BOUNDS[int(node.value)]
-            ):
+            if node.value and _is_claim(node.value, node.notes):
                 node.value = self._checked(state, node.value)
 
     def _checked(self, state: State, value: float) -> float:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...envs.core.rules import RUNNING
-from .evaluations import UNPROVEN, for_player
+from .evaluations import for_player, unproven
 from .gumbel import Trees
 from .negamax import PROVEN, Walk
 from .trees import Node
@@ -20,8 +20,7 @@ from .uct import Tree
 
 def reported(value: float) -> float:
     """A value of minimax, from -1 to 1."""
-    limit = 1.0 if abs(value) >= PROVEN else UNPROVEN
-    return float(max(-limit, min(limit, value))) + 0.0  # no negative zero
+    return math.copysign(1, value) if abs(value) >= PROVEN else unproven(value)
 
 
 class WalkRecorder:
@@ -156,7 +155,7 @@ class UctRecorder:
             node = node.children[place]
 
     def _mean(self, own: np.record) -> float:
-        return _unproven(for_player(own["average"], own["mover"], self._tree.states[0]["player"]))
+        return unproven(for_player(own["average"], own["mover"], self._tree.states[0]["player"]))
 
 
 def guided_tree(trees: Trees) -> Node:
@@ -164,7 +163,7 @@ def guided_tree(trees: Trees) -> Node:
     made, mover = list[Node](), trees.nodes[0, 0]["player"]
     for order, own in enumerate(trees.nodes[0, : trees.roots[0]["used"]]):
         mean, first = (
-            _unproven(for_player(value, own["player"], mover))
+            unproven(for_player(value, own["player"], mover))
             for value in (own["total"] / own["visits"], own["guess"])
         )
         node = Node(None, order, mean, {"first_value": first, "visits": int(own["visits"])})
@@ -174,7 +173,3 @@ def guided_tree(trees: Trees) -> Node:
             made[own["parent"]].add(node)
         made.append(node)
     return made[0]
-
-
-def _unproven(value: float) -> float:
-    return float(np.clip(value, -UNPROVEN, UNPROVEN)) + 0.0

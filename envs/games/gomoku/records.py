@@ -4,12 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ....common.errors import UsageError
 from ...core.record_files import RecordedGame, RecordFormat
 from ...core.spec import GameSpec
-from ...core.state import State
 from .game import Gomoku
 from .renju import BLACK
 
@@ -39,13 +38,6 @@ class GameRecord:
     may_be_go: bool = False  # Gomoku's players use Go's editors too
 
 
-class Played(NamedTuple):
-    start: State
-    actions: list[int]
-    last: State
-    score: int  # where the game goes on: who has lost off the board, if anyone
-
-
 class GomokuFormat(RecordFormat):
     """A subclass turns a file into a `GameRecord`, and one into text."""
 
@@ -61,10 +53,7 @@ class GomokuFormat(RecordFormat):
         _recordable(game)
 
     def read(self, path: str | Path, limit: int, **options: Any) -> RecordedGame:
-        record = self.parse(path, limit)
-        start, actions, last, score = _play_record(record, options.get("rule"))
-        end = last.game.end_names.get(int(last.record["end"]))
-        return RecordedGame(start, actions, end, last.utility() if end else score, record.players)
+        return _play_record(self.parse(path, limit), options.get("rule"))
 
     def write(self, recorded: RecordedGame) -> str:
         start, actions, end, score, players = recorded
@@ -90,7 +79,7 @@ def rule_named(text: str) -> str | None:
     return next((rule for rule, words in _RULE_WORDS.items() if re.search(words, text)), None)
 
 
-def _play_record(record: GameRecord, rule: str | None) -> Played:
+def _play_record(record: GameRecord, rule: str | None) -> RecordedGame:
     """Under `rule`, else the file's, else freestyle; but exact if play goes on past an overline."""
     rule = rule or record.rule
     is_in_doubt = record.may_be_go and rule is None
@@ -102,21 +91,20 @@ def _play_record(record: GameRecord, rule: str | None) -> Played:
         if is_in_doubt:  # in Go, a point is free again after a capture
             raise UsageError(_MAY_BE_GO) from None
         raise
-    if is_in_doubt and not (played.last.terminal and len(played.actions) == len(record.moves)):
+    is_whole = len(played.actions) == len(record.moves)
+    if is_in_doubt and not (played.end and is_whole):
         raise UsageError(_MAY_BE_GO)
-    if played.last.terminal and len(played.actions) < len(record.moves):
+    if played.end and not is_whole:
         raise UsageError(f"the game is over after {len(played.actions)} of its moves")
-    is_stated = record.score or record.is_drawn
-    is_decided = played.last.terminal or len(played.actions) < len(record.moves)
-    found = played.last.utility() if played.last.terminal else played.score
-    if is_stated and is_decided and found != record.score:
+    is_stated, is_decided = record.score or record.is_drawn, played.end or not is_whole
+    if is_stated and is_decided and played.score != record.score:
         raise UsageError(
-            f"it records {_RESULTS[record.score]}, but its moves give {_RESULTS[found]}"
+            f"it records {_RESULTS[record.score]}, but its moves give {_RESULTS[played.score]}"
         )
     return played
 
 
-def _play(record: GameRecord, rule: str) -> Played:
+def _play(record: GameRecord, rule: str) -> RecordedGame:
     game = Gomoku.build({"width": record.width, "height": record.height, "rule": rule}, "gomoku")
     owned = ([_cell(game, p) for p in record.stones if record.stones[p] == who] for who in (0, 1))
     start = state = game.with_stones(next(owned), next(owned), record.player)
@@ -127,12 +115,14 @@ def _play(record: GameRecord, rule: str) -> Played:
         if (cell := _cell(game, point)) not in state.legal_actions():
             is_taken = game.board(state.record)[point]
             if not is_taken and number == len(record.moves):  # over the board, that loses
-                return Played(start, actions, state, -1)
+                return RecordedGame(start, actions, None, -1, record.players)
             fault = "taken" if is_taken else "forbidden"
             raise UsageError(f"move {number}, {game.action_name(cell)}, is {fault}")
         state = state.result(cell)
         actions.append(cell)
-    return Played(start, actions, state, record.score)
+    end = game.end_names.get(int(state.record["end"]))
+    score = state.utility() if end else record.score
+    return RecordedGame(start, actions, end, score, record.players)
 
 
 def _cell(game: Gomoku, point: Point) -> int:

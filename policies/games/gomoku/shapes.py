@@ -21,7 +21,6 @@ from ....envs.jit.primitives import count_bits
 DEAD, ONE, OPEN_ONE, TWO, OPEN_TWO, THREE, OPEN_THREE = 0, 1, 2, 4, 5, 8, 10
 FOUR, OPEN_FOUR, FIVE = 12, 13, 14
 FOUL = 15  # Black's in renju: an overline, or two fours in the one line
-NUM_SHAPES = 15
 NUM_CODES = 1 << 16
 THREE_OR_MORE = 0x8888  # a code has one of these bits for each such shape
 
