@@ -12,13 +12,13 @@ from ..common.charts import chart
 from ..common.errors import UsageError
 from ..common.options import whole_number
 from ..envs.core.batch import POLICY_STREAM
+from ..envs.core.game import game_of, picture_of
 from ..envs.core.rng import make_rngs, split_rngs
 from ..envs.core.state import State
 from ..envs.rendering.colours import RED
 from ..envs.rendering.controls import actions_by_name, plain_name
-from ..envs.rendering.picture import picture_of
 from ..policies.policy import Policy
-from ..policies.search.base import Analysis, Effort, Search
+from ..policies.search.base import Analysis, Search, SearchStats
 from .replays.live_game import LiveGame
 from .replays.notation import split_moves
 
@@ -34,9 +34,9 @@ def explain(live: LiveGame, policy: Policy, seed: int, tree_size: int = 0) -> An
         return policy.explain(state, rngs, tree_size)
     started = time.perf_counter()
     action = live.ask(policy, rngs)
-    effort = Effort(decisions=1, seconds=time.perf_counter() - started)
+    stats = SearchStats(decisions=1, seconds=time.perf_counter() - started)
     state.result(action)  # refuses an illegal one
-    return Analysis(action, math.nan, effort, line=[action])
+    return Analysis(action, math.nan, stats, line=[action])
 
 
 def play_moves(live: LiveGame, moves: Sequence[str]) -> None:
@@ -86,7 +86,7 @@ def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> N
         sides = {"to move": state.player, "opponent": 1 - state.player}
         for plane, (label, player) in zip(state.observe(), sides.items(), strict=False):
             rows, columns = plane.nonzero()
-            colour, marker = picture_of(state.game).looks[player]
+            colour, marker = picture_of(game_of(state)).looks[player]
             look = {"c": colour, "marker": marker, "edgecolors": "k"}
             axes.scatter(columns, rows, 1200 / max(values.shape), label=label, **look)
         if (chosen := state.game.action_cell(analysis.action)) is not None:

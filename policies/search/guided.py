@@ -9,13 +9,13 @@ import numpy as np
 
 from ...common.errors import UsageError
 from ...common.options import option
-from ...envs.core.game import Game
+from ...envs.core.game import Game, game_of
 from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
-from .base import Analysis, Budget, Candidate, Effort, GenericSearch
-from .evaluations import UNPROVEN, Scratch
-from .gumbel import NONE, Plan, Trees
+from .base import Analysis, Budget, Candidate, GenericSearch, SearchStats
+from .evaluations import Scratch, unproven
+from .gumbel import NONE, Schedule, Trees
 from .heuristics import heuristics_for
 from .recorders import guided_tree
 from .subtrees import keep_subtrees
@@ -75,7 +75,7 @@ class GuidedSearch(GenericSearch):
 
     def decide(self, states: States, rngs: np.ndarray) -> SearchResults:
         """Search all the positions together."""
-        started, game, parts = time.perf_counter(), states.game, []
+        started, game, parts = time.perf_counter(), game_of(states), []
         most = min(self._most_simulations(game), self.nodes or MAX_SIMULATIONS)
         size = max(1, _TREES_BYTES // (Trees.bytes_a_node(game) * most))
         for first in range(0, len(states), size):
@@ -88,8 +88,8 @@ class GuidedSearch(GenericSearch):
             trees.roots["used"] = 0
             self._grow(own, trees, rngs[first : first + size], budget)
             parts.append(_results(trees))
-            self.effort.add(_effort(trees))
-        self.effort.seconds += time.perf_counter() - started
+            self.stats.add(_stats(trees))
+        self.stats.seconds += time.perf_counter() - started
         return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
     def go_on(self, states: States, rngs: np.ndarray, trees: Trees) -> SearchResults:
@@ -101,7 +101,7 @@ class GuidedSearch(GenericSearch):
         return found
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        trees = self.memory(state.game, self._one_tree)
+        trees = self.memory(game_of(state), self._one_tree)
         trees.roots["used"] = 0
         self._grow(state.batch, trees, rngs, budget)
         (action,), (policy,), (value,) = _results(trees)
@@ -109,13 +109,13 @@ class GuidedSearch(GenericSearch):
         candidates = [
             Candidate(
                 int(child.action),
-                _unproven(gumbel.child_value(nodes[0], child)),
+                unproven(gumbel.child_value(nodes[0], child)),
                 {"visits": int(child.visits), "prior": float(trees.priors[0, 0, child.action])},
             )
             for child in nodes[nodes["parent"] == 0]
         ]
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
-        found = Analysis(int(action), _unproven(value), _effort(trees), candidates, [int(action)])
+        found = Analysis(int(action), unproven(value), _stats(trees), candidates, [int(action)])
         found.tree = guided_tree(trees) if budget.tree_size else None
         return found
 
@@ -128,13 +128,13 @@ class GuidedSearch(GenericSearch):
         return self.simulations
 
     def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
-        game, most, done = states.game, min(trees.nodes.shape[1] - 1, budget.nodes), 0
+        game, most, done = game_of(states), min(trees.nodes.shape[1] - 1, budget.nodes), 0
         network = self.network.in_search(game)
-        plan = Plan(min(self.considered, most), most, self.settle_nodes)
-        scratch, guide = self.memory(game, Scratch.of), heuristics_for(game).guide
+        schedule = Schedule(min(self.considered, most), most, self.settle_nodes)
+        scratch, ordering = self.memory(game, Scratch.of), heuristics_for(game).ordering
 
         def simulate(count: int) -> None:
-            arguments = game.rules, guide, trees, plan, scratch, rngs
+            arguments = game.rules, ordering, trees, schedule, scratch, rngs
             if network is None:
                 is_finite = all(self._simulate_by_torch(game, arguments) for _ in range(count))
             else:
@@ -143,16 +143,16 @@ class GuidedSearch(GenericSearch):
                 raise UsageError("the network that guides the search gives NaN: it has diverged")
 
         def advance(allowance: int) -> bool:
-            nonlocal done, plan
+            nonlocal done, schedule
             simulate(count := min(allowance, most - done))
             done += count
             pace = (time.perf_counter() - started) / done
             left = budget.seconds_left
             if self.fills_budget:
-                plan = plan._replace(simulations=int(min(most, done + max(left, 0) / pace)))
+                schedule = schedule._replace(simulations=int(min(most, done + max(left, 0) / pace)))
             return done == most or left < pace
 
-        gumbel.plant(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
+        gumbel.set_root(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
         simulate(1)
         trees.priors[:, 0] **= 1 / self.temperature
         trees.roots["contenders"] = 0  # a tree that was kept has chosen them too soon
@@ -182,11 +182,7 @@ def _results(trees: Trees) -> SearchResults:
     return results
 
 
-def _effort(trees: Trees) -> Effort:
+def _stats(trees: Trees) -> SearchStats:
     count = len(trees.roots)
     simulations = int(trees.nodes["visits"][:, 0].sum()) - count
-    return Effort(count, int(trees.roots["used"].sum()) - count, simulations=simulations)
-
-
-def _unproven(value: float) -> float:
-    return float(np.clip(value, -UNPROVEN, UNPROVEN))
+    return SearchStats(count, int(trees.roots["used"].sum()) - count, simulations=simulations)

@@ -16,7 +16,7 @@ from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import NO_CELL, GomokuRules
-from ...search.base import Analysis, Budget, Candidate, Effort, ThreadedSearch
+from ...search.base import Analysis, Budget, Candidate, SearchStats, ThreadedSearch
 from ...search.evaluations import UNPROVEN
 from .nodes import DECIDED, PROVEN
 from .searcher import MAX_DEPTH, Finding, Searcher
@@ -38,14 +38,15 @@ class Expert(ThreadedSearch):
         self.search(game.with_stones([0], [], player=1), np.empty(0), Budget(100, None))
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        searcher = self.memory(state.game, self._make_searcher)
+        game = cast(Gomoku, state.game)
+        searcher = self.memory(game, self._make_searcher)
         if not budget.is_limited and self.depth is None:
             budget = Budget(DEFAULT_NODES, None)
         # Against the clock nothing repeats anyway, so what earlier moves found may as well help.
         is_timed = self.nodes is None and self.depth is None and budget.seconds_left < math.inf
-        searcher.load(state, remember=is_timed and not cast(Gomoku, state.game).skills)
+        searcher.load(state, remember=is_timed and not game.skills)
         found = searcher.decide(budget, self.depth or MAX_DEPTH)
-        effort = Effort(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
+        stats = SearchStats(nodes=searcher.nodes, cutoffs=searcher.cutoffs, depth=found.depth)
         # The tree knows little of blocks, so while one may come it proves nothing.
         certain = not _skills_in_play(state) or state.result(found.line[0]).terminal
         if not certain:
@@ -56,7 +57,7 @@ class Expert(ThreadedSearch):
             for move, value in sorted(found.values.items(), key=lambda item: -item[1])
             if move != best.action
         ]
-        return Analysis(best.action, best.value, effort, [best, *others], found.line)
+        return Analysis(best.action, best.value, stats, [best, *others], found.line)
 
     def close(self) -> None:
         """Free the tables now: they are in a cycle, which Python collects only at leisure."""

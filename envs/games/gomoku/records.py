@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
-from ...common.errors import UsageError
-from ...envs.core.game import Game
-from ...envs.core.state import State
-from ...envs.games.gomoku.game import Gomoku
-from ...envs.games.gomoku.renju import BLACK
+from ....common.errors import UsageError
+from ...core.record_files import RecordedGame, RecordFormat
+from ...core.spec import GameSpec
+from .game import Gomoku
+from .renju import BLACK
 
 Point = tuple[int, int]  # a row and a column, from 0
 
@@ -37,11 +38,38 @@ class GameRecord:
     may_be_go: bool = False  # Gomoku's players use Go's editors too
 
 
-class Played(NamedTuple):
-    start: State
-    actions: list[int]
-    last: State
-    score: int  # where the game goes on: who has lost off the board, if anyone
+class GomokuFormat(RecordFormat):
+    """A subclass turns a file into a `GameRecord`, and one into text."""
+
+    options = ("rule",)
+
+    def parse(self, path: str | Path, limit: int) -> GameRecord:
+        raise NotImplementedError
+
+    def to_text(self, record: GameRecord) -> str:
+        raise NotImplementedError
+
+    def check(self, game: GameSpec) -> None:
+        _recordable(game)
+
+    def read(self, path: str | Path, limit: int, **options: Any) -> RecordedGame:
+        return _play_record(self.parse(path, limit), options.get("rule"))
+
+    def write(self, recorded: RecordedGame) -> str:
+        start, actions, end, score, players = recorded
+        game = _recordable(start.game)
+        record = GameRecord(game.width, game.height, game.rule, score=score, players=players)
+        cells = enumerate(game.board(start.record).ravel().tolist())
+        record.stones = {game.action_cell(cell): stone - 1 for cell, stone in cells if stone}
+        record.player, record.moves = start.player, list(map(game.action_cell, actions))
+        record.is_drawn = score == 0 and end is not None
+        return self.to_text(record)
+
+
+def _recordable(game: GameSpec) -> Gomoku:
+    if not isinstance(game, Gomoku) or game.connect != 5 or game.skills:
+        raise UsageError("psq and sgf hold only gomoku with connect=5 and no skills")
+    return game
 
 
 def rule_named(text: str) -> str | None:
@@ -51,7 +79,7 @@ def rule_named(text: str) -> str | None:
     return next((rule for rule, words in _RULE_WORDS.items() if re.search(words, text)), None)
 
 
-def play_record(record: GameRecord, rule: str | None = None) -> Played:
+def _play_record(record: GameRecord, rule: str | None) -> RecordedGame:
     """Under `rule`, else the file's, else freestyle; but exact if play goes on past an overline."""
     rule = rule or record.rule
     is_in_doubt = record.may_be_go and rule is None
@@ -63,21 +91,20 @@ def play_record(record: GameRecord, rule: str | None = None) -> Played:
         if is_in_doubt:  # in Go, a point is free again after a capture
             raise UsageError(_MAY_BE_GO) from None
         raise
-    if is_in_doubt and not (played.last.terminal and len(played.actions) == len(record.moves)):
+    is_whole = len(played.actions) == len(record.moves)
+    if is_in_doubt and not (played.end and is_whole):
         raise UsageError(_MAY_BE_GO)
-    if played.last.terminal and len(played.actions) < len(record.moves):
+    if played.end and not is_whole:
         raise UsageError(f"the game is over after {len(played.actions)} of its moves")
-    is_stated = record.score or record.is_drawn
-    is_decided = played.last.terminal or len(played.actions) < len(record.moves)
-    found = played.last.utility() if played.last.terminal else played.score
-    if is_stated and is_decided and found != record.score:
+    is_stated, is_decided = record.score or record.is_drawn, played.end or not is_whole
+    if is_stated and is_decided and played.score != record.score:
         raise UsageError(
-            f"it records {_RESULTS[record.score]}, but its moves give {_RESULTS[found]}"
+            f"it records {_RESULTS[record.score]}, but its moves give {_RESULTS[played.score]}"
         )
     return played
 
 
-def _play(record: GameRecord, rule: str) -> Played:
+def _play(record: GameRecord, rule: str) -> RecordedGame:
     game = Gomoku.build({"width": record.width, "height": record.height, "rule": rule}, "gomoku")
     owned = ([_cell(game, p) for p in record.stones if record.stones[p] == who] for who in (0, 1))
     start = state = game.with_stones(next(owned), next(owned), record.player)
@@ -88,12 +115,14 @@ def _play(record: GameRecord, rule: str) -> Played:
         if (cell := _cell(game, point)) not in state.legal_actions():
             is_taken = game.board(state.record)[point]
             if not is_taken and number == len(record.moves):  # over the board, that loses
-                return Played(start, actions, state, -1)
+                return RecordedGame(start, actions, None, -1, record.players)
             fault = "taken" if is_taken else "forbidden"
             raise UsageError(f"move {number}, {game.action_name(cell)}, is {fault}")
         state = state.result(cell)
         actions.append(cell)
-    return Played(start, actions, state, record.score)
+    end = game.end_names.get(int(state.record["end"]))
+    score = state.utility() if end else record.score
+    return RecordedGame(start, actions, end, score, record.players)
 
 
 def _cell(game: Gomoku, point: Point) -> int:
@@ -102,27 +131,3 @@ def _cell(game: Gomoku, point: Point) -> int:
         size = f"{game.width}x{game.height}"
         raise UsageError(f"column {column + 1}, row {row + 1} is off the {size} board")
     return row * game.width + column
-
-
-def recordable(game: Game) -> Gomoku:
-    if not isinstance(game, Gomoku) or game.connect != 5 or game.skills:
-        raise UsageError("psq and sgf hold only gomoku with connect=5 and no skills")
-    return game
-
-
-def record_of(
-    game: Game,
-    position: str | None,
-    actions: Sequence[int],
-    score: int,
-    players: Sequence[str],
-    is_drawn: bool,
-) -> GameRecord:
-    game = recordable(game)
-    start = game.new_state() if position is None else game.from_text(position)
-    cells = enumerate(game.board(start.record).ravel().tolist())
-    stones = {game.action_cell(cell): stone - 1 for cell, stone in cells if stone}
-    moves = list(map(game.action_cell, actions))
-    return GameRecord(
-        game.width, game.height, game.rule, stones, start.player, moves, score, players, is_drawn
-    )
