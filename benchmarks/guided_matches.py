@@ -18,9 +18,9 @@ from gridplay.envs.registry import game_class
 from gridplay.envs.task import Task
 from gridplay.evaluation.arena.matches import random_openings
 from gridplay.policies.specs import PolicyLike, prepared_policy, resolve_policy
-from gridplay.rollouts.drivers import driver_of
 from gridplay.rollouts.environments import make_envs
 from gridplay.rollouts.loop import play
+from gridplay.rollouts.steppers import stepper_of
 
 
 def results_of(name: str, spec: PolicyLike, rival: PolicyLike, games: int, seed: int) -> Counter:
@@ -29,19 +29,19 @@ def results_of(name: str, spec: PolicyLike, rival: PolicyLike, games: int, seed:
         resolve_policy(spec, game_class(name)),
         game_seeds(seed, Stream.ARENA, games // 2),
     )
-    driver = driver_of(
+    stepper = stepper_of(
         make_envs(Task.of(name, {**policy.env_options, "opponent": None}), len(seeds))
     )
-    game, results = driver.game, Counter()
+    game, results = stepper.game, Counter()
     players = [prepared_policy(each, game) for each in (policy, rival)]
     starts = [
         reduce(gridplay.State.result, opening, game.new_state(own)).record
         for opening, own in zip(random_openings(game, None, seeds), seeds, strict=True)
     ]
     for side in (1, -1):
-        driver.reset(seeds)
-        driver.batches[0].records[:] = starts
-        for step in play(driver, players[::side], len(seeds)):
+        stepper.reset(seeds)
+        stepper.batches[0].records[:] = starts
+        for step in play(stepper, players[::side], len(seeds)):
             results.update(side * episode.score for episode in step.episodes)
     return results
 

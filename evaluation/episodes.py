@@ -19,10 +19,10 @@ from ..envs.core.state import records_of
 from ..envs.task import Task
 from ..policies.policy import Policy
 from ..policies.search.base import Search
-from ..rollouts.drivers import NativeDriver, driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.loop import Episode, play
 from ..rollouts.seating import seated
+from ..rollouts.steppers import NativeStepper, stepper_of
 from .replays.format import Replay, ReplayFolder
 from .replays.live_game import ReplayWriter, check_replay
 
@@ -109,25 +109,25 @@ def _chunk_player(
     def play_chunk(seeds: list[int]) -> _Chunk:
         played, replays, reported_at = list[Episode](), dict[int, Replay](), time.monotonic()
         with closing(make_envs(task, len(seeds))) as envs, global_generators(seeds[0]):
-            driver = driver_of(envs)
-            game, writer = driver.game, ReplayWriter(driver) if names else None
+            stepper = stepper_of(envs)
+            game, writer = stepper.game, ReplayWriter(stepper) if names else None
             is_dealt = game is not None and game.chance
             traces = np.array(seeds, np.int64) * is_dealt
             player = seated(policy, envs, game)[0]
-            driver.reset(seeds)
-            for step in play(driver, [player], len(seeds)):
+            stepper.reset(seeds)
+            for step in play(stepper, [player], len(seeds)):
                 played += step.episodes
                 if not is_dealt:
                     traces[step.games] = (traces[step.games] ^ (step.actions + 1)) * _MIXER
                 for env, *_, end in step.episodes:
                     if game and not is_dealt:  # the last position shows what an opponent did
-                        traces[env] ^= zlib.crc32(records_of(driver.states())[env].tobytes())
+                        traces[env] ^= zlib.crc32(records_of(stepper.states())[env].tobytes())
                     if writer:
                         replays[env] = writer.replay(env, seeds[env], names, outer_end=end)
                 if step.episodes and time.monotonic() - reported_at > REPORT_SECONDS:
                     reported_at = time.monotonic()
                     watch.report(played.copy())
-        if not isinstance(driver, NativeDriver):
+        if not isinstance(stepper, NativeStepper):
             for replay in replays.values():
                 check_replay(replay, "the wrappers change how the game starts, so its replay")
         score_range = game.score_range if game else (None, None)

@@ -29,9 +29,9 @@ from ..envs.core.batch import STEP_LIMIT
 from ..envs.core.game import Game
 from ..envs.task import EnvLike, Task, Wrappers, is_nobody
 from ..policies.specs import PolicyLike, name_of, warn_of_hidden_run
-from ..rollouts.drivers import driver_of
 from ..rollouts.environments import loaded, make_envs, warm_up
 from ..rollouts.loop import Episode
+from ..rollouts.steppers import stepper_of
 from .episodes import Played, play_episodes
 from .replays.format import replay_folder
 from .survival import play_until
@@ -139,7 +139,7 @@ def evaluate(
 
 def _game_of(task: Task) -> Game | None:
     with closing(make_envs(task, 1)) as envs:
-        return driver_of(envs).game
+        return stepper_of(envs).game
 
 
 def _names(policy: PolicyLike, options: Mapping[str, Any]) -> list[str]:

@@ -19,10 +19,10 @@ from ..common.workers.processes import Watch
 from ..envs.core.batch import STEP_LIMIT
 from ..envs.task import LIMIT, Task
 from ..policies.policy import Policy
-from ..rollouts.drivers import driver_of
 from ..rollouts.environments import make_envs
 from ..rollouts.loop import Episode, finish, play
 from ..rollouts.seating import seated
+from ..rollouts.steppers import stepper_of
 from .episodes import REPORT_SECONDS, run_jobs
 
 _MAX_JOBS, _DEATHS_A_JOB, _STEPS_A_JOB = 64, 100, 10**7
@@ -68,12 +68,12 @@ def _job_player(
     def play_job(job: _Job) -> tuple[list[Episode], int]:
         played, lives, steps, reported_at = list[Episode](), 0, 0, time.monotonic()
         with closing(make_envs(task, len(job.seeds))) as envs:
-            driver = driver_of(envs)
-            player = seated(policy, envs, game := driver.game)[0]
+            stepper = stepper_of(envs)
+            player = seated(policy, envs, game := stepper.game)[0]
             seeds = job.seeds
             while steps < job.steps and lives != job.deaths:  # again, for games that met the limit
-                driver.reset(seeds)
-                for step in play(driver, [player], job.deaths and job.deaths - lives):
+                stepper.reset(seeds)
+                for step in play(stepper, [player], job.deaths and job.deaths - lives):
                     steps += len(step.games)
                     played += step.episodes
                     lives += sum(map(is_life, step.episodes))
@@ -83,7 +83,7 @@ def _job_player(
                     if steps >= job.steps:
                         break
                 seeds = task.seeds(seeds[0], Stream.EVALUATION, len(seeds))
-            truncated = finish(driver, driver.lengths.nonzero()[0])
+            truncated = finish(stepper, stepper.lengths.nonzero()[0])
         if game and game.score_range[1] is not None and len(played) + len(truncated) > lives:
             raise UsageError(
                 f"a game of {game.name} cannot go on for ever, so one that a limit on the steps "

@@ -11,9 +11,9 @@ from ..envs.wrappers.effects import Effect, effect_by_class, may_change
 from ..envs.wrappers.stack import WrapperStack
 from ..policies.policy import OBSERVATION, Policy, require_bare
 from ..policies.runs.configs import require_trust_in
-from ..rollouts.drivers import driver_of
 from ..rollouts.environments import loaded, make_envs
 from ..rollouts.loop import play
+from ..rollouts.steppers import stepper_of
 
 _RECOVERY_ENVS, _RECOVERY_STEPS = 8, 1000
 
@@ -63,10 +63,10 @@ def _recover_wrappers(task: Task, policy: Policy, trust: bool) -> None:
     with closing(make_envs(loaded(task, trust), _RECOVERY_ENVS)) as envs:
         wrappers = WrapperStack(envs, task.own_wrappers, task.kind is not None)
         if any(may_change(each, Effect.AGENT) for each in chains_of(envs)[0]):
-            driver = driver_of(envs)
-            policy.prepare(driver.game)
-            driver.reset(0)
-            deque(islice(play(driver, [policy]), _RECOVERY_STEPS), 0)
+            stepper = stepper_of(envs)
+            policy.prepare(stepper.game)
+            stepper.reset(0)
+            deque(islice(play(stepper, [policy]), _RECOVERY_STEPS), 0)
         if found := tuple(each._replace(is_portable=False) for each in wrappers.of_agent()):
             policy.reads, policy.needs_wrappers = OBSERVATION, True
         if found or not policy.needs_wrappers:

@@ -12,9 +12,9 @@ from ..envs.task import batch_behind
 from ..envs.wrappers.chains import wrappers_of
 from ..envs.wrappers.effects import Effect, may_change
 from ..policies.policy import Policy
-from .drivers import OWN_REWARD
 from .masks import MaskFinder
 from .standalone import StandalonePolicy
+from .steppers import OWN_REWARD
 
 _RESET_TRIES = 100  # an opponent may end a game before it is our turn, as by folding
 

@@ -19,9 +19,9 @@ from ..envs.task import WRAPPER_KEYS, Task, batch_behind, is_nobody
 from ..policies.policy import Policy, PolicyOpponent
 from ..policies.specs import prepared_policy, resolve_policy
 from .aec import AecAsGym
-from .drivers import Envs, driver_of
 from .rollout import rollout
 from .stackable import stackable
+from .steppers import Envs, stepper_of
 
 
 def make_envs(task: Task, count: int) -> Envs:
@@ -36,7 +36,7 @@ def make_envs(task: Task, count: int) -> Envs:
         make = partial(_make_env, loaded(task))
         envs = SyncVectorEnv([partial(make, place) for place in range(count)], autoreset_mode=mode)
     envs = _wrapped(envs, task.vector_wrappers, VectorEnv)
-    driver_of(envs)  # refuses actions that it cannot play
+    stepper_of(envs)  # refuses actions that it cannot play
     return envs
 
 
@@ -66,7 +66,7 @@ def warm_up(task: Task, policies: Sequence[Policy]) -> Task:
     """
     with closing(make_envs(task, 1)) as envs:
         rollout(envs, "random", steps=1, seed=0)
-        game = driver_of(envs).game
+        game = stepper_of(envs).game
     for policy in policies:
         policy.prepare(game)
         policy.close()

@@ -10,7 +10,7 @@ from ..common.arrays import map_arrays, row_of
 from ..common.errors import UsageError
 from ..envs.core.rng import split_rngs
 from ..policies.policy import OBSERVATION, Extras, Policy, Turn, ask
-from .drivers import Driver
+from .steppers import Stepper
 
 
 class Episode(NamedTuple):
@@ -25,7 +25,7 @@ class Episode(NamedTuple):
 
 @dataclass(slots=True)
 class Step:
-    """One move in each of B games. Until the next step, the driver shows where they led."""
+    """One move in each of B games. Until the next step, the stepper shows where they led."""
 
     games: np.ndarray  # [B] ascending
     observations: Any  # [B, ...] the env's own, if they were asked for
@@ -40,7 +40,7 @@ class Step:
 
 
 def play(
-    driver: Driver,
+    stepper: Stepper,
     policies: Sequence[Policy],
     episodes: int | None = None,
     observe: bool = False,
@@ -51,38 +51,38 @@ def play(
 
     One policy makes every move, and of two each has a seat, unless `seats[env, player]` says which
     plays where. Each env's number of episodes is fixed beforehand: taking the first to finish
-    would favour short ones. `step` stands in for the driver's, for a learner that steers chance.
+    would favour short ones. `step` stands in for the stepper's, for a learner that steers chance.
     """
-    if len(policies) > 1 and not driver.both_seats:
+    if len(policies) > 1 and not stepper.both_seats:
         raise UsageError("two policies need a two-player env made with opponent=None")
-    seats = np.broadcast_to((0, 1), (driver.size, 2)) if seats is None else seats
+    seats = np.broadcast_to((0, 1), (stepper.size, 2)) if seats is None else seats
     observe = observe or any(policy.reads == OBSERVATION for policy in policies)
-    spaces = driver.envs.single_observation_space, driver.find_masks.first_action
-    _take_seats(driver, policies)
-    quota = np.full(driver.size, np.inf)
+    spaces = stepper.envs.single_observation_space, stepper.find_masks.first_action
+    _take_seats(stepper, policies)
+    quota = np.full(stepper.size, np.inf)
     if episodes is not None:
-        quota[:] = episodes // driver.size + (np.arange(driver.size) < episodes % driver.size)
+        quota[:] = episodes // stepper.size + (np.arange(stepper.size) < episodes % stepper.size)
     wanted = quota.nonzero()[0]
     while len(wanted):
-        games = driver.ready(wanted)
-        observations, masks = driver.observe(games) if observe else (None, driver.masks(games))
-        players = driver.players(games)
-        rows = slice(None) if len(games) == driver.size else games  # a slice is quicker
-        new = games[driver.lengths[rows] == 0]
+        games = stepper.ready(wanted)
+        observations, masks = stepper.observe(games) if observe else (None, stepper.masks(games))
+        players = stepper.players(games)
+        rows = slice(None) if len(games) == stepper.size else games  # a slice is quicker
+        new = games[stepper.lengths[rows] == 0]
         for policy in policies if len(new) else ():
             policy.reset(new.copy())
-        turn = Turn(observations, masks, games, split_rngs(driver.rngs, games), *spaces)
+        turn = Turn(observations, masks, games, split_rngs(stepper.rngs, games), *spaces)
         extras: Extras = {}
         if len(policies) > 1:
-            actions = _ask_each(driver, policies, turn, seats[games, players])
+            actions = _ask_each(stepper, policies, turn, seats[games, players])
         else:
-            actions, extras = _ask(driver, policies[0], _own_copy(turn, policies[0]))
+            actions, extras = _ask(stepper, policies[0], _own_copy(turn, policies[0]))
 
-        rewards, terminated, truncated = (step or driver.step)(games, actions)
-        driver.returns[rows] += rewards * (1 - 2 * players) if driver.both_seats else rewards
-        driver.lengths[rows] += 1
+        rewards, terminated, truncated = (step or stepper.step)(games, actions)
+        stepper.returns[rows] += rewards * (1 - 2 * players) if stepper.both_seats else rewards
+        stepper.lengths[rows] += 1
         done = games[terminated | truncated]
-        finished = finish(driver, done) if len(done) else []
+        finished = finish(stepper, done) if len(done) else []
         if finished and episodes is not None:
             quota[done] -= 1
             wanted = quota.nonzero()[0]
@@ -90,14 +90,14 @@ def play(
         yield Step(games, observations, masks, players, actions, extras, *outcome)
 
 
-def _take_seats(driver: Driver, policies: Sequence[Policy]) -> None:
+def _take_seats(stepper: Stepper, policies: Sequence[Policy]) -> None:
     """To a policy that joins in the middle, the episodes under way are new ones."""
-    driver.catch_up()
-    under_way = driver.lengths.nonzero()[0]
+    stepper.catch_up()
+    under_way = stepper.lengths.nonzero()[0]
     for policy in policies:
-        if len(under_way) and not any(policy is other for other in driver.seated):
+        if len(under_way) and not any(policy is other for other in stepper.seated):
             policy.reset(under_way.copy())
-    driver.seated = policies
+    stepper.seated = policies
 
 
 def _own_copy(turn: Turn, policy: Policy) -> Turn:
@@ -107,7 +107,7 @@ def _own_copy(turn: Turn, policy: Policy) -> Turn:
 
 
 def _ask_each(
-    driver: Driver, policies: Sequence[Policy], turn: Turn, movers: np.ndarray
+    stepper: Stepper, policies: Sequence[Policy], turn: Turn, movers: np.ndarray
 ) -> np.ndarray:
     actions = np.zeros(len(turn.games), np.int64)
     for mover in set(movers.tolist()):
@@ -115,18 +115,18 @@ def _ask_each(
         inputs = row_of(turn.inputs, rows) if policy.reads == OBSERVATION else None
         own = inputs, turn.masks[rows], turn.games[rows], turn.rngs[rows]
         shown = Turn(*own, turn.observation_space, turn.first_action)
-        actions[rows] = _ask(driver, policy, shown)[0]
+        actions[rows] = _ask(stepper, policy, shown)[0]
     return actions
 
 
-def _ask(driver: Driver, policy: Policy, turn: Turn) -> tuple[np.ndarray, Extras]:
+def _ask(stepper: Stepper, policy: Policy, turn: Turn) -> tuple[np.ndarray, Extras]:
     if len(turn.games) == 0:
         return np.zeros(0, np.int64), {}
-    return ask(policy, turn, driver.states, turn.games)
+    return ask(policy, turn, stepper.states, turn.games)
 
 
-def finish(driver: Driver, games: np.ndarray) -> list[Episode]:
-    scores, ends = driver.results(games)
-    columns = (games, scores, driver.returns[games], driver.lengths[games])
-    driver.returns[games] = driver.lengths[games] = 0
+def finish(stepper: Stepper, games: np.ndarray) -> list[Episode]:
+    scores, ends = stepper.results(games)
+    columns = (games, scores, stepper.returns[games], stepper.lengths[games])
+    stepper.returns[games] = stepper.lengths[games] = 0
     return list(map(Episode, *(column.tolist() for column in columns), ends))

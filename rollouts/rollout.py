@@ -14,9 +14,9 @@ from ..common.limits import require_memory
 from ..common.options import whole_number
 from ..policies.policy import Policy
 from ..policies.specs import PolicyLike
-from .drivers import Driver, Envs, driver_of, holding
 from .loop import Episode, Step, play
 from .seating import seated
+from .steppers import Envs, Stepper, holding, stepper_of
 
 _Seen = tuple[Any, np.ndarray, np.ndarray]  # observations, masks and players
 
@@ -110,8 +110,8 @@ class Rollout:
 class _Lasts:
     """Where those steps led that no later step shows."""
 
-    def __init__(self, driver: Driver) -> None:
-        self._driver = driver
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
         self.terminals, self.cuts = ([self._look(np.zeros(0, np.int64))] for _ in range(2))
 
     def add(self, step: Step, ends_segment: bool) -> None:
@@ -121,7 +121,7 @@ class _Lasts:
                 kept.append(self._look(games))
 
     def _look(self, games: np.ndarray) -> _Seen:
-        return *self._driver.observe(games), self._driver.players(games)
+        return *self._stepper.observe(games), self._stepper.players(games)
 
 
 class _Store:
@@ -153,7 +153,7 @@ class Footprint:
 
     def __init__(self, envs: Envs) -> None:
         sizes = list[int]()
-        sample = driver_of(envs).observe(np.zeros(0, np.int64))
+        sample = stepper_of(envs).observe(np.zeros(0, np.int64))
         map_arrays(lambda array: sizes.append(_row_bytes(array)), sample)
         self._envs, self._bytes_a_move = envs.num_envs, 2 * sum(sizes)  # more room needs a copy
 
@@ -180,37 +180,37 @@ def rollout(
         raise UsageError("rollout needs either steps or episodes, and not both")
     name, count = ("steps", steps) if episodes is None else ("episodes", episodes)
     whole_number(name, count, 1, 2**62)
-    driver = driver_of(envs)
+    stepper = stepper_of(envs)
     policies: Any = policy if isinstance(policy, list | tuple) else [policy]
     if not 1 <= len(policies) <= 2:
         raise UsageError(f"rollout takes one policy or two, not {len(policies)}")
-    seats, are_stale = zip(*(seated(each, envs, driver.game) for each in policies), strict=True)
-    with holding(driver.batches):
-        if episodes is not None or seed is not None or not driver.started or any(are_stale):
-            driver.reset(seed)
-        return gather(driver, list(seats), steps, episodes)
+    seats, are_stale = zip(*(seated(each, envs, stepper.game) for each in policies), strict=True)
+    with holding(stepper.batches):
+        if episodes is not None or seed is not None or not stepper.started or any(are_stale):
+            stepper.reset(seed)
+        return gather(stepper, list(seats), steps, episodes)
 
 
 def one_episode_each(envs: Envs, policy: Policy, seed: Sequence[int] | None) -> list[Episode]:
     """Reset the envs and play one episode in each, keeping nothing of the steps. By env."""
-    driver = driver_of(envs)
-    driver.reset(seed)
-    return sorted(each for step in play(driver, [policy], driver.size) for each in step.episodes)
+    stepper = stepper_of(envs)
+    stepper.reset(seed)
+    return sorted(each for step in play(stepper, [policy], stepper.size) for each in step.episodes)
 
 
 def gather(
-    driver: Driver,
+    stepper: Stepper,
     seats: list[Policy],
     steps: int | None,
     episodes: int | None,
     own_step: Any = None,
 ) -> Rollout:
-    played, lasts = [], _Lasts(driver)
-    footprint, moves = Footprint(driver.envs), 0
+    played, lasts = [], _Lasts(stepper)
+    footprint, moves = Footprint(stepper.envs), 0
     footprint.require(steps or 1, "use fewer envs or steps")
-    expected = driver.latest_moves * 3 // 2 if steps is None else steps * driver.size
+    expected = stepper.latest_moves * 3 // 2 if steps is None else steps * stepper.size
     seen = _Store(lasts.cuts[0][0], expected)
-    loop = play(driver, seats, episodes, observe=True, step=own_step)
+    loop = play(stepper, seats, episodes, observe=True, step=own_step)
     for time, step in enumerate(islice(loop, steps)):
         moves += len(step.games)
         if steps is None:  # how long episodes last is known only as they are played
@@ -220,8 +220,8 @@ def gather(
         played.append(step)
         if step.episodes or time + 1 == steps:
             lasts.add(step, time + 1 == steps)
-    driver.latest_moves = moves
-    return Rollout(driver.size, played, seen.joined(), lasts, is_segment=steps is not None)
+    stepper.latest_moves = moves
+    return Rollout(stepper.size, played, seen.joined(), lasts, is_segment=steps is not None)
 
 
 def _row_bytes(array: np.ndarray) -> int:

@@ -16,10 +16,10 @@ from ..envs.wrappers.monitor import monitor_of
 from ..policies.policy import GAME_OVER, OBSERVATION, Turn, ask
 from ..policies.specs import PolicyLike
 from .checks import EnvChecker
-from .drivers import batches_of, holding, states_of
 from .masks import MaskFinder, as_dict
 from .seating import seated
 from .stackable import conversion_of
+from .steppers import batches_of, holding, states_of
 
 _NO_LEGAL_ACTION = "the env gave an action mask with no legal action: is its episode over?"
 

@@ -31,9 +31,9 @@ from ..policies.runs.metadata import Progress, RunMetadata
 from ..policies.runs.packing import packed
 from ..policies.runs.playing import RunOptions, policy_of
 from ..policies.runs.run import Run, folder_spec
-from ..rollouts.drivers import driver_of
 from ..rollouts.environments import loaded, make_envs
 from ..rollouts.rollout import Rollout
+from ..rollouts.steppers import stepper_of
 from .agents.devices import as_floats, choose_device, faster_device
 from .agents.networks import games_observation, new_agent
 from .learners.learner import Experience
@@ -181,8 +181,8 @@ class Trainer:
     def _set_up(self, ready: Config, saved: Checkpoint | None) -> None:
         settings, source = self.settings, ready.source if saved is None else None
         self._open_envs(self.task)
-        self.game, is_self_play = self.driver.game, self.driver.both_seats
-        agent = new_agent(ready, self.driver.envs, self._wrappers, saved)
+        self.game, is_self_play = self.stepper.game, self.stepper.both_seats
+        agent = new_agent(ready, self.stepper.envs, self._wrappers, saved)
         if source is not None:
             take_weights(agent, self._reads(), source, str(settings.init))
         if settings.device == "auto":
@@ -197,19 +197,19 @@ class Trainer:
         if self._pool or (is_self_play and self.game is None):
             rival = self._pool or NetworkPolicy(agent, greedy=False)
             self._open_envs(self.task.with_options(opponent=rival, seat="random"))
-            self.driver.reset(0)
+            self.stepper.reset(0)
         if source is not None:
-            take_wrappers(self.driver.envs, source, str(settings.init))
-        observation = games_observation(self.driver, self._wrappers)
+            take_wrappers(self.stepper.envs, source, str(settings.init))
+        observation = games_observation(self.stepper, self._wrappers)
         with self._turn(0):  # `auto` has only now found its device
-            self.learner = ready.learner.load()(agent, settings, self.driver.envs, observation)
+            self.learner = ready.learner.load()(agent, settings, self.stepper.envs, observation)
         self_play, greedy = self.task if is_self_play else None, lambda: self._policy(simulations=0)
         self._monitor = Monitor(ready, self_play, self.game, self.learner, greedy)
 
     def _open_envs(self, task: Task) -> None:
         envs = self._stack.enter_context(closing(make_envs(task, self.settings.num_envs)))
-        self.driver, self._space = driver_of(envs), envs.single_observation_space
-        self._wrappers = WrapperStack(envs, self.task.own_wrappers, self.driver.game is not None)
+        self.stepper, self._space = stepper_of(envs), envs.single_observation_space
+        self._wrappers = WrapperStack(envs, self.task.own_wrappers, self.stepper.game is not None)
 
     def _require_plain_wrappers(self) -> None:
         """For whoever plays beneath them. A wrapper may show what it does only in time."""
@@ -245,7 +245,7 @@ class Trainer:
         simulations = None if self._wrappers.names(Effect.REWARD) else self.learner.simulations
         options = None
         if self.game is not None and not self.task.native:  # so that the run can play it bare
-            given = {k: v for k, v in self.driver.batches[0].given.items() if k != "render_mode"}
+            given = {k: v for k, v in self.stepper.batches[0].given.items() if k != "render_mode"}
             given |= {k: v for k, v in self.task.options.items() if k in SEATING}
             options = storable(Task(type(self.game), given).checked().options)
         wrappers = self._wrappers.of_agent()
@@ -254,12 +254,12 @@ class Trainer:
     def _reads(self) -> str | None:
         if not all(each.is_portable for each in self._wrappers.of_agent()):
             return None
-        return self.driver.batches[0].options.observation if self.game else OBSERVATION
+        return self.stepper.batches[0].options.observation if self.game else OBSERVATION
 
     # Checkpoints
 
     def checkpoint(self) -> Checkpoint:
-        tensors = save_envs(self.driver, self._wrappers, self._saves_games)
+        tensors = save_envs(self.stepper, self._wrappers, self._saves_games)
         for name, part in {"agent.": self.agent, **self._parts()}.items():
             tensors |= {name + key: value for key, value in part.state_dict().items()}
         if isinstance(self.agent, Custom):  # a function that builds the module is given them again
@@ -276,7 +276,7 @@ class Trainer:
             self.learner.load_state_dict(state)
             for name, part in self._parts().items():
                 part.load_state_dict(under(name, saved.tensors))
-            self._has_games = restore_envs(self.driver, self._wrappers, saved.tensors)
+            self._has_games = restore_envs(self.stepper, self._wrappers, saved.tensors)
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None
 

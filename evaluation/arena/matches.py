@@ -20,9 +20,9 @@ from ...envs.task import Task
 from ...policies.policy import Policy, Turn
 from ...policies.search.base import SearchStats
 from ...policies.search.heuristics import candidate_mask, heuristics_for
-from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
+from ...rollouts.steppers import stepper_of
 from .entrants import Entrant
 from .forfeits import Forfeit
 from .players import Guest, Player
@@ -75,8 +75,8 @@ class Referee:
     def __init__(
         self, task: Task, entrants: Sequence[Entrant], timeout: float | None, watch: Watch
     ) -> None:
-        self._driver = driver_of(make_envs(task, 1))
-        self._entrants, self._watch, game = entrants, watch, self._driver.batches[0].game
+        self._stepper = stepper_of(make_envs(task, 1))
+        self._entrants, self._watch, game = entrants, watch, self._stepper.batches[0].game
         self._players = [
             Guest(each.policy, game, timeout)
             if each.is_guest and timeout
@@ -106,7 +106,7 @@ class Referee:
     def _play(self, match: Match) -> dict[int, Forfeit]:
         """The forfeits, by player."""
         opening, seats, forfeits = iter(match.actions.copy()), list[_Seat](), dict[int, Forfeit]()
-        self._driver.reset([match.seed])
+        self._stepper.reset([match.seed])
         for number, entrant in enumerate(match.seats):
             try:
                 if (broken := self._entrants[entrant].forfeit) is not None:
@@ -117,9 +117,9 @@ class Referee:
         if forfeits:
             return forfeits
         try:
-            *_, last = play(self._driver, seats, episodes=1)
+            *_, last = play(self._stepper, seats, episodes=1)
         except Forfeit as forfeit:
-            state = self._driver.states()[0]
+            state = self._stepper.states()[0]
             match.position = state.to_text()
             return {state.player: forfeit}
         match.result, match.end = int(last.episodes[0].score), last.episodes[0].end

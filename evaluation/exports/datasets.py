@@ -29,10 +29,10 @@ from ...envs.registry import GAMES
 from ...envs.task import Task
 from ...policies.policy import Policy
 from ...policies.specs import spec_of
-from ...rollouts.drivers import Driver, driver_of
 from ...rollouts.environments import loaded, make_envs
 from ...rollouts.loop import Episode
 from ...rollouts.rollout import Rollout, rollout
+from ...rollouts.steppers import Stepper, stepper_of
 
 _DATASET = Contents("a data set", "exporting", ("data",), "choose another id or version")
 _CHUNK = 16  # episodes in memory at once
@@ -54,7 +54,7 @@ def export_episodes(
     about["description"] = f"{task.label} {describe_options(shareable(dict(task.options)))}".strip()
     task = loaded(task, trust)
     with closing(make_envs(task, 1)) as envs:
-        policy.prepare(driver_of(envs).game)
+        policy.prepare(stepper_of(envs).game)
         spaces = envs.single_observation_space, envs.single_action_space
 
     # Minari writes in place, so it is given a hidden folder, which gets its name once it is whole.
@@ -110,10 +110,10 @@ def _play(
         played = rollout(envs, policy, episodes=len(seeds), seed=seeds)
         for episode in sorted(played.episodes):
             on_episode(episode)
-        return [_episode(played, driver_of(envs), env, seed) for env, seed in enumerate(seeds)]
+        return [_episode(played, stepper_of(envs), env, seed) for env, seed in enumerate(seeds)]
 
 
-def _episode(played: Rollout, driver: Driver, env: int, seed: int) -> EpisodeBuffer:
+def _episode(played: Rollout, stepper: Stepper, env: int, seed: int) -> EpisodeBuffer:
     """Its observations and infos are one more than its steps: they include the last position."""
     rows, steps = (played.valid.nonzero()[1] == env).nonzero()[0], (played.valid[:, env], env)
 
@@ -122,12 +122,12 @@ def _episode(played: Rollout, driver: Driver, env: int, seed: int) -> EpisodeBuf
         return map_arrays(lambda *arrays: np.concatenate(arrays), *parts)
 
     infos = {MASK: with_last(played.flat_masks, played.flat_next_masks)}
-    if driver.both_seats:
+    if stepper.both_seats:
         infos["player"] = with_last(played.players[played.valid], played.next_players[played.valid])
     return EpisodeBuffer(
         seed=seed,
         observations=with_last(played.flat_observations, played.flat_next_observations),
-        actions=played.actions[steps] + driver.find_masks.first_action,
+        actions=played.actions[steps] + stepper.find_masks.first_action,
         rewards=played.rewards[steps],
         terminations=played.terminated[steps],
         truncations=played.truncated[steps],

@@ -20,9 +20,9 @@ from ...envs.task import Task
 from ...policies.networks.module import PolicyModule
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import OBSERVATION, Policy
-from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.seating import seated
+from ...rollouts.steppers import stepper_of
 from ..tasks import task_for
 
 INPUTS, OUTPUTS = ["observation", "action_mask"], ["logits", "value"]
@@ -48,12 +48,12 @@ def export_network(task: Task, policy: Policy, path: Path, trust: bool) -> dict[
 def _module_and_examples(task: Task, network: NetworkPolicy) -> tuple[PolicyModule, list[Any]]:
     scaling, built = network.exported_scaling(), network.agent.architecture
     with closing(make_envs(task, _EXAMPLE_BATCH)) as envs:
-        driver, space = driver_of(envs), envs.single_observation_space
-        seated(network, envs, driver.game)
-        driver.reset(0)
-        seen, masks = driver.observe(games := np.arange(driver.size))
+        stepper, space = stepper_of(envs), envs.single_observation_space
+        seated(network, envs, stepper.game)
+        stepper.reset(0)
+        seen, masks = stepper.observe(games := np.arange(stepper.size))
         if network.reads != OBSERVATION:
-            seen = driver.states().observe(network.reads, games)
+            seen = stepper.states().observe(network.reads, games)
             return PolicyModule(network.agent, None, network.scaling), [seen, masks]
     module = PolicyModule(network.agent, space, scaling)
     if not (module.reads_choices or space.shape == built.shape or (scaling and space.shape)):

@@ -16,9 +16,9 @@ from ...envs.core.state import State, unchecked_state
 from ...envs.rendering.picture import Move, Scene
 from ...envs.task import Task
 from ...policies.policy import Policy, PolicyOpponent
-from ...rollouts.drivers import Driver, driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
+from ...rollouts.steppers import Stepper, stepper_of
 from .format import FORFEITED, OUTSIDE_ENDS, UNFINISHED, Replay, Result
 
 
@@ -27,12 +27,12 @@ class ReplayWriter:
     illegal ones. A replay therefore needs no policy, and no generator but the game's own.
     """
 
-    def __init__(self, driver: Driver) -> None:
-        self._driver, self._game = driver, driver.batches[0].game
-        for place, batch in enumerate(driver.batches):
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper, self._game = stepper, stepper.batches[0].game
+        for place, batch in enumerate(stepper.batches):
             batch.on_moves = partial(self._add, place)
-        self.lengths = np.zeros(driver.size, np.int64)
-        self._moves = np.zeros((driver.size, 64), np.min_scalar_type(self._game.num_actions))
+        self.lengths = np.zeros(stepper.size, np.int64)
+        self._moves = np.zeros((stepper.size, 64), np.min_scalar_type(self._game.num_actions))
         self._longest = 0  # no game has more moves than this
 
     def moves(self, env: int) -> np.ndarray:
@@ -40,8 +40,8 @@ class ReplayWriter:
 
     def result(self, env: int, outer_end: str | None = None) -> Result:
         """`outer_end` is how the episode ended, if a wrapper may have ended it."""
-        place, row = divmod(env, self._driver.size // len(self._driver.batches))
-        batch = self._driver.batches[place]
+        place, row = divmod(env, self._stepper.size // len(self._stepper.batches))
+        batch = self._stepper.batches[place]
         running = STEP_LIMIT if outer_end == STEP_LIMIT else UNFINISHED
         end = batch.end_names(np.array([row]))[0] if batch.over[row] else running
         return Result(end, int(batch.records["score"][row]))
@@ -55,7 +55,7 @@ class ReplayWriter:
         outer_end: str | None = None,
     ) -> Replay:
         """`players` are in the order of their seats; but against an opponent, it comes second."""
-        is_second = not self._driver.both_seats and self._driver.players(np.array([env]))[0] == 1
+        is_second = not self._stepper.both_seats and self._stepper.players(np.array([env]))[0] == 1
         actions = array(self._moves.dtype.char, self.moves(env).tobytes())  # a list is far larger
         players = players[::-1] if is_second else players
         return Replay(self._game, seed, actions, self.result(env, outer_end), players, position)
@@ -76,9 +76,9 @@ class LiveGame:
 
     def __init__(self, task: Task, seed: int, position: str | None = None) -> None:
         task = task.with_options(opponent=None) if task.has_seats else task
-        self._driver = driver_of(make_envs(task, 1))
-        self._writer = ReplayWriter(self._driver)
-        (self._batch,) = self._driver.batches
+        self._stepper = stepper_of(make_envs(task, 1))
+        self._writer = ReplayWriter(self._stepper)
+        (self._batch,) = self._stepper.batches
         self.game = self._batch.game
         self._start = self._batch.read_position({"position": position})
         self._position = None if position is None else self.game.from_text(position).to_text()
@@ -156,7 +156,7 @@ class LiveGame:
         """The present scene, then one after each move of these prepared policies."""
         before, moves = self.state, self.moves
         yield self.scene
-        for _ in play(self._driver, seats, episodes=1):
+        for _ in play(self._stepper, seats, episodes=1):
             self._note_move(before, moves)
             before, moves = self.state, self.moves
             yield self.scene

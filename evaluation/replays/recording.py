@@ -18,10 +18,10 @@ from ...envs.rendering.picture import Move, Scene
 from ...envs.rendering.raster import Raster
 from ...envs.task import Task
 from ...policies.policy import Policy
-from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
 from ...rollouts.seating import seated
+from ...rollouts.steppers import stepper_of
 
 GIF_FPS, MAX_GIF_FPS = 8.0, 50.0  # browsers slow down a GIF that asks for more
 _LAST_FRAME_MS = 1500
@@ -31,15 +31,15 @@ _COLOURS, _COLOUR_ERROR, _MAIN_PIXELS = 64, 14, 100
 def record(task: Task, policy: Policy, seed: int, steps: int) -> list[Scene]:
     """One episode, up to `steps` steps of it. An opponent's replies have scenes of their own."""
     with closing(make_envs(task, 1)) as envs:
-        driver = driver_of(envs)
-        policy = seated(policy, envs, driver.game)[0]
-        driver.reset(game_seeds(seed, Stream.RECORDING, 1))
-        (batch,) = driver.batches
+        stepper = stepper_of(envs)
+        policy = seated(policy, envs, stepper.game)[0]
+        stepper.reset(game_seeds(seed, Stream.RECORDING, 1))
+        (batch,) = stepper.batches
         scenes = [Scene(batch.states[0])]
         batch.on_moves = lambda _, actions: scenes.extend(
             [Scene(batch.states[0], Move(scenes[-1].state, action)) for action in actions.tolist()]
         )
-        deque(islice(play(driver, [policy], 1), steps), 0)
+        deque(islice(play(stepper, [policy], 1), steps), 0)
     return scenes
 
 

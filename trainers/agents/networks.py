@@ -21,9 +21,9 @@ from ...policies.networks.kinds import make_agent
 from ...policies.networks.policy import require_memory_for_pass
 from ...policies.networks.seeding import seeded
 from ...policies.runs.checkpoint import Checkpoint
-from ...rollouts.drivers import Driver, Envs, driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.rollout import rollout
+from ...rollouts.steppers import Envs, Stepper, stepper_of
 from ..learners.settings import Settings
 from ..runs.config import Config
 from .devices import faster_device
@@ -37,7 +37,7 @@ def new_agent(
     config: Config, envs: Envs, wrappers: WrapperStack, saved: Checkpoint | None
 ) -> Agent:
     """A checkpoint's agent, or a new one scaled to random play."""
-    settings, driver, space = config.settings, driver_of(envs), envs.single_observation_space
+    settings, stepper, space = config.settings, stepper_of(envs), envs.single_observation_space
     shape = input_space(space).shape
     count = min(_CALIBRATION_STEPS, _CALIBRATION_VALUES // max(1, math.prod(shape)))
     seeds = config.task.seeds(settings.seed, Stream.TRAINING, settings.num_envs, 0)
@@ -46,7 +46,7 @@ def new_agent(
     earlier = saved or config.source
     keys = earlier.architecture.keys if earlier else input_keys(space)
     observations = torch.as_tensor(as_inputs(space, sample.flat_observations, shape, keys)).float()
-    masks, reads = torch.as_tensor(sample.flat_masks).bool(), games_observation(driver, wrappers)
+    masks, reads = torch.as_tensor(sample.flat_masks).bool(), games_observation(stepper, wrappers)
     sizes = settings.hidden, settings.layers, settings.critic_hidden, settings.critic_follows_policy
     objective = getattr(settings, "objective", "")
     objective = objective if objective in ("return", "risk") else ""  # a user's may mean anything
@@ -58,22 +58,22 @@ def new_agent(
         own_critic = isinstance(module(observations[:2]), tuple | list)
         agent = Custom(replace(built, own_critic=own_critic), module).eval()
     else:
-        kind, per_cell = _design(settings, driver, reads, shape)
-        game, categories = driver.game, tuple[int, ...]()
+        kind, per_cell = _design(settings, stepper, reads, shape)
+        game, categories = stepper.game, tuple[int, ...]()
         if kind == "scorer" and game is not None and reads is not None:
             categories = tuple(game.view(reads).categories(game))
         built = replace(built, kind=kind, per_cell=per_cell, categories=categories)
         if kind == "cnn":
-            built = _for_images(built, driver, reads, config.source)
+            built = _for_images(built, stepper, reads, config.source)
         agent = make_agent(built).eval()
-    if driver.game is not None:
-        agent.prepare(driver.game)
+    if stepper.game is not None:
+        agent.prepare(stepper.game)
     if not agent.fits(observations.shape[1:], masks.shape[1]):
         raise UsageError("the checkpoint's network does not fit the env that the config names")
     weights = sum(parameter.numel() for parameter in agent.parameters())
     require_memory(weights * _BYTES_A_WEIGHT, "training this network", "lower hidden or layers")
     is_scored = agent.by_rows and not agent.by_cells  # calibrating it scores the whole sample
-    require_memory_for_pass(agent, shape, len(masks) if is_scored else driver.size)
+    require_memory_for_pass(agent, shape, len(masks) if is_scored else stepper.size)
     with torch.no_grad():
         if settings.standardise and saved is None:
             agent.calibrate(observations, masks)
@@ -92,15 +92,15 @@ def device_of(config: Config) -> str:
     return faster_device(agent, settings.num_envs, settings.threads)
 
 
-def games_observation(driver: Driver, wrappers: WrapperStack) -> str | None:
+def games_observation(stepper: Stepper, wrappers: WrapperStack) -> str | None:
     """Its kind, if the agent plays one of our games just as the game itself is shown and moved."""
-    if driver.game is None or wrappers.names(Effect.AGENT):
+    if stepper.game is None or wrappers.names(Effect.AGENT):
         return None
-    return driver.batches[0].options.observation
+    return stepper.batches[0].options.observation
 
 
 def _for_images(
-    built: Architecture, driver: Driver, reads: str | None, source: Checkpoint | None
+    built: Architecture, stepper: Stepper, reads: str | None, source: Checkpoint | None
 ) -> Architecture:
     """Where a CNN finds the channels, and whether it scales them."""
     first, second, third = built.shape
@@ -108,7 +108,7 @@ def _for_images(
         is_last, is_scaled = source.architecture.channels_last, source.architecture.scales_planes
     elif reads is not None:
         is_last = is_scaled = reads == PIXELS
-    elif driver.game and built.shape[1:] == driver.game.layout("board")[1][1:]:
+    elif stepper.game and built.shape[1:] == stepper.game.layout("board")[1][1:]:
         is_last, is_scaled = False, True
     else:  # most images are square, and the others have fewer channels than rows
         is_last, is_scaled = second != third and (first == second or third < first), True
@@ -116,12 +116,12 @@ def _for_images(
 
 
 def _design(
-    settings: Settings, driver: Driver, reads: str | None, shape: tuple[int, ...]
+    settings: Settings, stepper: Stepper, reads: str | None, shape: tuple[int, ...]
 ) -> tuple[str, int]:
     """The kind of network, and a CNN's actions for each cell."""
-    game, kind, has_rows = driver.game, settings.network, False
+    game, kind, has_rows = stepper.game, settings.network, False
     if game is not None:  # a wrapper that scales the rows, or adds to them, leaves them rows
-        view = game.view(driver.batches[0].options.observation)
+        view = game.view(stepper.batches[0].options.observation)
         has_rows = view.has_row_per_action() and shape[1:] != () and shape[0] == game.num_actions
     has_planes = len(shape) == 3 + has_rows
     if kind == "auto":  # three axes need not be planes, unless they are our own

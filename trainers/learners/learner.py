@@ -12,9 +12,9 @@ from torch import Tensor
 from ...policies.networks.agent import Agent
 from ...policies.networks.policy import NetworkPolicy, require_memory_for_pass
 from ...policies.policy import Policy
-from ...rollouts.drivers import Envs, NativeDriver, driver_of
 from ...rollouts.loop import Episode
 from ...rollouts.rollout import Footprint, Rollout
+from ...rollouts.steppers import Envs, NativeStepper, stepper_of
 from . import settings
 from .parts.samples import Transitions, chunk_size
 from .state_dicts import restored
@@ -46,9 +46,9 @@ class Learner:
 
     def __init__(self, agent: Agent, settings: Any, envs: Envs, observation: str | None) -> None:
         self.agent, self.settings, self.envs, self.device = agent, settings, envs, agent.device
-        self.game = driver_of(envs).game  # `None` for an outside env
-        self.both_seats = driver_of(envs).both_seats  # then a reward is the mover's
-        self.is_bare = isinstance(driver_of(envs), NativeDriver)  # one of our games, unwrapped
+        self.game = stepper_of(envs).game  # `None` for an outside env
+        self.both_seats = stepper_of(envs).both_seats  # then a reward is the mover's
+        self.is_bare = isinstance(stepper_of(envs), NativeStepper)  # one of our games, unwrapped
         self.observation = observation  # its kind, if the envs show one of the game's own
         self.policy: Policy = NetworkPolicy(agent, greedy=False)
         self.fraction_done = 0.0
@@ -88,7 +88,7 @@ class Learner:
 
     def example_position(self) -> dict[str, np.ndarray]:
         """One row like those of `positions`."""
-        return self.positions(*driver_of(self.envs).observe(np.zeros(1, np.int64)))
+        return self.positions(*stepper_of(self.envs).observe(np.zeros(1, np.int64)))
 
     def require_memory_to_learn(self, steps: int | None, minibatch: float = math.inf) -> None:
         """Refuse, in `setup`, a rollout of so many steps or a gradient that would not fit.
@@ -101,7 +101,7 @@ class Learner:
                 self.game and self.game.players == 1,
                 "lower num_envs or episode_steps",
             )
-            steps = (is_alone and driver_of(self.envs).batches[0].options.max_episode_steps) or 1
+            steps = (is_alone and stepper_of(self.envs).batches[0].options.max_episode_steps) or 1
         Footprint(self.envs).require(steps, remedy)
         rows = min(chunk_size(agent), steps * self.envs.num_envs, minibatch)
         require_memory_for_pass(agent, agent.architecture.shape, int(rows), learning=True)

@@ -19,27 +19,27 @@ from ...envs.wrappers.effects import Effect
 from ...envs.wrappers.stack import WrapperStack
 from ...policies.runs.checkpoint import WRAPPERS, checked, under
 from ...policies.runs.packing import as_tensors, from_tensors
-from ...rollouts.drivers import Driver
+from ...rollouts.steppers import Stepper
 
 _GAMES, _WRAPPERS = "games.", f"{WRAPPERS}.training"
 
 
-def save_envs(driver: Driver, wrappers: WrapperStack, with_games: bool) -> dict[str, Tensor]:
-    tensors = _save_games(driver) if with_games else {}
+def save_envs(stepper: Stepper, wrappers: WrapperStack, with_games: bool) -> dict[str, Tensor]:
+    tensors = _save_games(stepper) if with_games else {}
     if state := wrappers.state_dict():
         if with_games and wrappers.names(Effect.OBSERVATION):
-            state["observations"] = driver.observe(np.arange(driver.size))[0]
+            state["observations"] = stepper.observe(np.arange(stepper.size))[0]
         tensors |= as_tensors(state, _WRAPPERS)
     return tensors
 
 
-def restore_envs(driver: Driver, wrappers: WrapperStack, tensors: dict[str, Tensor]) -> bool:
+def restore_envs(stepper: Stepper, wrappers: WrapperStack, tensors: dict[str, Tensor]) -> bool:
     """Returns whether any games were under way."""
-    has_games = _restore_games(driver, tensors)
+    has_games = _restore_games(stepper, tensors)
     if _WRAPPERS in tensors:
         wrappers.load_state_dict(state := from_tensors(tensors, _WRAPPERS))
         if "observations" in state:
-            driver.show(state["observations"])
+            stepper.show(state["observations"])
     return has_games
 
 
@@ -49,26 +49,26 @@ def can_save_games(task: Task) -> bool:
     return task.kind is not None and not task.is_aec and (is_one_batch or not task.vector_wrappers)
 
 
-def _save_games(driver: Driver) -> dict[str, Tensor]:
-    driver.ready(np.arange(driver.size))
-    batches, texts = driver.batches, json.dumps([state.to_text() for state in driver.states()])
+def _save_games(stepper: Stepper) -> dict[str, Tensor]:
+    stepper.ready(np.arange(stepper.size))
+    batches, texts = stepper.batches, json.dumps([state.to_text() for state in stepper.states()])
     generators = np.concatenate([batch.rngs for batch in batches], axis=1)
-    generators[POLICY_STREAM] = driver.rngs
+    generators[POLICY_STREAM] = stepper.rngs
     arrays: dict[str, np.ndarray] = {
         "positions": np.frombuffer(texts.encode(), np.uint8),
         "generators": generators["counter"].view(np.int64),
         "seats": np.concatenate([batch.seats for batch in batches], dtype=np.int64),
         "steps": np.concatenate([batch.counters["steps"] for batch in batches]),
-        "returns": driver.returns,
-        "over": driver.over,
+        "returns": stepper.returns,
+        "over": stepper.over,
     }
     return {_GAMES + name: torch.tensor(array.copy()) for name, array in arrays.items()}
 
 
-def _restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
-    if not under(_GAMES, tensors) or not driver.batches:
+def _restore_games(stepper: Stepper, tensors: dict[str, Tensor]) -> bool:
+    if not under(_GAMES, tensors) or not stepper.batches:
         return False
-    size, first = driver.size, driver.batches[0]
+    size, first = stepper.size, stepper.batches[0]
     tensors = {f"{_GAMES}over": torch.zeros(size, dtype=torch.bool)} | tensors  # format 1 lacks it
     if (narrow := tensors.get(f"{_GAMES}seats")) is not None and narrow.dtype == torch.int32:
         tensors[f"{_GAMES}seats"] = narrow.long()  # as format 1 has them from NumPy 1 on Windows
@@ -91,9 +91,9 @@ def _restore_games(driver: Driver, tensors: dict[str, Tensor]) -> bool:
         if batch.opponent is not None:
             batch.seats[:] = seats[rows]
 
-    for place, batch in enumerate(driver.batches):
+    for place, batch in enumerate(stepper.batches):
         batch.on_start = partial(put_back, batch, slice(place, place + len(batch.records)))
-    driver.reset(0, over)  # so the wrappers see these games as new ones
-    driver.rngs[:] = generators.view(RNG_DTYPE)[POLICY_STREAM]
-    driver.returns[:], driver.lengths[:], driver.over[:] = returns, steps * ~over, over
+    stepper.reset(0, over)  # so the wrappers see these games as new ones
+    stepper.rngs[:] = generators.view(RNG_DTYPE)[POLICY_STREAM]
+    stepper.returns[:], stepper.lengths[:], stepper.over[:] = returns, steps * ~over, over
     return True

@@ -14,10 +14,10 @@ from ...policies.policy import Policy, RandomPolicy
 from ...policies.runs.events import STRENGTH
 from ...policies.search.heuristics import Heuristics, heuristics_for
 from ...policies.specs import PolicyLike
-from ...rollouts.drivers import driver_of
 from ...rollouts.environments import make_envs
 from ...rollouts.loop import play
 from ...rollouts.seating import seated
+from ...rollouts.steppers import stepper_of
 from ..learners.settings import Settings
 
 
@@ -60,13 +60,13 @@ def _points(
     seats = np.where(own_seats[:, None] == (0, 1), 0, 1 + rival_of[:, None])
     results = np.zeros(count)
     with closing(make_envs(task, count)) as envs:
-        driver = driver_of(envs)
-        policies = [seated(each, envs, driver.game)[0] for each in (policy, *rivals)]
-        driver.reset(seeds)
+        stepper = stepper_of(envs)
+        policies = [seated(each, envs, stepper.game)[0] for each in (policy, *rivals)]
+        stepper.reset(seeds)
         if has_openings:
-            moves = (heuristics_for(driver.game) if driver.game else Heuristics).opening_moves
-            deque(islice(play(driver, [RandomPolicy()]), moves), 0)
-        for step in play(driver, policies, count, seats=seats):
+            moves = (heuristics_for(stepper.game) if stepper.game else Heuristics).opening_moves
+            deque(islice(play(stepper, [RandomPolicy()]), moves), 0)
+        for step in play(stepper, policies, count, seats=seats):
             for episode in step.episodes:
                 results[episode.env] = np.sign(episode.score)
     return (1 + results * (1 - 2 * own_seats)) / 2

@@ -16,7 +16,7 @@ from gridplay import UsageError
 from gridplay.learners import DQN
 from gridplay.policies.networks.architecture import Architecture
 from gridplay.policies.networks.kinds import make_agent
-from gridplay.rollouts.drivers import driver_of
+from gridplay.rollouts.steppers import stepper_of
 from gridplay.trainers.learners.parts import samples
 from helpers import read_metric
 from toys import LADDER, NIM
@@ -35,7 +35,7 @@ ENVS = {
 def learner_in(envs, **settings):
     """With a hidden layer, scaled inputs, and a target network that differs from it."""
     torch.manual_seed(0)
-    driver_of(envs).reset(0)
+    stepper_of(envs).reset(0)
     shape, actions = envs.single_observation_space.shape, int(envs.single_action_space.n)
     kind = "scorer" if len(shape) == 2 else "mlp"
     agent = make_agent(Architecture(kind, shape, actions, hidden=5, layers=2))

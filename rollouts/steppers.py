@@ -26,7 +26,7 @@ Envs = VectorEnv[Any, Any, Any]
 OWN_REWARD = "own_reward"  # in the info of a PettingZoo game whose wrappers may change its rewards
 
 
-class Driver:
+class Stepper:
     """Steps any chosen games of a batch. A finished game stays in view until `ready`.
 
     It goes through `step` and `reset`, so wrappers apply. Games that are not wanted idle along.
@@ -170,7 +170,7 @@ class Driver:
         self._check.masks(self._infos[MASK], running, steps)
 
 
-class NativeDriver(Driver):
+class NativeStepper(Stepper):
     """Works on the batch itself, so a game that is not wanted costs nothing."""
 
     def __init__(self, envs: GameVectorEnv) -> None:
@@ -237,14 +237,14 @@ def holding(batches: Sequence[Batch]) -> Iterator[None]:
         yield
 
 
-def driver_of(envs: Envs) -> Driver:
-    """The driver is kept on the envs, so that one segment goes on where the last one stopped."""
+def stepper_of(envs: Envs) -> Stepper:
+    """The stepper is kept on the envs, so that one segment goes on where the last one stopped."""
     if not isinstance(envs, VectorEnv):
         raise UsageError(f"expected a vector env, as gym.make_vec gives, not {type(envs).__name__}")
-    if "_gridplay_driver" not in vars(envs):
-        driver = NativeDriver(envs) if isinstance(envs, GameVectorEnv) else Driver(envs)
-        vars(envs)["_gridplay_driver"] = driver
-    return vars(envs)["_gridplay_driver"]
+    if "_gridplay_stepper" not in vars(envs):
+        stepper = NativeStepper(envs) if isinstance(envs, GameVectorEnv) else Stepper(envs)
+        vars(envs)["_gridplay_stepper"] = stepper
+    return vars(envs)["_gridplay_stepper"]
 
 
 def _joined(parts: Sequence[States]) -> States:
