@@ -1,13 +1,15 @@
 """One exact step of expectimax over a network of action values, for learning and for lookahead."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..common.limits import available_cores
 from ..envs.core.outcomes import Outcomes, outcomes_of
 from ..envs.core.rules import RUNNING
 from ..envs.core.state import States, records_of
+from ..envs.jit.threads import map_on_threads
 from .policy import Scoring
 
 _VALUES_AT_ONCE = 2**19  # of observations, so that they stay in the cache
@@ -46,10 +48,14 @@ def back_up(
 def best_scores(scorer: Scoring, states: States, games: np.ndarray) -> np.ndarray:
     """Of a legal action in each of these games."""
     size = max(1, _VALUES_AT_ONCE // math.prod(states.game.layout(scorer.reads)[1]))
-    best = np.empty(len(games))
-    for first in range(0, len(games), size):
-        own = games[first : first + size]
+
+    def best_in(chunk: int) -> np.ndarray:
+        own = games[chunk * size : (chunk + 1) * size]
         masks = np.empty((len(own), states.game.num_actions), np.int8)
         scores = scorer.scores(states.observe(scorer.reads, own, masks=masks), masks)
-        best[first : first + size] = np.where(masks, scores, -np.inf).max(axis=1)
-    return best
+        return np.where(masks, scores, -np.inf).max(axis=1)
+
+    network: Any = scorer
+    is_compiled = scorer.plays_by_network and network.compiled_actor(states.game, scorer.reads)
+    threads = available_cores() if is_compiled else 1
+    return np.concatenate([[], *map_on_threads(best_in, -(-len(games) // size), threads)])

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..common.errors import UsageError
-from ..envs.core.rng import checked_rngs, random_fraction
+from ..envs.core.rng import Rng, checked_rngs, random_fraction
 from ..envs.jit.compiled import inline, kernel
+
+_NEGLIGIBLE = 37  # so far below the best logit, an action would not change the sum of the weights
 
 
 def best_actions(scores: np.ndarray, masks: np.ndarray) -> np.ndarray:
@@ -36,7 +38,7 @@ def checked_masks(given: Any, shape: tuple[int, ...] | None = None) -> np.ndarra
 
 
 @inline
-def _best(scores: np.ndarray, mask: np.ndarray) -> int:
+def best_action(scores: np.ndarray, mask: np.ndarray) -> int:
     best = -1
     for action in range(len(mask)):
         if mask[action] and (best < 0 or scores[action] > scores[best]):
@@ -47,7 +49,7 @@ def _best(scores: np.ndarray, mask: np.ndarray) -> int:
 @kernel
 def _choose_best(scores: np.ndarray, masks: np.ndarray, actions: np.ndarray) -> None:
     for row in range(len(actions)):
-        actions[row] = _best(scores[row], masks[row])
+        actions[row] = best_action(scores[row], masks[row])
 
 
 @kernel
@@ -55,14 +57,20 @@ def _sample(
     logits: np.ndarray, masks: np.ndarray, rngs: np.ndarray, totals: np.ndarray, actions: np.ndarray
 ) -> None:
     for row in range(len(actions)):
-        actions[row] = _best(logits[row], masks[row])
-        highest, total = logits[row, actions[row]], 0.0
-        for action in range(len(totals)):
-            if masks[row, action]:
-                total += math.exp(logits[row, action] - highest)
-            totals[action] = total
-        point = random_fraction(rngs[row]) * total
-        for action in range(len(totals)):
-            if totals[action] > point:
-                actions[row] = action
-                break
+        actions[row] = sample_action(logits[row], masks[row], rngs[row], totals)
+
+
+@inline
+def sample_action(logits: np.ndarray, mask: np.ndarray, rng: Rng, totals: np.ndarray) -> int:
+    """`totals` is working memory, an entry for each action."""
+    best = best_action(logits, mask)
+    highest, total = logits[best], 0.0
+    for action in range(len(totals)):
+        if mask[action] and not logits[action] < highest - _NEGLIGIBLE:
+            total += math.exp(logits[action] - highest)
+        totals[action] = total
+    point = random_fraction(rng) * total
+    for action in range(len(totals)):
+        if totals[action] > point:
+            return action
+    return best

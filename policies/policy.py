@@ -71,6 +71,7 @@ class Policy:
     # Those that changed what it saw or did; `None` if its checkpoint is too old to say.
     agent_wrappers: tuple[SavedWrapper, ...] | None = ()
     needs_wrappers = False  # its network cannot stand in for all of them
+    plays_by_network = False  # it does just what `NetworkPolicy` does, so a kernel may do it
     module: Any  # its network, as a plain `torch.nn.Module`; only a run's policy has one
 
     def prepare(self, game: Game | None) -> None:

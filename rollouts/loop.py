@@ -59,9 +59,7 @@ def play(
     observe = observe or any(policy.reads == OBSERVATION for policy in policies)
     spaces = stepper.envs.single_observation_space, stepper.find_masks.first_action
     _take_seats(stepper, policies)
-    quota = np.full(stepper.size, np.inf)
-    if episodes is not None:
-        quota[:] = episodes // stepper.size + (np.arange(stepper.size) < episodes % stepper.size)
+    quota = quotas(stepper.size, episodes)
     wanted = quota.nonzero()[0]
     while len(wanted):
         games = stepper.ready(wanted)
@@ -88,6 +86,13 @@ def play(
             wanted = quota.nonzero()[0]
         outcome = rewards, terminated, truncated, finished
         yield Step(games, observations, masks, players, actions, extras, *outcome)
+
+
+def quotas(size: int, episodes: int | None) -> np.ndarray:
+    """How many episodes each env is to play."""
+    if episodes is None:
+        return np.full(size, np.inf)
+    return (episodes // size + (np.arange(size) < episodes % size)).astype(float)
 
 
 def _take_seats(stepper: Stepper, policies: Sequence[Policy]) -> None:

@@ -1,7 +1,7 @@
 """Experience for a learner: the loop's steps, gathered into arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -14,6 +14,7 @@ from ..common.limits import require_memory
 from ..common.options import whole_number
 from ..policies.policy import Policy
 from ..policies.specs import PolicyLike
+from .fused import Block, can_fuse, play_fused
 from .loop import Episode, Step, play
 from .seating import seated
 from .steppers import Envs, Stepper, holding, stepper_of
@@ -35,12 +36,9 @@ class Rollout:
     a truncation, or the end of a segment. The `bootstrap_` arrays are `next_...[cut]`.
     """
 
-    def __init__(
-        self, size: int, steps: list[Step], seen: Any, lasts: "_Lasts", is_segment: bool
-    ) -> None:
-        self.valid, self.is_segment = np.zeros((len(steps), size), bool), is_segment
-        for time, step in enumerate(steps):
-            self.valid[time, step.games] = True
+    def __init__(self, blocks: list[Block], seen: Any, is_segment: bool) -> None:
+        valid, steps, terminals, cuts = map(list, zip(*blocks, strict=True))
+        self.valid, self.is_segment = np.concatenate(valid), is_segment
         self.flat_observations = seen
         self.flat_masks = np.concatenate([step.masks for step in steps])
         self.steps = len(self.flat_masks)
@@ -52,9 +50,9 @@ class Rollout:
         self.extras = map_arrays(self._padded, _join(extras or [{}]))
         self.episodes: list[Episode] = [episode for step in steps for episode in step.episodes]
 
-        self.cut, self._terminals = self.truncated & ~self.terminated, lasts.terminals
+        self.cut, self._terminals = self.truncated & ~self.terminated, terminals
         self.cut[-1] = self.valid[-1] & ~self.terminated[-1]
-        self._cuts = _join(lasts.cuts)
+        self._cuts = _join(cuts)
         self.bootstrap_observations, self.bootstrap_masks, self.bootstrap_players = self._cuts
 
     @cached_property
@@ -107,23 +105,6 @@ class Rollout:
         return padded
 
 
-class _Lasts:
-    """Where those steps led that no later step shows."""
-
-    def __init__(self, stepper: Stepper) -> None:
-        self._stepper = stepper
-        self.terminals, self.cuts = ([self._look(np.zeros(0, np.int64))] for _ in range(2))
-
-    def add(self, step: Step, ends_segment: bool) -> None:
-        is_cut = (step.truncated | ends_segment) & ~step.terminated
-        for kept, rows in ((self.terminals, step.terminated), (self.cuts, is_cut)):
-            if len(games := step.games[rows]):
-                kept.append(self._look(games))
-
-    def _look(self, games: np.ndarray) -> _Seen:
-        return *self._stepper.observe(games), self._stepper.players(games)
-
-
 class _Store:
     """Observations, end to end. Each goes straight to its place, so its own memory is reused while
     it is still in the cache. The room doubles if they are more than was `expected`."""
@@ -132,11 +113,13 @@ class _Store:
         self._arrays, self._count = example, 0
         self._grow(expected)
 
-    def add(self, observations: Any, count: int) -> None:
+    def room(self, count: int) -> Any:
+        """Where the next so many go."""
         if self._count + count > self._room:
             self._grow(2 * (self._count + count))
-        rows = row_of(self._arrays, slice(self._count, self._count + count))
-        map_arrays(np.copyto, rows, observations)
+        return row_of(self._arrays, slice(self._count, self._count + count))
+
+    def keep(self, count: int) -> None:
         self._count += count
 
     def joined(self) -> Any:
@@ -205,23 +188,39 @@ def gather(
     episodes: int | None,
     own_step: Any = None,
 ) -> Rollout:
-    played, lasts = [], _Lasts(stepper)
-    footprint, moves = Footprint(stepper.envs), 0
+    blocks, footprint, times, moves = [], Footprint(stepper.envs), 0, 0
     footprint.require(steps or 1, "use fewer envs or steps")
     expected = stepper.latest_moves * 3 // 2 if steps is None else steps * stepper.size
-    seen = _Store(lasts.cuts[0][0], expected)
-    loop = play(stepper, seats, episodes, observe=True, step=own_step)
-    for time, step in enumerate(islice(loop, steps)):
-        moves += len(step.games)
+    seen = _Store(stepper.observe(np.zeros(0, np.int64))[0], expected)
+    if own_step is None and can_fuse(stepper, seats):
+        played = play_fused(stepper, seats[0], steps, episodes, seen.room)
+    else:
+        loop = play(stepper, seats, episodes, observe=True, step=own_step)
+        played = _as_blocks(stepper, loop, steps, seen)
+    for block in played:
+        blocks.append(block)
+        seen.keep(len(block.step.games))
+        times, moves = times + len(block.valid), moves + len(block.step.games)
         if steps is None:  # how long episodes last is known only as they are played
-            footprint.require(time + 1, "use fewer envs, or truncate episodes sooner", moves)
-        seen.add(step.observations, len(step.games))
-        step.observations = None
-        played.append(step)
-        if step.episodes or time + 1 == steps:
-            lasts.add(step, time + 1 == steps)
+            footprint.require(times, "use fewer envs, or truncate episodes sooner", moves)
     stepper.latest_moves = moves
-    return Rollout(stepper.size, played, seen.joined(), lasts, is_segment=steps is not None)
+    return Rollout(blocks, seen.joined(), is_segment=steps is not None)
+
+
+def _as_blocks(
+    stepper: Stepper, loop: Iterator[Step], steps: int | None, seen: _Store
+) -> Iterator[Block]:
+    for time, step in enumerate(islice(loop, steps), 1):
+        map_arrays(np.copyto, seen.room(len(step.games)), step.observations)
+        step.observations, valid = None, np.zeros((1, stepper.size), bool)
+        valid[0, step.games] = True
+        lasts: list[_Seen | None] = [None, None]
+        if step.episodes or time in (1, steps):  # the first, so that there are always arrays
+            is_cut = (step.truncated | (time == steps)) & ~step.terminated
+            for place, games in enumerate((step.games[step.terminated], step.games[is_cut])):
+                if len(games) or time == 1:
+                    lasts[place] = *stepper.observe(games), stepper.players(games)
+        yield Block(valid, step, *lasts)
 
 
 def _row_bytes(array: np.ndarray) -> int:
@@ -229,4 +228,5 @@ def _row_bytes(array: np.ndarray) -> int:
 
 
 def _join(batches: list[Any]) -> Any:
-    return map_arrays(lambda *arrays: np.concatenate(arrays), *batches)
+    given = [batch for batch in batches if batch is not None]
+    return map_arrays(lambda *arrays: np.concatenate(arrays), *given)

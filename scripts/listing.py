@@ -8,7 +8,7 @@ from ..envs.core.batch import EnvOptions
 from ..envs.registry import GAMES, game_class
 from ..policies.registry import policy_class, policy_sources
 from ..trainers.learners.registry import LEARNERS
-from ..trainers.runs.config import preset_files
+from ..trainers.presets.choice import preset_files
 from .flags import add_game_argument
 from .ui.console import print_table
 

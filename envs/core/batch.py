@@ -78,7 +78,8 @@ class Batch:
         self.both_seats = game.players > 1 and opponent is None
         size = whole_number("num_envs", size, 1)
         self.observation_space = self._observation_space()
-        needed = size * (game.dtype.itemsize + 4 * spaces.flatdim(self.observation_space) + 100)
+        values = math.prod(game.layout(options.observation)[1])
+        needed = size * (game.dtype.itemsize + 4 * values + 100)
         if needed > MAX_BYTES:
             raise UsageError(f"num_envs={size} needs more than the limit of {MAX_BYTES >> 30} GiB")
         require_memory(size * self._bytes_a_game(), f"num_envs={size}", "use fewer")
@@ -90,7 +91,7 @@ class Batch:
         self.lock = Lock()
         fields: Any = game.dtype.fields
         self._info_offsets = np.array([fields[name][1] for name in game.info_fields], np.int64)
-        self.counters, self._flags = kernels.new_counters(size)
+        self.counters, self.flags = kernels.new_counters(size)
         self.counters["step_limit"] = options.max_episode_steps or 0
         self.seats = np.full(size, kernels.MOVER)
         self.names_of_ends = np.full(2 * FORFEIT + 1, STEP_LIMIT, object)  # a negative code wraps
@@ -116,7 +117,7 @@ class Batch:
     @property
     def over(self) -> np.ndarray:
         """Which games have terminated or been truncated."""
-        return self._flags[kernels.OVER]
+        return self.flags[kernels.OVER]
 
     def require_started(self) -> "Batch":
         if not self.started:
@@ -130,7 +131,7 @@ class Batch:
     def start(self, games: np.ndarray, position: np.ndarray | None = None) -> None:
         """Begin new games, from the start or from the records that `read_position` gave."""
         rngs = self.rngs[CHANCE_STREAM]
-        kernels.start_games(self.game.rules, self.records, self.counters, self._flags, rngs, games)
+        kernels.start_games(self.game.rules, self.records, self.counters, self.flags, rngs, games)
         if position is not None:
             self.records[games] = position
         self.started = True
@@ -165,7 +166,7 @@ class Batch:
             rewards[~restarting] -= self._reply(self.opponent, games[~restarting])
             if restarting.any():
                 self._seat_opponent(self.opponent, games[restarting])
-        flags = self._flags.copy() if games is self.everyone else self._flags.take(games, axis=1)
+        flags = self.flags.copy() if games is self.everyone else self.flags.take(games, axis=1)
         return rewards, flags[kernels.TERMINATED], flags[kernels.TRUNCATED]
 
     def end_info(self) -> dict[str, str]:
@@ -177,8 +178,8 @@ class Batch:
     def step_to(self, games: np.ndarray, records: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A step whose outcome the caller has chosen. Returns terminated and truncated."""
         self.records[games] = records
-        kernels.count_steps(self.records, self.counters, self._flags, games)
-        return self._flags[kernels.TERMINATED, games], self._flags[kernels.TRUNCATED, games]
+        kernels.count_steps(self.records, self.counters, self.flags, games)
+        return self.flags[kernels.TERMINATED, games], self.flags[kernels.TRUNCATED, games]
 
     def end_names(self, games: np.ndarray) -> np.ndarray:
         """Why each of these finished games ended."""
@@ -223,18 +224,16 @@ class Batch:
         """In a vector env: the last observation and the next, and a batched Box's bounds."""
         game, kind = self.game, self.options.observation
         view, shape, dtype = game.layout(kind)
-        copies = 5 if self.options.dtype or isinstance(view.space(game), spaces.Box) else 2
+        copies = (
+            2 if isinstance(view.space(game), spaces.MultiBinary) and not self.options.dtype else 5
+        )
         observed = copies * math.prod(shape) * np.dtype(self.options.dtype or dtype).itemsize
         return game.dtype.itemsize + observed + 4 * game.num_actions + 300
 
     def _observation_space(self) -> spaces.Space[Any]:
         space: Any = self.game.view(self.options.observation).space(self.game)
         if self.options.dtype:
-            flat: Any = spaces.flatten_space(space)
-            bounds = (
-                each.reshape(space.shape).astype(np.float32) for each in (flat.low, flat.high)
-            )
-            space = spaces.Box(*bounds)
+            space = spaces.Box(*(bound.astype(np.float32) for bound in _bounds(space)))
         if not self.options.mask_in_observation:
             return space
         return spaces.Dict(observation=space, action_mask=spaces.MultiBinary(self.game.num_actions))
@@ -265,7 +264,7 @@ class Batch:
         rewards[illegal] = game.forfeit_reward
         rewards[~illegal] = self._move(games[~illegal], actions[~illegal], is_step)
         kernels.forfeit_games(
-            self.records, self.counters, self._flags, games[illegal], game.players, is_step
+            self.records, self.counters, self.flags, games[illegal], game.players, is_step
         )
         return rewards
 
@@ -274,7 +273,7 @@ class Batch:
     ) -> bool:
         """Play every action or none."""
         game, pool = self.game, thread_pool(self._threads)
-        arrays = (self.records, self.counters, self._flags, self.rngs[CHANCE_STREAM])
+        arrays = (self.records, self.counters, self.flags, self.rngs[CHANCE_STREAM])
         moves = (is_step, games, actions, rewards)
         return not kernels.play_actions(pool, game.rules, game.num_actions, *arrays, *moves)
 
@@ -308,6 +307,13 @@ class Batch:
                 self.started = False  # or the caller's next action would be the opponent's move
                 raise
             self._opponent_is_new[waiting] = False
+
+
+def _bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start, space.start + space.nvec - 1
+    flat: Any = spaces.flatten_space(space)
+    return flat.low.reshape(space.shape), flat.high.reshape(space.shape)
 
 
 def random_actions(masks: np.ndarray, rngs: np.ndarray) -> np.ndarray:

@@ -41,11 +41,11 @@ def start_games(
     games: np.ndarray,
 ) -> None:
     for game in games:
-        _start(rules, states[game], counters[game], flags[:, game], rngs[game])
+        start_game(rules, states[game], counters[game], flags[:, game], rngs[game])
 
 
 @inline
-def _start(rules: Rules, state: Record, counters: Record, flags: np.ndarray, rng: Rng) -> None:
+def start_game(rules: Rules, state: Record, counters: Record, flags: np.ndarray, rng: Rng) -> None:
     state.player = state.end = state.score = 0
     rules.start(state, rng)
     counters.episodes += 1
@@ -102,10 +102,10 @@ def _play_rows(
         game = games[row]
         state, own_counters = states[game], counters[game]
         if is_step and flags[OVER, game]:
-            _start(rules, state, own_counters, flags[:, game], rngs[game])
+            start_game(rules, state, own_counters, flags[:, game], rngs[game])
         else:
             rewards[row] = rules.play(state, actions[row], rngs[game])
-            _count_move(state, own_counters, flags[:, game], is_step)
+            count_move(state, own_counters, flags[:, game], is_step)
     return 0
 
 
@@ -130,7 +130,7 @@ def forfeit_games(
         state.end = FORFEIT
         if players > 1:
             state.score = 2 * state.player - 1
-        _count_move(state, counters[game], flags[:, game], is_step)
+        count_move(state, counters[game], flags[:, game], is_step)
 
 
 @kernel
@@ -138,11 +138,11 @@ def count_steps(
     states: np.ndarray, counters: np.ndarray, flags: np.ndarray, games: np.ndarray
 ) -> None:
     for game in games:
-        _count_move(states[game], counters[game], flags[:, game], True)
+        count_move(states[game], counters[game], flags[:, game], True)
 
 
 @inline
-def _count_move(state: Record, counters: Record, flags: np.ndarray, is_step: bool) -> None:
+def count_move(state: Record, counters: Record, flags: np.ndarray, is_step: bool) -> None:
     """Both flags hold for a death on the limit's own step, as under Gymnasium's TimeLimit."""
     counters.steps += int(is_step)
     flags[TERMINATED] = state.end > RUNNING
@@ -163,12 +163,12 @@ def _mask_rows(
 ) -> int:
     clear(masks[first:end])
     for row in range(first, end):
-        _write_mask(rules, states[games[row]], masks[row])
+        write_legal(rules, states[games[row]], masks[row])
     return 0
 
 
 @inline
-def _write_mask(rules: Rules, state: Record, mask: np.ndarray) -> None:
+def write_legal(rules: Rules, state: Record, mask: np.ndarray) -> None:
     # A game that was only truncated keeps its moves: learners bootstrap from there.
     if state.end <= RUNNING:
         rules.write_mask(state, mask)
@@ -217,7 +217,7 @@ def _observe_rows(
         clear(out[row])  # here, and not all at once, so that `write` finds it in the cache
         view.write(rules, state, player, out[row])
         if len(masks):
-            _write_mask(rules, state, masks[row])
+            write_legal(rules, state, masks[row])
     return 0
 
 

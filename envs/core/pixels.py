@@ -51,6 +51,7 @@ class Pixels(View):
         sprites = sprites or patch_for_each(planes)
         top = _LEVELS - 1 if isinstance(self._space, spaces.Box) else 1
         self._shape, self._stamps = _lay_out(sprites, rows, columns, top)
+        self.tile = self._stamps.right // 3  # the pixels along a cell's side
 
     def space(self, game: Any) -> spaces.Space[Any]:
         return spaces.Box(0, 255, self._shape, np.uint8)

@@ -53,14 +53,14 @@ def random_fraction(rng: Rng) -> float:
 @inline
 def random_choice(rng: Rng, mask: np.ndarray) -> int:
     """The index of a uniformly chosen 1 in an int8 mask of 0s and 1s; 0 if there is none."""
-    first, entries = 0, _eight_entries(mask, 0)
+    first, entries = 0, eight_entries(mask, 0)
     count = count_bits(entries) if len(mask) <= 8 else count_marked(mask)
     if count == 0:
         return 0
     skip = random_below(rng, count)
     while skip >= count_bits(entries):
         first, skip = first + 8, skip - count_bits(entries)
-        entries = _eight_entries(mask, first)
+        entries = eight_entries(mask, first)
     return first + nth_marked(entries, skip)
 
 
@@ -78,17 +78,18 @@ def nth_marked(entries: int, skip: int) -> int:
 def count_marked(mask: np.ndarray) -> int:
     count = 0
     for first in range(0, len(mask), 8):
-        count += count_bits(_eight_entries(mask, first))
+        count += count_bits(eight_entries(mask, first))
     return count
 
 
 @inline
-def _eight_entries(mask: np.ndarray, first: int) -> int:
+def eight_entries(mask: np.ndarray, first: int) -> int:
+    """As `load_word`, with zeros beyond the end."""
     if first + 8 <= len(mask):
         return load_word(mask, first)
     entries = 0
     for place in range(len(mask) - first):
-        entries |= int(mask[first + place]) << (8 * place)
+        entries |= (int(mask[first + place]) & 255) << (8 * place)
     return entries
 
 

@@ -90,7 +90,7 @@ class View(Hooks):
     """One kind of observation."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
-        """A `Box` or `MultiBinary`."""
+        """A `Box`, `MultiBinary` or `MultiDiscrete`."""
         raise NotImplementedError
 
     def write(self, rules: Any, state: Record, player: int, out: np.ndarray) -> None:
@@ -112,6 +112,14 @@ class View(Hooks):
         """If an action's row begins with categories: how many values each has, counted from 0.
 
         The network then sums an embedding of each. At least one plain number must follow them.
+        """
+        return ()
+
+    def action_orders(self, game: Any) -> Sequence[Sequence[int]]:
+        """For a `MultiDiscrete` view that turns the board, and whose first entry says which way.
+
+        For each value of that entry: what each action becomes on the turned board. The network
+        then scores the turned actions, so it learns each situation once.
         """
         return ()
 

@@ -1,10 +1,10 @@
 """Vector operations for small networks. Numba would leave such short loops scalar, or keep their
 sums in memory. Each is plain Python too, which says what it means.
 
-`add_rows` serves any dense layer. The others serve a network inside a search: they take vectors of
-`FEATURES` numbers, and give the same bits as their Python forms, on any machine. Its *features* are
-the sum of four rows of a table, with negatives made zero. The table is int16, `[256, FEATURES]`,
-and `rows` holds the four row numbers, a byte each.
+Those up to `features` serve any layer. The others serve a network inside a search: they take
+vectors of `FEATURES` numbers, and give the same bits as their Python forms, on any machine. Its
+*features* are the sum of four rows of a table, with negatives made zero. The table is int16,
+`[256, FEATURES]`, and `rows` holds the four row numbers, a byte each.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,13 @@ FEATURES = 32
 _SUMS = 64  # floats that are added up at once, in registers
 
 _NARROW, _WIDE = (ir.VectorType(ir.IntType(bits), FEATURES) for bits in (16, 32))
-_FLOATS = ir.VectorType(ir.FloatType(), FEATURES)
+_FLOAT = ir.FloatType()
+_FLOATS = ir.VectorType(_FLOAT, FEATURES)
+
+
+def padded(width: int) -> int:
+    """The least length that `add_rows` takes, and that holds so many numbers."""
+    return 1 if width == 1 else -(-width // LANES) * LANES
 
 
 @inline
@@ -49,6 +55,22 @@ def add_rows(out: np.ndarray, table: np.ndarray, rows: np.ndarray, factors: np.n
         _add_block(out, table, rows, factors, first, LANES)
 
 
+@inline
+def scatter_row(row: np.ndarray, table: np.ndarray, rows: np.ndarray, factors: np.ndarray) -> None:
+    """table[rows[i]] += factors[i] * row for each i: the transpose of `add_rows`."""
+    if len(row) == 1:
+        for place in range(len(rows)):
+            table[np.uint64(rows[place])] += factors[place] * row[0]
+        return
+    first = 0
+    while first + 64 <= len(row):
+        _scatter_block(row, table, rows, factors, first, 64)
+        first += 64
+    while first < len(row):
+        _scatter_block(row, table, rows, factors, first, LANES)
+        first += LANES
+
+
 def _add_block(
     out: np.ndarray,
     table: np.ndarray,
@@ -59,6 +81,23 @@ def _add_block(
 ) -> None:
     block = table[rows[:, None] * len(out) + first + np.arange(lanes)]
     out[first : first + lanes] += factors[: len(rows)] @ block
+
+
+def _scatter_block(
+    row: np.ndarray,
+    table: np.ndarray,
+    rows: np.ndarray,
+    factors: np.ndarray,
+    first: int,
+    lanes: int,
+) -> None:
+    terms = np.outer(factors[: len(rows)], row[first : first + lanes])
+    np.add.at(table, rows[:, None] * len(row) + first + np.arange(lanes), terms)
+
+
+def sum_and_squares(row: np.ndarray) -> tuple[Any, Any]:
+    """The sum of some float32s, and that of their squares. Their number is a multiple of LANES."""
+    return row.sum(), row @ row
 
 
 def features(table: np.ndarray, rows: Any) -> np.ndarray:
@@ -125,38 +164,86 @@ def _type_block(out: Any, table: Any, rows: Any, factors: Any, first: Any, lanes
     return None
 
 
+class _Blocks:
+    """The arguments of `_add_block` or `_scatter_block`, as its machine code reaches them."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
+        self._own, self._table, *self._lists = _arrays(context, builder, signature, args, 4)
+        self._builder, self._first, self.lanes = builder, args[4], signature.args[5].literal_value
+        self.count, self.own = self._lists[0].nitems, self._at(self._own, self._first)
+
+    def of_table(self, place: Any) -> tuple[Any, Any]:
+        """The address of that row's block, and its factor as a vector."""
+        builder = self._builder
+        row, factor = (builder.load(builder.gep(each.data, [place])) for each in self._lists)
+        start = builder.mul(builder.zext(row, self._first.type), self._own.nitems)
+        block = self._at(self._table, builder.add(start, self._first))
+        return block, _broadcast(builder, factor, self.lanes)
+
+    def _at(self, array: Any, start: Any) -> Any:
+        return _as_vectors(self._builder, self._builder.gep(array.data, [start]), self.lanes)
+
+
+def _add_product(builder: Any, address: Any, first: Any, second: Any) -> None:
+    term = builder.fmul(first, second, flags=["contract"])
+    total = builder.fadd(builder.load(address, align=4), term, flags=["contract"])
+    builder.store(total, address, align=4)
+
+
+@lowers(_scatter_block, _type_block)
+def _lower_scatter(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    blocks = _Blocks(context, builder, signature, args)
+    row = builder.load(blocks.own, align=4)
+    with cgutils.for_range(builder, blocks.count) as loop:
+        _add_product(builder, *blocks.of_table(loop.index), row)
+    return context.get_dummy_value()
+
+
 @lowers(_add_block, _type_block)
 def _lower_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    out, table, rows, factors = _arrays(context, builder, signature, args, 4)
-    first, lanes = args[4], signature.args[5].literal_value
-    vector, number = ir.VectorType(ir.FloatType(), lanes), first.type
-
-    def block_at(array: Any, start: Any) -> Any:
-        return _as_vectors(builder, builder.gep(array.data, [start]), lanes)
+    blocks = _Blocks(context, builder, signature, args)
+    lanes, number = blocks.lanes, blocks.count.type
+    vector = ir.VectorType(_FLOAT, lanes)
 
     def add(total: Any, place: Any) -> None:
-        row, factor = (builder.load(builder.gep(each.data, [place])) for each in (rows, factors))
-        block = builder.load(
-            block_at(table, builder.add(builder.mul(builder.zext(row, number), out.nitems), first)),
-            align=4,
-        )
-        term = builder.fmul(_broadcast(builder, factor, lanes), block, flags=["contract"])
-        builder.store(builder.fadd(builder.load(total), term, flags=["contract"]), total)
+        block, factor = blocks.of_table(place)
+        _add_product(builder, total, factor, builder.load(block, align=4))
 
     # A narrow block takes turns among several sums, or each addition would wait for the last.
     totals = [cgutils.alloca_once(builder, vector, zfill=True) for _ in range(_SUMS // lanes)]
     turns = number(len(totals))
-    rounds = builder.udiv(rows.nitems, turns)
+    rounds = builder.udiv(blocks.count, turns)
     with cgutils.for_range(builder, rounds) as loop:
         for turn, total in enumerate(totals):
             add(total, builder.add(builder.mul(loop.index, turns), number(turn)))
-    with cgutils.for_range(builder, rows.nitems, builder.mul(rounds, turns)) as loop:
+    with cgutils.for_range(builder, blocks.count, builder.mul(rounds, turns)) as loop:
         add(totals[0], loop.index)
-    result = builder.load(block_at(out, first), align=4)
+    result = builder.load(blocks.own, align=4)
     for total in totals:
         result = builder.fadd(result, builder.load(total))
-    builder.store(result, block_at(out, first), align=4)
+    builder.store(result, blocks.own, align=4)
     return context.get_dummy_value()
+
+
+@lowers(
+    sum_and_squares, lambda row: types.UniTuple(types.float32, 2) if row.layout == "C" else None
+)
+def _lower_sum_and_squares(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (row,), vector = _arrays(context, builder, signature, args, 1), ir.VectorType(_FLOAT, LANES)
+    totals = [cgutils.alloca_once(builder, vector, zfill=True) for _ in range(2)]
+    with cgutils.for_range(builder, builder.udiv(row.nitems, row.nitems.type(LANES))) as loop:
+        block = builder.load(
+            builder.gep(_as_vectors(builder, row.data, LANES), [loop.index]), align=4
+        )
+        for total, factor in zip(totals, (vector(1.0), block), strict=True):
+            _add_product(builder, total, block, factor)
+    places = list(map(cgutils.int32_t, range(LANES)))
+    lanes = (
+        [builder.extract_element(each, at) for at in places] for each in map(builder.load, totals)
+    )
+    return context.make_tuple(
+        builder, signature.return_type, [_pairwise(builder.fadd, each) for each in lanes]
+    )
 
 
 def _add_up(builder: Any, vector: Any) -> Any:

@@ -1,5 +1,6 @@
 """What every network is: an actor and a critic."""
 
+import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +16,7 @@ ILLEGAL = -1e9  # a logit; finite, so that 0 * log 0 is 0
 
 
 class Agent(nn.Module):
-    """Takes float observations `[B, ...]` and bool masks `[B, actions]`.
+    """Takes observations `[B, ...]`, as floats or as `as_read` leaves them, and bool masks.
 
     The critic reads a *summary* of an observation, `[B, inputs]`.
     """
@@ -34,11 +35,25 @@ class Agent(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.critic[0].weight.device
+        return self.critic[0].bias.device
 
     @property
     def is_on_cpu(self) -> bool:
-        return next(iter(self.critic)).weight.is_cpu  # quicker than `device`; every step asks
+        return next(iter(self.critic)).bias.is_cpu  # quicker than `device`; every step asks
+
+    def as_floats(self, compact: Tensor) -> Tensor:
+        """From what `Architecture.inputs` gave to the architecture's `shape`."""
+        sizes = self.architecture.choices
+        if compact.shape[1:] != (len(sizes),) or not sizes:
+            return compact.float()
+        firsts = torch.tensor(np.cumsum(sizes) - sizes, device=compact.device)
+        lasts = torch.tensor(np.cumsum(sizes) - 1, device=compact.device)
+        hot = torch.zeros(len(compact), sum(sizes), device=compact.device)
+        return hot.scatter_(1, (firsts + compact).clamp(firsts, lasts), 1)
+
+    def as_read(self, compact: Tensor) -> Tensor:
+        """The same, unless this network is quicker without the floats."""
+        return compact if self.architecture.reads_compact else compact.float()
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         raise NotImplementedError
@@ -98,7 +113,9 @@ class Agent(nn.Module):
         """Called before the agent is shown a game's observations."""
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
-        return (shape, num_actions) == (self.architecture.shape, self.architecture.num_actions)
+        built = self.architecture
+        is_choices = bool(built.choices) and math.prod(shape) == len(built.choices)
+        return (shape == built.shape or is_choices) and num_actions == built.num_actions
 
     def require_fit(self, shape: tuple[int, ...], num_actions: int) -> None:
         if not self.fits(shape, num_actions):

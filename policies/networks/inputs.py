@@ -1,7 +1,8 @@
 """From an env's own observations to the one array that a network reads.
 
 An array stays as it is. Anything else is flattened as Gymnasium would, a choice to a one-hot,
-but without the `action_mask` of a Dict: the network is given that apart.
+but without the `action_mask` of a Dict: the network is given that apart. An observation that is
+all choices can also stay as their numbers, which is far smaller.
 """
 
 import math
@@ -16,6 +17,7 @@ from ...common.limits import require_memory
 from ...envs.core.batch import MASK
 
 _ARRAYS = (spaces.Box, spaces.MultiBinary)
+_CHOICES = (spaces.Discrete, spaces.MultiDiscrete)
 _COMPACT = set(map(np.dtype, (bool, np.int8, np.uint8, np.float32)))  # every device has these
 
 
@@ -36,14 +38,49 @@ def input_keys(space: spaces.Space[Any]) -> tuple[str, ...]:
 
 
 def as_inputs(
-    space: spaces.Space[Any] | None, batch: Any, shape: tuple[int, ...], keys: tuple[str, ...] = ()
+    space: spaces.Space[Any] | None,
+    batch: Any,
+    shape: tuple[int, ...],
+    keys: tuple[str, ...] = (),
+    is_binary: bool = False,
 ) -> np.ndarray:
     """`[B, ...]`, for a network that was built to read `shape`, and a Dict's parts by `keys`."""
     if isinstance(space, spaces.Dict) and shape != (spaces.flatdim(space),):  # format 1 read masks
         space, batch = _without_mask(space, batch)
     is_array = space is None or _is_array(space)
     array = np.asarray(batch) if is_array else _flattened(space, batch, keys)
-    return array if array.dtype in _COMPACT else array.astype(np.float32)
+    if array.dtype in _COMPACT:
+        return array
+    is_small = is_binary and array.dtype.kind in "iu" and abs(array).max(initial=0) < 2**7
+    return array.astype(np.int8 if is_small else np.float32)
+
+
+def choices_in(space: spaces.Space[Any], keys: tuple[str, ...] = ()) -> tuple[int, ...]:
+    """The size of each, if an observation is nothing but choices."""
+    parts = {path: part for path, part, _ in leaves_of(_without_mask(space, None)[0], None)}
+    if not all(isinstance(part, _CHOICES) for part in parts.values()):
+        return ()
+    return tuple(np.concatenate(list(map(choice_sizes, _in_order(parts, keys)))).tolist())
+
+
+def as_choices(
+    space: spaces.Space[Any] | None, batch: Any, sizes: tuple[int, ...], keys: tuple[str, ...] = ()
+) -> np.ndarray:
+    """`[B, choices]`, each counted from 0. With no `space`, they are taken to be so already."""
+    if space is not None:
+        space, batch = _without_mask(space, batch)
+        parts = {}
+        for path, part, values in leaves_of(space, batch):
+            values, start = _rows(part, values), np.ravel(getattr(part, "start", 0))
+            parts[path] = values - start if start.any() else values
+        columns = _in_order(parts, keys)
+        batch = columns[0] if len(columns) == 1 else np.concatenate(columns, axis=1)
+    array = np.reshape(batch, (len(batch), math.prod(np.shape(batch)[1:])))
+    if array.shape[1] != len(sizes):  # one-hots
+        return array.astype(np.float32, copy=False)
+    if array.dtype in (np.int8, np.uint8, np.int32):
+        return array
+    return array.astype(np.uint8 if max(sizes) <= 2**8 else np.int32)
 
 
 def choice_sizes(space: spaces.Discrete | spaces.MultiDiscrete) -> np.ndarray:
@@ -68,16 +105,24 @@ def _has_keys(space: spaces.Space[Any]) -> bool:
 
 def _flattened(space: Any, batch: Any, keys: tuple[str, ...]) -> np.ndarray:
     parts = {path: _flat(part, values) for path, part, values in leaves_of(space, batch)}
+    return np.concatenate(_in_order(parts, keys), axis=1)
+
+
+def _in_order(parts: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:
     if keys and parts.keys() != set(keys):
         raise UsageError(
             f"this network reads the parts {', '.join(keys)} of an observation, "
             f"but here they are {', '.join(parts)}"
         )
-    return np.concatenate([parts[path] for path in keys or parts], axis=1)
+    return [parts[path] for path in keys or parts]
+
+
+def _rows(space: Any, batch: Any) -> np.ndarray:
+    return np.reshape(batch, (len(batch), math.prod(space.shape)))
 
 
 def _flat(space: Any, batch: Any) -> np.ndarray:
-    values = np.reshape(batch, (len(batch), math.prod(space.shape)))
+    values = _rows(space, batch)
     if isinstance(space, _ARRAYS):
         return values
     sizes = choice_sizes(space)

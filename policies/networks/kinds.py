@@ -8,23 +8,44 @@ from torch import Tensor, nn
 from ...envs.core.game import Game
 from .agent import ILLEGAL, Agent
 from .architecture import Architecture, Layers
-from .layers import ConvStack, mlp, zeroed
+from .layers import ConvStack, StandardisingLinear, mlp, zeroed
 
 _HEAD_CHANNELS = 4  # of a CNN whose actions are not cells
 
 
 class Mlp(Agent):
-    """The whole observation to one logit an action."""
+    """From the whole observation to a logit for each action. It may read patterns of planes."""
+
+    orders: Tensor
+
+    def __init__(self, architecture: Architecture, actor: nn.Module) -> None:
+        super().__init__(architecture, actor)
+        self.shares_trunk = architecture.critic_reads_actor
+        if architecture.action_orders:
+            orders = torch.tensor(architecture.action_orders)
+            self.register_buffer("orders", orders, persistent=False)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        return self.actor(observations.flatten(1)), observations.flatten(1)
+        summary = rows = observations.flatten(1)
+        if self.shares_trunk:
+            logits, summary = _outputs_and_features(self.actor, rows)
+        else:
+            logits = self.actor(rows)
+        if orders := self.architecture.action_orders:
+            is_one_hot = rows.shape[1] != len(self.architecture.choices)
+            turning = rows[:, : len(orders)].argmax(1) if is_one_hot else rows[:, 0].long()
+            logits = logits.gather(1, self.orders.index_select(0, turning))
+        return logits, summary
 
     def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
-        return observations.flatten(1)
+        return (
+            super().summary(observations, masks) if self.shares_trunk else observations.flatten(1)
+        )
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
-        super().calibrate(observations, masks)
         self.actor[0].calibrate(observations.flatten(1))
+        if not self.shares_trunk:  # whose features will soon be others
+            super().calibrate(observations, masks)
 
 
 class Scorer(Agent):
@@ -64,6 +85,25 @@ class Scorer(Agent):
         return shape == (num_actions, self.architecture.shape[-1])
 
 
+class PatternScorer(Agent):
+    """Tables of the patterns in the board that each action would leave, and then an MLP."""
+
+    by_rows = True
+
+    def logits(self, observations: Tensor, masks: Tensor) -> Tensor:
+        return _on_legal_rows(self.actor, observations.flatten(2), masks).squeeze(-1)
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        both = _on_legal_rows(self._logit_and_features, observations.flatten(2), masks)
+        return both[..., 0], _expected_row(both[..., 0], masks, both[..., 1:])
+
+    def _logit_and_features(self, boards: Tensor) -> Tensor:
+        return torch.cat(_outputs_and_features(self.actor, boards), 1)
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        self.actor[0].calibrate(observations.flatten(2)[masks])
+
+
 class _Convolutional(Agent):
     """The critic reads the actor's own features, which are most of the work."""
 
@@ -86,7 +126,7 @@ class Cnn(_Convolutional):
         else:
             parts["cells"] = nn.Linear(channels, _HEAD_CHANNELS)
             parts["head"] = mlp(
-                Layers(_HEAD_CHANNELS * height * width, (architecture.num_actions,))
+                Layers.dense(_HEAD_CHANNELS * height * width, architecture.num_actions)
             )
         super().__init__(architecture, nn.ModuleDict(parts))
         if architecture.scales_planes:
@@ -130,6 +170,54 @@ class Cnn(_Convolutional):
         return observations.permute(0, 3, 1, 2) if self.architecture.channels_last else observations
 
 
+class ImageCnn(_Convolutional):
+    """An image is cut into square patches, which become the cells of a small board.
+
+    Convolutions follow, and a hidden layer reads their maxima and a few channels of every cell.
+    """
+
+    places: Tensor
+
+    def __init__(self, architecture: Architecture) -> None:
+        planes, height, width = architecture.shape
+        if architecture.channels_last:
+            height, width, planes = architecture.shape
+        patch, channels = architecture.patch, architecture.hidden
+        rows, columns = height // patch, width // patch
+        read = channels + _HEAD_CHANNELS * rows * columns
+        parts = {
+            "patches": StandardisingLinear(planes * patch**2, channels),
+            "tower": ConvStack(channels + 2, channels, architecture.layers),
+            "cells": nn.Linear(channels, _HEAD_CHANNELS),
+            "trunk": nn.Linear(read, architecture.later_hidden),
+            "head": zeroed(nn.Linear(architecture.later_hidden, architecture.num_actions)),
+        }
+        super().__init__(architecture, nn.ModuleDict(parts))
+        lines = torch.linspace(-1, 1, rows), torch.linspace(-1, 1, columns)
+        places = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1)
+        self.register_buffer("places", places, persistent=False)
+
+    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        self.actor.patches.calibrate(self._patches(observations).flatten(0, 2))
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        cells = self.actor.patches(self._patches(observations)).relu_()
+        cells = torch.cat([cells, self.places.expand(cells.shape[0], -1, -1, -1)], -1)
+        features = self.actor.tower(cells.permute(0, 3, 1, 2))
+        maxima = nn.functional.max_pool2d(features, self.places.shape[:2]).flatten(1)
+        everywhere = self.actor.cells(features.permute(0, 2, 3, 1)).flatten(1)
+        summary = self.actor.trunk(torch.cat([maxima, everywhere], 1)).relu_()
+        return self.actor.head(summary), summary
+
+    def _patches(self, images: Tensor) -> Tensor:
+        """`[B, rows, columns, values]`. A margin that fills no patch is left out."""
+        (rows, columns, _), patch = self.places.shape, self.architecture.patch
+        images = images if self.architecture.channels_last else images.permute(0, 2, 3, 1)
+        images = images[:, : rows * patch, : columns * patch]
+        squares = images.unflatten(2, (columns, patch)).unflatten(1, (rows, patch)).transpose(2, 3)
+        return squares.flatten(3).to(self.places.dtype)
+
+
 class BoardScorer(_Convolutional):
     """Convolutions over the board that each action would leave, summed to one score."""
 
@@ -157,8 +245,19 @@ class BoardScorer(_Convolutional):
 def make_agent(architecture: Architecture) -> Agent:
     """Of any built-in kind, with new weights."""
     if layers := architecture.actor_layers:
-        return (Mlp if architecture.kind == "mlp" else Scorer)(architecture, mlp(layers))
-    return (Cnn if architecture.kind == "cnn" else BoardScorer)(architecture)
+        scorers = {"scorer": Scorer, "pattern_scorer": PatternScorer}
+        return scorers.get(architecture.kind, Mlp)(architecture, mlp(layers))
+    convolutional = {"cnn": Cnn, "image_cnn": ImageCnn, "board_scorer": BoardScorer}
+    return convolutional[architecture.kind](architecture)
+
+
+def _outputs_and_features(actor: nn.Sequential, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The features are the last hidden layer's, or with none, the outputs themselves."""
+    *trunk, head = actor
+    for layer in trunk:
+        rows = layer(rows)
+    outputs = head(rows)
+    return outputs, rows if trunk else outputs
 
 
 def _order_name(*sizes: int) -> str:

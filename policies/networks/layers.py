@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from ...common.errors import UsageError
 from .architecture import Layers
+from .encoders import LeadingCategories
+from .sparse import SPARSE_LAYERS
 
 MAX_WEIGHTS = 200_000_000
 _STD_FLOOR = 0.5  # of the median input's
@@ -67,15 +69,17 @@ class EmbeddingLinear(StandardisingLinear):
 
 def mlp(layers: Layers) -> nn.Sequential:
     """The output starts at zero, which is a uniform policy."""
-    _check_size(layers.weights + sum(layers.categories) * layers.widths[0])
-    first = layers.numbers, layers.widths[0]
-    modules: list[Any] = [
-        EmbeddingLinear(layers.categories, *first)
-        if layers.categories
-        else StandardisingLinear(*first)
-    ]
+    encoder, width = layers.encoder, layers.widths[0]
+    _check_size(layers.weights + encoder.table_rows() * width)
+    if layers.is_sparse:
+        first = SPARSE_LAYERS[type(encoder)](encoder, layers.inputs, width)
+    elif isinstance(encoder, LeadingCategories):
+        first = EmbeddingLinear(tuple(map(int, encoder.sizes)), layers.numbers, width)
+    else:
+        first = StandardisingLinear(layers.numbers, width)
+    modules: list[Any] = [first, nn.LayerNorm(width)] if layers.layer_norm else [first]
     for before, after in pairwise(layers.widths):
-        modules += [nn.ReLU(), nn.Linear(before, after)]
+        modules += [nn.ReLU(inplace=True), nn.Linear(before, after)]
     zeroed(modules[-1])
     return nn.Sequential(*modules)
 
@@ -113,7 +117,7 @@ class ConvStack(nn.Module):
         return features
 
 
-def zeroed(layer: nn.Linear) -> nn.Linear:
+def zeroed(layer: nn.Module) -> nn.Module:
     for weights in layer.parameters():
         nn.init.zeros_(weights)
     return layer

@@ -16,7 +16,6 @@ from torch import Tensor
 from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.game import Game
-from ...envs.core.pixels import Pixels
 from ...envs.jit.compiled import is_compiled
 from ...envs.registry import game_class
 from ...envs.wrappers.saved import SavedWrapper, Scaling, names_in, scaling_of
@@ -87,19 +86,19 @@ class NetworkPolicy(Scoring):
 
     def scores(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         observations, masks = self._checked(observations, masks)
-        if (actor := self._compiled("actor")) is None:
+        if (actor := self._compiled_for(observations)) is None:
             with torch.inference_mode():
                 return _as_array(self.agent.logits(*self._tensors(observations, masks)))
-        if self.agent.by_rows:
-            rows = observations.reshape(masks.size, observations.shape[-1])
-            return actor(rows, masks.reshape(-1)).reshape(masks.shape)
-        return actor(observations.reshape(len(masks), actor.inputs), np.ones(len(masks), np.int8))
+        wanted = masks.reshape(-1) if self.agent.by_rows else np.ones(len(masks), np.int8)
+        rows = observations.reshape(len(wanted), actor.layers.inputs)
+        return actor(rows, wanted).reshape(masks.shape)
 
     @torch.inference_mode()
     def evaluate(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The probability of each action, and the critic's values."""
-        tensors = self._tensors(*self._checked(observations, masks))
-        if self._compiled("actor") is None or (critic := self._compiled("critic")) is None:
+        arrays = self._checked(observations, masks)
+        tensors, critic = self._tensors(*arrays), self._compiled("critic")
+        if critic is None or self._compiled_for(arrays[0]) is None:
             log_probabilities, values = self.agent(*tensors)
             return _as_array(log_probabilities.softmax(-1)), _as_array(values)
         logits = torch.from_numpy(self.scores(observations, masks))
@@ -114,34 +113,57 @@ class NetworkPolicy(Scoring):
             return best_actions(scores, turn.masks)
         return sample_actions(scores, turn.masks, turn.rngs)
 
+    @property
+    def plays_by_network(self) -> bool:  # type: ignore[override]
+        methods = {name: getattr(self, name) for name in ("act", "scores", "reset")}
+        return all(
+            getattr(v, "__func__", v) is getattr(NetworkPolicy, k) for k, v in methods.items()
+        )
+
     def in_search(self, game: Game) -> LeafNetwork | None:
         """The weights as they are now, for one thread's kernels; `None` if torch must run them."""
-        agent = self.agent
-        actor, critic = (
-            self._compiled(part, MAX_WEIGHTS_IN_SEARCH) for part in ("actor", "critic")
-        )
-        if actor is None or critic is None or self.scaling or not is_compiled(game.rules):
-            return None
-        view, shape, dtype = game.layout(self.reads)
-        if not is_compiled(view) or isinstance(view, Pixels):
+        agent, actor = self.agent, self.compiled_actor(game, self.reads, MAX_WEIGHTS_IN_SEARCH)
+        critic = self._compiled("critic", MAX_WEIGHTS_IN_SEARCH)
+        if actor is None or critic is None:
             return None
         if agent.by_rows and not agent.architecture.follows_policy:
             return None
-        agent.require_fit(shape, game.num_actions)
+        view, shape, dtype = game.layout(self.reads)
         observation = np.zeros(shape, dtype)
-        rows = observation.reshape(-1, actor.inputs)
-        outputs = (np.zeros(size, np.float32) for size in (game.num_actions, critic.inputs, 1))
+        rows = observation.reshape(-1, actor.layers.inputs)
+        sizes = game.num_actions, critic.layers.inputs, 1
+        outputs = (np.zeros(size, np.float32) for size in sizes)
         weights = actor.as_it_is_now(), critic.as_it_is_now()
         return LeafNetwork(view, *weights, agent.by_rows, observation, rows, *outputs)
 
+    def compiled_actor(self, game: Game, kind: str, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
+        """If a kernel can observe that game and score its actions just as `scores` would."""
+        view, shape, dtype = game.layout(kind)
+        if self.scaling or not (is_compiled(game.rules) and is_compiled(view)):
+            return None
+        if np.any(getattr(game.observation_spaces[kind], "start", 0)):
+            return None
+        self.agent.require_fit(shape, game.num_actions)
+        actor = self._compiled("actor", most)
+        is_whole = actor and math.prod(shape[self.agent.by_rows :]) == actor.layers.inputs
+        return actor if actor and is_whole and actor.reads(dtype) else None
+
+    def _compiled_for(self, observations: np.ndarray) -> CompiledMlp | None:
+        actor = self._compiled("actor")
+        return actor if actor and actor.reads(observations.dtype) else None
+
     def _compiled(self, part: str, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
         """The actor or the critic as a kernel, where that can be and is quicker."""
-        if self.agent.architecture.kind not in ("mlp", "scorer") or not self.agent.is_on_cpu:
+        built = self.agent.architecture
+        if built.actor_layers is None or not self.agent.is_on_cpu:
+            return None
+        if part == "critic" and built.critic_reads_actor:  # a kernel keeps no hidden layer
             return None
         now = identity(module := getattr(self.agent, part))
         if self._kernels.get((part, most), (None,))[0] != now:
-            layers = getattr(self.agent.architecture, f"{part}_layers")
-            self._kernels[part, most] = now, compile_mlp(module, layers, most)
+            orders = built.action_orders if part == "actor" else ()
+            layers = getattr(built, f"{part}_layers")
+            self._kernels[part, most] = now, compile_mlp(module, layers, most, orders)
         return self._kernels[part, most][1]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -151,6 +173,7 @@ class NetworkPolicy(Scoring):
         observations, masks = np.asarray(observations), (np.asarray(masks) != 0).view(np.int8)
         if self.scaling:
             observations = self.scaling(observations)
+        observations = self.agent.architecture.inputs(None, observations)
         shapes = (observations.shape[1:], masks.shape[1])
         if len(masks) > self._rows_checked.get(shapes, -1):
             self.agent.require_fit(*shapes)
@@ -160,7 +183,7 @@ class NetworkPolicy(Scoring):
 
     def _tensors(self, observations: np.ndarray, masks: np.ndarray) -> tuple[Tensor, Tensor]:
         device = self.agent.device
-        inputs = torch.as_tensor(observations, dtype=torch.float32, device=device)
+        inputs = self.agent.as_read(torch.as_tensor(observations, device=device))
         return inputs, torch.as_tensor(masks.view(bool), device=device)
 
 
@@ -179,11 +202,17 @@ def bytes_of_pass(agent: Agent, shape: tuple[int, ...], learning: bool) -> int:
     if agent.by_rows:
         places *= shape[0]
     if agent.by_cells:
-        places *= math.prod(shape[:2] if built.channels_last else shape[-2:])
+        cells = math.prod(shape[:2] if built.channels_last else shape[-2:])
+        places *= cells // max(1, built.patch) ** 2
     kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
     if built.kind == "custom":  # its layers are unknown, and may apply at every value
         places = math.prod(shape) if learning and not agent.is_on_cpu else 1
-    return 4 * (2 * math.prod(shape) + kept * places * built.hidden)
+    values, layers = math.prod(shape), built.actor_layers
+    if layers and layers.is_sparse and agent.is_on_cpu:
+        return places * (layers.inputs + 4 * kept * built.hidden)
+    if layers and built.kind.startswith("pattern"):  # torch's operators keep each pattern's row
+        kept += 2 * layers.encoder.most_entries()
+    return 4 * (2 * values + kept * places * built.hidden)
 
 
 def _as_array(tensor: Tensor) -> np.ndarray:

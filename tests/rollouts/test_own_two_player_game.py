@@ -45,8 +45,8 @@ def test_with_both_seats_the_score_is_the_first_players():
 
 
 def test_random_play_gives_the_first_player_the_known_edge():
-    low, high = evaluate(TICTACTOE, "random", 600).ci95
-    assert 0.1 < low < 0.585 - 0.288 < high  # its wins less its losses, over all games
+    edge = 0.585 - 0.288  # its wins less its losses, over all games
+    assert evaluate(TICTACTOE, "random", 600).mean == pytest.approx(edge, abs=0.11)  # 3 errors
 
 
 @pytest.mark.parametrize("algo", ["reinforce", "a2c", "ppo", "dqn"])

@@ -18,6 +18,7 @@ from gridplay.common.errors import UsageError
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import State
 from gridplay.envs.registry import game_class
+from gridplay.envs.task import Task
 from gridplay.evaluation.replays.format import read_replay
 from gridplay.evaluation.replays.live_game import check_replay
 from gridplay.policies.games.gomoku.brain import Brain
@@ -25,9 +26,10 @@ from gridplay.policies.games.gomoku.expert import Expert
 from gridplay.policies.runs.run import CHECKPOINT
 from gridplay.policies.search.base import Analysis, SearchStats
 from gridplay.policies.specs import prepared_policy, resolve_policy
-from gridplay.trainers.runs.config import preset_files, read_config, resolve_config
+from gridplay.trainers.presets.choice import preset_files
+from gridplay.trainers.runs.config import read_config, resolve_config
 from gridplay.trainers.sweeps.plans import read_plan
-from gridplay.trainers.sweeps.sweep import _rows
+from gridplay.trainers.sweeps.scores import stored_score
 from gridplay.trainers.trainer import Trainer
 
 from .mutations import mutate_bytes, mutate_text, mutate_tree
@@ -149,8 +151,10 @@ def sweep(rng: Random) -> None:
         _file(name, (FIXTURES / "sweep-1" / name).read_text())
     name = rng.choice(names)
     _file(name, _damaged_json(FIXTURES / "sweep-1" / name, rng))
-    rows = _rows(FOLDER, read_plan(FOLDER, trust=False))
-    assert all(np.isfinite(row.mean) for row in rows)
+    score = stored_score(
+        FOLDER / "gamma=1/seed-0", read_plan(FOLDER, trust=False), Task.of("tetris")
+    )
+    assert score is None or np.isfinite(score.mean)
 
 
 class _FirstMove(Expert):

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import sys
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -20,6 +21,7 @@ from gridplay.policies.networks.architecture import KINDS
 from gridplay.rollouts.environments import make_envs
 from gridplay.scripts.main import main
 from gridplay.trainers import trainer
+from gridplay.trainers.agents.networks import device_of
 from gridplay.trainers.learners.parts import optimizers, samples
 from gridplay.trainers.learners.registry import LEARNERS, LearnerEntry
 from gridplay.trainers.runs.config import resolve_config
@@ -47,6 +49,7 @@ GOMOKU |= {"strength_games": 2}
 TETRIS = {"game": "tetris", "env": {"width": 4, "height": 5}, "episode_steps": 6}
 BOARDS = TETRIS | {"env": TETRIS["env"] | {"observation": "afterboards"}}
 SNAKE = {"game": "snake", "env": {"size": 4, "observation": "board"}, "episode_steps": 6}
+CENTRED, PIXELS = (SNAKE | {"env": {"size": 4, "observation": k}} for k in ("centred", "pixels"))
 LADDER = {"game": "ladder"}
 SEGMENTS = {"segment_steps": 4}
 REPLAY = SEGMENTS | {"learning_starts": 0, "gradient_steps": 2, "minibatch": 8, "buffer_size": 40}
@@ -59,6 +62,11 @@ RUNS = {
     "ppo-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-scorer": TETRIS | SEGMENTS | {"epochs": 2},
     "ppo-board_scorer": BOARDS | SEGMENTS | {"epochs": 2, "network": "cnn"},
+    "ppo-mlp": CENTRED | SEGMENTS | {"layer_norm": True, "shared_trunk": True},
+    "a2c-mlp": SNAKE | SEGMENTS | {"network": "mlp"},
+    "a2c-patterns": GOMOKU | SEGMENTS | {"network": "patterns"},
+    "td-pattern_scorer": BOARDS | SEGMENTS | {"network": "patterns"},
+    "ppo-image_cnn": PIXELS | SEGMENTS | {"later_hidden": 8},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
@@ -157,6 +165,7 @@ def test_a_run_resumes_learns_as_on_the_cpu_and_seldom_waits(name, pretend):
 @pytest.mark.parametrize("name", ["ppo-board_scorer", "ppo-cnn", "alphazero-cnn"])
 def test_more_minibatches_bring_no_more_waits(name, pretend, monkeypatch):
     monkeypatch.setattr(optimizers, "_FUSED_ON", [PRETEND.type])  # as on CUDA
+    monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", Mock())
     train(name, device="cuda", steps=1, epochs=1)
     monkeypatch.setattr(samples, "_CHUNK_VALUES", 1)  # and a pass for each step
     train(name, device="cuda", steps=1, epochs=2, minibatch=4)
@@ -196,7 +205,7 @@ def test_auto_takes_a_gpu_only_for_a_network_that_gains(settings, expected, monk
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: settings or pytest.fail("CUDA starts"))
     config = resolve_config({"game": "gomoku", "algo": "ppo", "layers": 1} | settings)
-    assert trainer.device_of(config.loaded()) == expected
+    assert device_of(config.loaded()) == expected
     assert not processes._can_fork()
 
 

@@ -1,22 +1,21 @@
-"""Choosing a run's network from what its envs observe."""
+"""Making a run's agent, and scaling it to its envs."""
 
 import math
 from contextlib import closing
 from dataclasses import replace
 
-import numpy as np
 import torch
 
+from ...common.arrays import row_of
 from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...common.seeds import Stream
-from ...envs.core.pixels import PIXELS
 from ...envs.wrappers.effects import Effect
 from ...envs.wrappers.stack import WrapperStack
 from ...policies.networks.agent import Agent
 from ...policies.networks.architecture import Architecture
 from ...policies.networks.custom import Custom, make_module
-from ...policies.networks.inputs import as_inputs, input_keys, input_space
+from ...policies.networks.inputs import input_keys, input_space
 from ...policies.networks.kinds import make_agent
 from ...policies.networks.policy import require_memory_for_pass
 from ...policies.networks.seeding import seeded
@@ -24,8 +23,8 @@ from ...policies.runs.checkpoint import Checkpoint
 from ...rollouts.environments import make_envs
 from ...rollouts.rollout import rollout
 from ...rollouts.steppers import Envs, Stepper, stepper_of
-from ..learners.settings import Settings
 from ..runs.config import Config
+from .design import design
 from .devices import faster_device
 
 _CALIBRATION_STEPS = 4096
@@ -45,7 +44,6 @@ def new_agent(
     shape = saved.architecture.shape if saved else shape
     earlier = saved or config.source
     keys = earlier.architecture.keys if earlier else input_keys(space)
-    observations = torch.as_tensor(as_inputs(space, sample.flat_observations, shape, keys)).float()
     masks, reads = torch.as_tensor(sample.flat_masks).bool(), games_observation(stepper, wrappers)
     sizes = settings.hidden, settings.layers, settings.critic_hidden, settings.critic_follows_policy
     objective = getattr(settings, "objective", "")
@@ -55,17 +53,15 @@ def new_agent(
         agent = saved.make_agent(config.network)
     elif config.network is not None or settings.network == "custom":
         module = make_module(config.network, input_space(space), masks.shape[1]).cpu().eval()
-        own_critic = isinstance(module(observations[:2]), tuple | list)
+        two = built.inputs(space, row_of(sample.flat_observations, slice(2)))
+        own_critic = isinstance(module(torch.as_tensor(two).float()), tuple | list)
         agent = Custom(replace(built, own_critic=own_critic), module).eval()
     else:
-        kind, per_cell = _design(settings, stepper, reads, shape)
-        game, categories = stepper.game, tuple[int, ...]()
-        if kind == "scorer" and game is not None and reads is not None:
-            categories = tuple(game.view(reads).categories(game))
-        built = replace(built, kind=kind, per_cell=per_cell, categories=categories)
-        if kind == "cnn":
-            built = _for_images(built, stepper, reads, config.source)
+        source = config.source and config.source.architecture
+        built = design(built, settings, stepper, reads, sample.flat_observations, source)
         agent = make_agent(built).eval()
+    inputs = agent.architecture.inputs(space, sample.flat_observations)
+    observations = agent.as_read(torch.as_tensor(inputs))
     if stepper.game is not None:
         agent.prepare(stepper.game)
     if not agent.fits(observations.shape[1:], masks.shape[1]):
@@ -97,47 +93,3 @@ def games_observation(stepper: Stepper, wrappers: WrapperStack) -> str | None:
     if stepper.game is None or wrappers.names(Effect.AGENT):
         return None
     return stepper.batches[0].options.observation
-
-
-def _for_images(
-    built: Architecture, stepper: Stepper, reads: str | None, source: Checkpoint | None
-) -> Architecture:
-    """Where a CNN finds the channels, and whether it scales them."""
-    first, second, third = built.shape
-    if source is not None:
-        is_last, is_scaled = source.architecture.channels_last, source.architecture.scales_planes
-    elif reads is not None:
-        is_last = is_scaled = reads == PIXELS
-    elif stepper.game and built.shape[1:] == stepper.game.layout("board")[1][1:]:
-        is_last, is_scaled = False, True
-    else:  # most images are square, and the others have fewer channels than rows
-        is_last, is_scaled = second != third and (first == second or third < first), True
-    return replace(built, channels_last=is_last, scales_planes=is_scaled)
-
-
-def _design(
-    settings: Settings, stepper: Stepper, reads: str | None, shape: tuple[int, ...]
-) -> tuple[str, int]:
-    """The kind of network, and a CNN's actions for each cell."""
-    game, kind, has_rows = stepper.game, settings.network, False
-    if game is not None:  # a wrapper that scales the rows, or adds to them, leaves them rows
-        view = game.view(stepper.batches[0].options.observation)
-        has_rows = view.has_row_per_action() and shape[1:] != () and shape[0] == game.num_actions
-    has_planes = len(shape) == 3 + has_rows
-    if kind == "auto":  # three axes need not be planes, unless they are our own
-        is_board = game and reads and has_planes and settings.layers
-        kind = "cnn" if is_board else "scorer" if has_rows else "mlp"
-    if kind == "scorer" and not (has_rows and len(shape) == 2):
-        raise UsageError("network=scorer needs an observation with a row of features an action")
-    if kind != "cnn":
-        return kind, 0
-    if not has_planes:
-        raise UsageError(f"network=cnn needs planes or an image, of three axes, not {list(shape)}")
-    if has_rows:
-        return "board_scorer", 0
-    if game and reads not in (None, PIXELS) and shape[1:] == game.layout("board")[1][1:]:
-        places = game.action_places()
-        # An action that stands for a whole column or row must see all of it.
-        if len(places) and np.ptp(places[:, :2], axis=0).all():
-            return kind, int(places[:, 2].max()) + 1
-    return kind, 0

@@ -55,9 +55,10 @@ class CEM(Learner):
     presets = "cem"
 
     def setup(self) -> None:
-        if self.agent.architecture.actor_layers is None:
+        built = self.agent.architecture
+        if built.kind not in ("mlp", "scorer"):
             raise UsageError("cem searches few weights: network must be mlp or scorer")
-        if self.agent.architecture.categories:
+        if built.categories or built.action_orders:
             raise UsageError(
                 f"cem searches few weights, and the observation {self.observation} needs tables "
                 "of embeddings: choose another observation, or train it by td"

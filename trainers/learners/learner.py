@@ -68,7 +68,7 @@ class Learner:
 
     @property
     def decay(self) -> float:
-        """Falls linearly from 1 to a tenth over the run."""
+        """Falls linearly over the run, from 1 to `final_rate`."""
         return 1 - (1 - self.settings.final_rate) * self.fraction_done
 
     def transitions(self, rollout: Rollout) -> Transitions:

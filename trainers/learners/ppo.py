@@ -101,7 +101,8 @@ class PPO(Learner):
         value_loss = self.value_loss(values, batch.value_targets)
         with torch.set_grad_enabled(settings.entropy_bonus > 0):
             bonus = entropy(log_policy).mean()
-        total = policy_loss + settings.value_weight * value_loss - settings.entropy_bonus * bonus
+        weight = settings.entropy_bonus * (1 - (1 - settings.final_entropy) * self.fraction_done)
+        total = policy_loss + settings.value_weight * value_loss - weight * bonus
         parts = {"loss/policy": policy_loss, "loss/value": value_loss, "train/entropy": bonus}
         return total, metrics | parts
 

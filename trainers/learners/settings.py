@@ -7,10 +7,11 @@ from typing import ClassVar, Literal
 from ...common.errors import UsageError, unknown
 from ...common.imports import has_scheme
 from ...common.options import Options, option, option_like
-from ...policies.networks.architecture import KINDS, MAX_HIDDEN, MAX_LAYERS
+from ...policies.networks.architecture import MAX_HIDDEN, MAX_LAYERS
 
 # These change nothing that is learned, but for the last bits that a device decides.
 FREE_ON_RESUME = ("device", "checkpoint_seconds", "checkpoint_every", "eval_every")
+NETWORKS = ("auto", "mlp", "scorer", "patterns", "cnn")
 
 
 class Settings(Options):
@@ -19,7 +20,6 @@ class Settings(Options):
     critic_follows_policy: ClassVar[bool] = False
     self_play_only: ClassVar[bool] = False
     decaying: ClassVar[tuple[str, ...]] = ("learning_rate",)  # the settings that fall over a run
-    final_rate: ClassVar[float] = 0.1  # the fraction that is left of them
 
     seed: int = option(0, "decides the first weights and every game played", 0, 2**63 - 1)
     steps: int | None = option(1_000_000, "stop after this many env steps", 1)
@@ -29,13 +29,19 @@ class Settings(Options):
     episode_steps: int | None = option(1000, "truncate a training episode after this many steps", 1)
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "where the network runs")
     threads: int = option(1, "torch's CPU threads; the weights' last bits depend on it", 1, 256)
-    network: str = option("auto", "mlp, scorer, cnn, py:module.name, or auto: what suits the env")
+    network: str = option("auto", "auto, mlp, scorer, patterns, cnn, or py:module.name")
     hidden: int = option(64, "width of the hidden layers; a CNN's channels", 1, MAX_HIDDEN)
     layers: int = option(1, "number of hidden layers; 0 is a linear policy", 0, MAX_LAYERS)
+    later_hidden: int | None = option(
+        None, "width of the hidden layers after the first; none is the network's own", 1, MAX_HIDDEN
+    )
+    layer_norm: bool = option(False, "normalise the first hidden layer; not in a CNN")
+    shared_trunk: bool = option(False, "an MLP's critic is a linear map of its last hidden layer")
     critic_hidden: int = option(64, "width of the critic's two hidden layers", 1, MAX_HIDDEN)
     standardise: bool = option(True, "scale inputs by their standard deviation under random play")
     gamma: float = option(0.99, "discount", 0, 1)
-    learning_rate: float = option(0.01, "Adam's first rate; it falls linearly to a tenth", 0, 1e6)
+    learning_rate: float = option(0.01, "Adam's first rate; it falls linearly", 0, 1e6)
+    final_rate: float = option(0.1, "the fraction of the learning rates that is left at last", 0, 1)
     decay_steps: int | None = option(None, "the rate has fallen by then; none is the run's end", 1)
     strength_games: int = option(
         64, "in self-play, games against each fixed rival a test", 0, 65_536
@@ -51,8 +57,8 @@ class Settings(Options):
             raise UsageError("training needs a budget: give steps or episodes")
         if not has_scheme(self.network, "py"):
             vars(self)["network"] = kind = self.network.strip().lower()
-            if kind not in ("auto", *KINDS) or kind == "board_scorer":  # `cnn` stands for that
-                raise unknown("network", kind, ["auto", "mlp", "scorer", "cnn", "py:module.name"])
+            if kind not in (*NETWORKS, "custom"):
+                raise unknown("network", kind, [*NETWORKS, "py:module.name"])
 
     def __init_subclass__(cls) -> None:
         """A setting that is only given a new default keeps its type, its help and its range."""
@@ -108,6 +114,7 @@ class SegmentSettings(Settings):
 
 class ActorCriticSettings(SegmentSettings, PoolSettings):
     entropy_bonus: float = option_like(REINFORCESettings, "entropy_bonus", 0.01)
+    final_entropy: float = option(1.0, "the fraction of that weight that is left at last", 0, 1)
 
 
 class A2CSettings(ActorCriticSettings):

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import tomli_w
 
-from ...common.errors import UsageError, unknown
+from ...common.errors import UsageError
 from ...common.imports import has_scheme, import_path, imported, is_out_of_reach
 from ...envs.registry import find_name
 from ...envs.task import SEATING, WRAPPER_KEYS, Task, is_nobody, merge_options
 from ...policies.policy import Policy
 from ...policies.runs import configs
-from ...policies.runs.configs import DEFAULT_ALGO, algo_in
+from ...policies.runs.configs import algo_in
 from ...policies.runs.run import Run
 from ...policies.specs import spec_of
 from ...rollouts.environments import loaded
-from ..learners.registry import LearnerEntry, find_learner, presets_of
+from ..learners.registry import LearnerEntry, find_learner
 from ..learners.settings import Settings
+from ..presets.choice import preset_for
 from . import digests
 from .digests import Digests
 from .warm_start import inherited, load_source
@@ -27,7 +28,6 @@ from .warm_start import inherited, load_source
 if TYPE_CHECKING:
     from ...policies.runs.checkpoint import Checkpoint
 
-_PRESETS = Path(__file__).parents[1] / "presets"
 BUDGETS = ("steps", "episodes")
 
 
@@ -87,10 +87,6 @@ class Config:
         return replace(self, task=task, network=network, source=source, digests=found)
 
 
-def preset_files(game: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(_PRESETS.glob(f"{game}/*.toml"))}
-
-
 def read_config(run: Run, trust: bool | None = None) -> Config:
     """Nothing that it names is run yet. A caller that will run it says whether to `trust` it."""
     return resolve_config({}, file=run.config_file, trust=trust)
@@ -125,7 +121,10 @@ def resolve_config(
     if named != task.label and not is_out_of_reach(named) and named != task.name:
         raise UsageError(f"{file} is a config for {named}, not {task.label}")
 
-    defaults = _preset(task, preset, (start | values).get("algo")) if preset or not is_whole else {}
+    defaults = {}
+    if preset or not is_whole:
+        observation = _layered(start, values)["env"].get("observation")
+        defaults = preset_for(task, preset, (start | values).get("algo"), observation)
     if start and not is_whole:
         defaults = _layered(start, defaults) if preset else _with_start(defaults, start)
     values = _layered(defaults, values)
@@ -167,29 +166,6 @@ def flattened(table: dict[str, Any]) -> dict[str, Any]:
     env = {f"env.{name}": value for name, value in table.pop("env").items()}
     listed = {f"{key}[{n}]": v for key in WRAPPER_KEYS for n, v in enumerate(table.pop(key, ()))}
     return table | env | listed
-
-
-def _preset(task: Task, name: str | None, algo: object) -> dict[str, Any]:
-    """The named preset; else the one named after the learner; else the game's `default`.
-
-    A subclass or a copy of a built-in learner takes that one's, but for defaults that it changes.
-    Another learner takes a named preset's settings where it has them, but only `default`'s env.
-    """
-    presets = preset_files(task.name) if task.kind else {}
-    name, algo = name.strip().lower() if name else "default", algo and str(algo).strip().lower()
-    if name not in [*presets, "default"]:
-        raise unknown(f"{task.name} preset", name, presets or ["default"])
-    parent = algo and presets_of(str(algo))
-    name = str(parent) if name == "default" and parent in presets else name
-    layer = configs.read_layer(presets[name], task.name) if name in presets else {}
-    if algo is None:
-        return layer
-    if parent == layer.get("algo", DEFAULT_ALGO):
-        own, usual = (find_learner(str(each)).settings.declared() for each in (algo, parent))
-        changed = {k for k in usual if k not in own or own[k].default != usual[k].default}
-        return {key: value for key, value in layer.items() if key not in changed}
-    known = () if name == "default" else find_learner(str(algo)).settings.declared()
-    return {key: value for key, value in layer.items() if key == "env" or key in known}
 
 
 def _inherited(values: dict[str, Any], preset: str | None) -> dict[str, Any]:

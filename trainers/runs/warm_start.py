@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from ...policies.networks.agent import Agent
     from ...policies.runs.checkpoint import Checkpoint
 
-_NETWORK_SETTINGS = ("network", "hidden", "layers", "critic_hidden")
+_NETWORK_SETTINGS = (
+    *("network", "hidden", "layers", "later_hidden"),
+    *("layer_norm", "shared_trunk", "critic_hidden"),
+)
+_LEAST_RATE = 0.01  # as a fraction of the source's first; one that ended at 0 would learn nothing
 _OF_ONE_RUN = (*FREE_ON_RESUME, "seed", "steps", "episodes", "init", "decay_steps", "threads")
 
 _log = logging.getLogger(__name__)
@@ -51,9 +55,12 @@ def _learners_settings(source: dict[str, Any], algo: str) -> dict[str, Any]:
     settings = find_learner(algo).settings
     layer = {k: v for k, v in source.items() if k in settings.declared() and k not in _OF_ONE_RUN}
     if is_nobody(source.get("init")):  # else they began low
-        for name in layer.keys() & settings.decaying:
-            rate = settings.declared()[name].check(layer[name])
-            layer[name] = float(f"{rate * settings.final_rate:g}")
+        own = {name: settings.declared()[name].check(value) for name, value in layer.items()}
+        rate = max(own.get("final_rate", settings.final_rate), _LEAST_RATE)
+        left = dict.fromkeys(settings.decaying, rate) | {
+            "entropy_bonus": own.get("final_entropy", 1)
+        }
+        layer |= {name: float(f"{own[name] * left[name]:g}") for name in layer.keys() & left}
     return layer | {"algo": algo}
 
 

@@ -10,6 +10,7 @@ from ...jit.compiled import compiled, inline, jitable
 from ...jit.primitives import stack_array
 from ...rendering import colours
 from ...rendering.sprites import Sprite
+from .centred import SnakeCentred
 from .outlook import SnakeOutlook
 from .rooms import WORDS, flood, holds, holds_or_touches, write_open_cells
 from .rules import (
@@ -127,4 +128,9 @@ def _describe_room(
             out[action, HAS_FOOD] = state.food != NOWHERE and holds(rules, room, state.food)
 
 
-VIEWS = {"board": SnakeBoard(), "moves": SnakeMoves(), "outlook": SnakeOutlook()}
+VIEWS = {
+    "board": SnakeBoard(),
+    "moves": SnakeMoves(),
+    "outlook": SnakeOutlook(),
+    "centred": SnakeCentred(),
+}

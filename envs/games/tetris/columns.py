@@ -38,8 +38,7 @@ class TetrisColumns(RowPerAction):
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
         after = stack_array(PADDED_WIDTH, np.int64)
-        floor = stack_height(state.columns) + MAX_SPAN - WINDOW
-        floor = max(0, min(floor, rules.height - WINDOW))
+        floor = window_floor(rules, state.columns)
         for turns in range(DISTINCT_TURNS[state.piece] if state.end == RUNNING else 0):
             shape = TURNS * state.piece + turns
             for left in range(rules.width - WIDTHS[shape] + 1):
@@ -48,12 +47,18 @@ class TetrisColumns(RowPerAction):
                         after[column] = state.columns[column]
                     row = out[TURNS * left + turns]
                     row[len(row) - 1] = drop(after, rules.width, shape, left)
-                    _turn_to_window(after, rules.width, floor)
+                    turn_to_window(after, rules.width, floor)
                     _describe(rules, after, row)
 
 
 @inline
-def _turn_to_window(columns: np.ndarray, width: int, floor: int) -> None:
+def window_floor(rules: TetrisRules, columns: np.ndarray) -> int:
+    """The lowest row that is shown, so that any placement stays in view."""
+    return max(0, min(stack_height(columns) + MAX_SPAN, rules.height) - WINDOW)
+
+
+@inline
+def turn_to_window(columns: np.ndarray, width: int, floor: int) -> None:
     lean = 0
     for column in range(width):
         columns[column] >>= floor

@@ -10,7 +10,7 @@ from ...jit.compiled import compiled, inline
 from ...jit.primitives import LOW_BITS, bit_length, stack_array, store_word
 from ...rendering import colours
 from ...rendering.sprites import Sprite
-from .columns import TetrisColumns
+from .columns import WINDOW, TetrisColumns, turn_to_window, window_floor
 from .features import (
     COLUMN_TRANSITIONS,
     FEATURES,
@@ -29,15 +29,16 @@ _BLOCK = "###./###./###./...."
 
 
 @inline
-def _write_stack(rules: TetrisRules, columns: np.ndarray, out: np.ndarray) -> None:
-    """Transpose in blocks of 8x8: with a column in each byte, a shift and a mask give a row.
+def _write_stack(columns: np.ndarray, out: np.ndarray) -> None:
+    """Into `out[0]`, in blocks of 8x8: with a column in each byte, a shift and a mask give a row.
 
     Cells past the width are zeros that fall on the next rows or plane, before those are written.
     """
+    height, width = out.shape[-2:]
     for bottom in range((stack_height(columns) - 1) // 8 * 8, -1, -8):
         left, right = _block(columns, bottom, 0), _block(columns, bottom, 8)
-        for row in range(min(rules.height - bottom, 8) - 1, -1, -1):
-            first = (rules.height - 1 - bottom - row) * rules.width
+        for row in range(min(height - bottom, 8) - 1, -1, -1):
+            first = (height - 1 - bottom - row) * width
             store_word(out, first, (left >> row) & LOW_BITS)
             store_word(out, first + 8, (right >> row) & LOW_BITS)
 
@@ -66,7 +67,7 @@ class TetrisBoard(View):
         return sprites
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
-        _write_stack(rules, state.columns, out)
+        _write_stack(state.columns, out)
         for place in range(1 + rules.preview):
             cells = SPAWN_CELLS[state.preview[place - 1] if place else state.piece]
             for cell in range(4):
@@ -139,17 +140,33 @@ class TetrisAfterboards(RowPerAction):
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
         after = stack_array(PADDED_WIDTH, np.int64)
-        for action in range(len(out) if state.end == RUNNING else 0):
-            left, turns = divmod(action, TURNS)
-            shape = TURNS * state.piece + turns
-            if turns >= DISTINCT_TURNS[state.piece] or not fits(rules, state.columns, shape, left):
-                continue
-            for column in range(PADDED_WIDTH):
-                after[column] = state.columns[column]
-            drop(after, rules.width, shape, left)
-            for row in range(stack_height(after)):
-                for column in range(rules.width):
-                    out[action, 0, rules.height - 1 - row, column] = after[column] >> row & 1
+        floor = window_floor(rules, state.columns)
+        # In the order of the planes. The last action is never legal, so no plane overflows `out`.
+        for left in range(rules.width if state.end == RUNNING else 0):
+            for turns in range(DISTINCT_TURNS[state.piece]):
+                shape = TURNS * state.piece + turns
+                if fits(rules, state.columns, shape, left):
+                    for column in range(PADDED_WIDTH):
+                        after[column] = state.columns[column]
+                    drop(after, rules.width, shape, left)
+                    self.turn(after, rules.width, floor)
+                    _write_stack(after, out[TURNS * left + turns :])
+
+    @inline
+    def turn(self, columns: np.ndarray, width: int, floor: int) -> None:
+        """It is shown as it is."""
+
+
+@compiled
+class TetrisStacks(TetrisAfterboards):
+    """As `afterboards`, but only the top ten rows, and mirrored to have the higher side left."""
+
+    def space(self, game: Any) -> spaces.Space[Any]:
+        return spaces.MultiBinary((game.num_actions, 1, min(game.height, WINDOW), game.width))
+
+    @inline
+    def turn(self, columns: np.ndarray, width: int, floor: int) -> None:
+        turn_to_window(columns, width, floor)
 
 
 VIEWS = {
@@ -158,5 +175,6 @@ VIEWS = {
     "afterstates": TetrisAfterstates(),
     "surfaces": TetrisSurfaces(),
     "afterboards": TetrisAfterboards(),
+    "stacks": TetrisStacks(),
     "columns": TetrisColumns(),
 }

@@ -63,7 +63,8 @@ def test_the_critic_learns_the_values_of_a_fixed_policy():
     for update in range(150):
         learner.update(learner.collect(None if update else list(range(64))))
     outputs = learner.agent.values(torch.eye(3)).detach()
-    assert learner.values_from(outputs)[[2, 1]] == pytest.approx([1.75, 2.5], abs=0.2)
+    mean, std = learner.agent.value_units
+    assert (mean + std * outputs)[[2, 1]].tolist() == pytest.approx([1.75, 2.5], abs=0.2)
 
 
 def test_ppos_first_ratio_is_one_and_its_first_step_is_a2cs():

@@ -11,7 +11,8 @@ from safetensors.torch import load_file
 import gridplay
 from gridplay import UsageError
 from gridplay.envs.registry import GAMES
-from gridplay.trainers.runs.config import preset_files, resolve_config
+from gridplay.trainers.presets.choice import preset_files
+from gridplay.trainers.runs.config import resolve_config
 from helpers import BUILT_IN, FIXTURES, interrupt_after, read_metric, same_checkpoints
 from toys import Nim
 

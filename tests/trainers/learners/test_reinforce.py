@@ -126,5 +126,5 @@ def test_logging_the_variance_changes_nothing_that_is_learned(capsys):
 def test_a_time_aware_baseline_is_scaled_by_the_discounted_steps_that_are_left(gamma, wanted):
     settings = REINFORCESettings(time_aware=True, episode_steps=4, gamma=gamma)
     played = SimpleNamespace(valid=np.ones((3, 2), bool))
-    horizons = REINFORCE._horizons(SimpleNamespace(settings=settings), played)
+    horizons = REINFORCE.horizons(SimpleNamespace(settings=settings), played)
     assert horizons == pytest.approx(np.column_stack([wanted, wanted]))

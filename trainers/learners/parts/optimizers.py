@@ -15,12 +15,17 @@ Metrics = dict[str, Tensor]
 """Numbers to log, by their TensorBoard tags. They stay on the device until the update ends."""
 
 _FUSED_ON = ("cpu", "cuda")
+_SPARSE_EPSILON = (
+    1e-5  # or a table's row would take a full step from the one sample that it has met
+)
 
 
 def adam(agent: Agent) -> torch.optim.Adam:
     """Torch's Adam, with one group of parameters for the actor and another for the critic."""
     groups = [{"params": list(part.parameters())} for part in (agent.actor, agent.critic)]
-    return torch.optim.Adam(groups, fused=agent.device.type in _FUSED_ON)
+    layers = agent.architecture.actor_layers
+    epsilon = _SPARSE_EPSILON if layers and layers.is_sparse else 1e-8
+    return torch.optim.Adam(groups, eps=epsilon, fused=agent.device.type in _FUSED_ON)
 
 
 def set_rates(optimizer: Optimizer, *rates: float) -> None:
@@ -34,10 +39,21 @@ def gradient_step(optimizer: Optimizer, max_norm: float = math.inf) -> Tensor:
 
     Returns the norm that the first group's gradient had.
     """
-    norms = [nn.utils.clip_grad_norm_(each["params"], max_norm) for each in optimizer.param_groups]
+    norms = [_clip(group["params"], max_norm) for group in optimizer.param_groups]
     optimizer.step()
     optimizer.zero_grad()
     return norms[0]
+
+
+def _clip(parameters: list[Tensor], max_norm: float) -> Tensor:
+    """As `clip_grad_norm_`, which on the CPU is several times slower for a large table."""
+    gradients = [each.grad for each in parameters if each.grad is not None]
+    if not gradients or not all(each.is_cpu and not each.is_sparse for each in gradients):
+        return nn.utils.clip_grad_norm_(parameters, max_norm)
+    norm = math.sqrt(sum(float(flat @ flat) for flat in map(torch.flatten, gradients)))
+    for gradient in gradients if norm > max_norm else ():
+        gradient.mul_(max_norm / (norm + 1e-6))
+    return torch.tensor(norm)
 
 
 def minibatches(samples: Samples, size: int, epochs: int = 1) -> Iterator[Tensor]:

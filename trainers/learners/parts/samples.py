@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from operator import itemgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,11 +16,16 @@ from ....policies.networks.policy import bytes_of_pass
 from ....rollouts.rollout import Rollout
 
 _CHUNK_VALUES = 2**20  # observation values in one pass, so that memory does not grow with a batch
+_CHUNK_BYTES = 2**25
 _GPU_FRACTION = 1 / 16  # of its memory in one pass: estimates are rough, and runs may share it
 
 
 class Minibatch(SimpleNamespace):
-    """Some rows of `Samples`: float `observations`, bool `masks`, and each column by its name."""
+    """Some rows of `Samples`: the `observations`, bool `masks`, and each column by its name.
+
+    The observations are floats, unless the agent is quicker on whole numbers. For a network of
+    your own, `agent.as_floats` converts those.
+    """
 
 
 class Samples:
@@ -35,7 +41,7 @@ class Samples:
         arrays = agent.architecture.inputs(space, observations), masks.view(bool)
         self._compact, self.masks = (torch.as_tensor(each, device=agent.device) for each in arrays)
         self.columns: dict[str, Tensor] = {}
-        self.chunk_size = chunk_size(agent)
+        self._agent, self.chunk_size = agent, chunk_size(agent)
         self.add(**columns)
 
     def __len__(self) -> int:
@@ -44,7 +50,7 @@ class Samples:
     @cached_property
     def observations(self) -> Tensor:
         """All of them at once, as floats."""
-        return self._compact.float()
+        return self._agent.as_floats(self._compact)
 
     def add(self, **columns: Any) -> None:
         """Arrays or tensors `[rows, ...]`. Floats become float32, and whole numbers int64."""
@@ -59,23 +65,23 @@ class Samples:
             self.columns[name] = tensor.to(dtype).to(self.masks.device)
 
     def inputs(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The observations and masks of these rows."""
-        return self._compact.index_select(0, rows).float(), self.masks.index_select(0, rows)
+        """The float observations and the masks of these rows."""
+        observations = self._agent.as_floats(self._compact.index_select(0, rows))
+        return observations, self.masks.index_select(0, rows)
 
     def take(self, rows: Tensor) -> Minibatch:
         """These rows, with every column."""
-        observations, masks = self.inputs(rows)
-        columns = {name: column.index_select(0, rows) for name, column in self.columns.items()}
-        return Minibatch(observations=observations, masks=masks, **columns)
+        return self._minibatch(lambda tensor: tensor.index_select(0, rows))
 
     def chunks(self) -> Iterator[Minibatch]:
         """All the rows in order, as many at a time as fit in one pass of the network."""
         for first in range(0, len(self), self.chunk_size):
-            rows = slice(first, first + self.chunk_size)
-            chunk = {name: column[rows] for name, column in self.columns.items()}
-            yield Minibatch(
-                observations=self._compact[rows].float(), masks=self.masks[rows], **chunk
-            )
+            yield self._minibatch(itemgetter(slice(first, first + self.chunk_size)))
+
+    def _minibatch(self, pick: Callable[[Tensor], Tensor]) -> Minibatch:
+        columns = {name: pick(column) for name, column in self.columns.items()}
+        observations = self._agent.as_read(pick(self._compact))
+        return Minibatch(observations=observations, masks=pick(self.masks), **columns)
 
     @torch.no_grad()
     def predict(self, network: Callable[[Tensor, Tensor], Any]) -> Any:
@@ -92,7 +98,7 @@ class Transitions(Samples):
     def __init__(self, agent: Agent, rollout: Rollout, space: Any) -> None:
         arrays = rollout.flat_observations, rollout.flat_masks
         super().__init__(agent, *arrays, space, actions=rollout.actions[rollout.valid])
-        self._rollout, self._space, self._agent = rollout, space, agent
+        self._rollout, self._space = rollout, space
         self.actions = self.columns["actions"]
 
     @cached_property
@@ -127,6 +133,8 @@ class Transitions(Samples):
 def chunk_size(agent: Agent) -> int:
     """The observations in one pass: on a GPU, as many as its memory holds."""
     shape = agent.architecture.shape
+    if agent.is_on_cpu and agent.architecture.reads_compact:  # each pass makes a table's gradient
+        return max(1, _CHUNK_BYTES // bytes_of_pass(agent, shape, learning=True))
     if agent.device.type != "cuda":
         return max(1, _CHUNK_VALUES // math.prod(shape))
     room = torch.cuda.get_device_properties(agent.device).total_memory * _GPU_FRACTION

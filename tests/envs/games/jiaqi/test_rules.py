@@ -121,8 +121,8 @@ def test_a_turned_or_mirrored_game_is_the_same_game(symmetry):
         ("XO...", "e1", "XXX.."),
         ("XOO..", "g1", "XOOX."),
         ("O.O..", "c1", "OXO.."),
-        ("OXX.X", "g1", "X"),
-        ("OXXX.", "i1", "X"),
+        ("OXX.X", "g1", "XXXXX"),
+        ("OXXX.", "i1", "XXXXX"),
         ("OXX..", "g1", "OXXX."),
         ("OXX.O", "g1", "OXXXO"),
         (".O... .... X....", "b2", ".X... X... X...."),
@@ -149,7 +149,7 @@ def test_captures(before, move, after):
 
 
 def test_the_centre_stays_empty_and_first_slide_says_who_enters_it():
-    rows = ".  X  XX.OO OOOO OOOOO OOOO OOOOO"
+    rows = ".XXXX XXXX XXXXX XXXX XX.OO OOOO OOOOO OOOO OOOOO"
     assert legal_names(load(rows)) == {"a1"}
     for options, player in [({}, 1), ({"first_slide": 0}, 0)]:
         assert load(rows, "player: 1", **options).result(0).player == player
@@ -157,7 +157,7 @@ def test_the_centre_stays_empty_and_first_slide_says_who_enters_it():
 
 def test_a_side_without_stones_loses_only_from_the_last_placement_on():
     assert not load("XO...").result(ACTIONS["e1"]).terminal
-    state = load(".OXXX  X  XX.XX  X  X", blocked="lose").result(0)
+    state = load(".OXXX XXXX XXXXX XXXX XX.XX XXXX XXXXX XXXX XXXXX", blocked="lose").result(0)
     assert ("end: wiped_out" in str(state), state.utility(0)) == (True, 1)
 
 
@@ -177,7 +177,7 @@ def test_the_stored_position_must_give_way_by_a_jump():
 
 
 def test_giving_way_slides_a_stone_that_touches_an_enemy_if_it_can():
-    rows = ".  X  O  X  XXXOO"
+    rows = ".XXXX XXXX XXXXX XXXX OXXXX XXXX XXXXX XXXX XXXOO"
     assert legal_names(load(rows)) == {"c1", "b2", "a3"}
     skipped = load(rows, "player: 1")
     assert (skipped.player, legal_names(skipped)) == (0, {"a3"})
@@ -190,12 +190,12 @@ def test_giving_way_slides_a_stone_that_touches_an_enemy_if_it_can():
     [("quiet: 39", "quiet"), ("slides: 399", "slide"), ("quiet: 39\nslides: 399", "quiet")],
 )
 @pytest.mark.parametrize(
-    ("middle", "reward"), [("O OOOO", 1), ("XXXOO OOOO", 0), ("XXOOO OOOO", -1)]
+    ("middle", "reward"), [("XXXXO OOOO", 1), ("XXXOO OOOO", 0), ("XXOOO OOOO", -1)]
 )
 def test_at_a_limit_stones_are_counted_before_anyone_is_blocked(
     blocked, counter, end, middle, reward
 ):
-    rows = f".  X  {middle} OOOOO OOOO OOOOO".split()
+    rows = f".XXXX XXXX XXXXX XXXX {middle} OOOOO OOOO OOOOO".split()
     env = gym.make(JIAQI, opponent=None, blocked=blocked)
     env.reset(options={"position": "\n".join([counter, *rows])})
     _, rewarded, terminated, _, info = env.step(ACTIONS["c1"])

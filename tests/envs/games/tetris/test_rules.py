@@ -64,6 +64,10 @@ def test_surfaces_and_afterboards_match_the_reference(width, height):
         for action in state.legal_actions():
             after = reference.place(board, info["piece"], action)[0]
             assert boards[action, 0].tolist() == after
+            top = min(max(0, np.append(planes[0].any(1), True).argmax() - 4), max(0, height - 10))
+            shown = np.array(after)[top : top + 10]
+            lean = np.maximum.accumulate(shown).sum(0) @ (np.arange(width) - (width - 1) / 2)
+            assert (state.observe("stacks")[action, 0] == shown[:, :: -1 if lean > 0 else 1]).all()
             assert surfaces[action, 9:] == pytest.approx(reference.surface(after))
         mask = info["action_mask"]
         action = skilled(planes, info) if rng.random() < 0.7 else legal_action(mask, rng)
@@ -163,7 +167,7 @@ def test_sizes_outside_the_range_are_refused(options):
         (position("I", "....."), "5 cells, but the width is 4"),
         (position("I", "....", height=5), "5 rows, but the height is 4"),
         ("end: topped_out\n" + position("I", "...."), "does not agree"),
-        ("format: 2\n" + position("I", "...."), "newer gridplay"),
+        ("format: 99\n" + position("I", "...."), "newer gridplay"),
         ("colour: red\n" + position("I", "...."), "unexpected line 'colour'"),
         pytest.param("." * 10**6, "longer than", id="huge"),
     ],

@@ -1,0 +1,202 @@
+"""First layers that cost only what the entries that are set cost, forward and backward.
+
+On the CPU a kernel sums the rows of a table that an encoder selects, and another scatters the
+gradient back. Torch's own operators give the same sums on a GPU, in an exported graph, and for
+inputs that are floats.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...envs.jit.compiled import kernel
+from ...envs.jit.vectors import add_rows, padded, scatter_row
+from .encoders import Choices, Encoder, Patterns, SetEntries
+
+_USUAL_ENTRIES = 16  # with fewer, each weighs more, or the layer would learn slower than the rest
+
+
+class SparseLinear(nn.Module):
+    """`bias + gain * (the sum of the selected rows of table)`, `[B, inputs] -> [B, units]`.
+
+    The table's width is padded with zeros, to suit vector instructions.
+    """
+
+    gain: Tensor
+    kernel_types: tuple[str, ...] = ("bool", "int8", "uint8")
+    _first_std = 0.01
+
+    def __init__(self, encoder: Encoder, inputs: int, units: int) -> None:
+        super().__init__()
+        self.encoder, self.inputs, self.units = encoder, inputs, units
+        table = torch.zeros(encoder.table_rows(), padded(units))
+        table[:, :units].normal_(std=self._first_std)
+        self.table, self.bias = nn.Parameter(table), nn.Parameter(torch.zeros(units))
+        self.register_buffer("gain", torch.ones(()))
+
+    def calibrate(self, samples: Tensor) -> None:
+        ones = np.ones((len(self.table), 1), np.float32)
+        counts = _sums(self.encoder, samples.numpy(), ones, np.zeros(1, np.float32), 1.0)
+        self.gain.fill_(max(1, _USUAL_ENTRIES / max(1, float(counts.mean()))))
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self._suits_kernels(input):
+            return self.bias + self.gain * self.by_operators(input, self.table[:, : self.units])
+        sums = _SumOfRows.apply(input.contiguous(), self.table, self.bias, self)
+        return sums if sums.shape[1] == self.units else sums[:, : self.units]
+
+    def by_operators(self, input: Tensor, table: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def _suits_kernels(self, input: Tensor) -> bool:
+        table = self.table
+        return (
+            not torch.compiler.is_compiling()
+            and input.is_cpu
+            and str(input.dtype).removeprefix("torch.") in self.kernel_types
+            and input.shape[1:] == (self.inputs,)
+            and (table.dtype, table.is_contiguous()) == (torch.float32, True)
+            and table.shape == (self.encoder.table_rows(), padded(len(self.bias)))
+        )
+
+
+class BinaryLinear(SparseLinear):
+    """A linear layer, with a row of the table for each input."""
+
+    def by_operators(self, input: Tensor, table: Tensor) -> Tensor:
+        return input.to(table.dtype) @ table
+
+
+class ChoiceLinear(SparseLinear):
+    """A linear layer on one-hot choices. It takes those, or the choices themselves."""
+
+    kernel_types = (*SparseLinear.kernel_types, "int32")
+    choices: Tensor  # for each row of the table, the choice that it looks at
+    values: Tensor  # and the value that it stands for
+
+    def __init__(self, encoder: Choices, inputs: int, units: int) -> None:
+        super().__init__(encoder, inputs, units)
+        choices = np.repeat(np.arange(inputs), encoder.sizes - 1)
+        values = np.arange(len(choices)) - encoder.firsts[choices] + 1
+        for name, array in {"choices": choices, "values": values}.items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
+
+    def by_operators(self, input: Tensor, table: Tensor) -> Tensor:
+        if input.shape[-1] == self.inputs:
+            return (input[..., self.choices] == self.values).to(table.dtype) @ table
+        columns = torch.arange(len(table), device=table.device) + self.choices + 1
+        return input[..., columns].to(table.dtype) @ table
+
+
+class PatternLinear(SparseLinear):
+    """An n-tuple network's tables, of vectors."""
+
+    _first_std = 0.003  # most patterns are seldom seen, and what they began with is noise till then
+    cells: Tensor  # [places, longest]
+    powers: Tensor  # of 2, and 0 beyond a pattern's end
+    firsts: Tensor
+
+    def __init__(self, encoder: Patterns, inputs: int, units: int) -> None:
+        super().__init__(encoder, inputs, units)
+        places = encoder.places()
+        cells, powers = np.zeros((2, len(places), max(each.size for each in places)), np.int64)
+        for place, own in enumerate(places):
+            cells[place, : own.size] = own.ravel()
+            powers[place, : own.size] = 2 ** np.arange(own.size)
+        arrays = {"cells": cells, "powers": powers, "firsts": encoder.firsts.astype(np.int64)}
+        for name, array in arrays.items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        """A pattern has no slope, so floats lose nothing by becoming bits."""
+        return super().forward(input != 0 if input.is_floating_point() else input)
+
+    def by_operators(self, input: Tensor, table: Tensor) -> Tensor:
+        bits = (input[..., self.cells] * self.powers).sum(-1)
+        rows = nn.functional.embedding(self.firsts + bits, table)
+        return (rows * (bits > 0).unsqueeze(-1)).sum(-2)
+
+
+SPARSE_LAYERS: dict[type[Encoder], Any] = {
+    SetEntries: BinaryLinear,
+    Choices: ChoiceLinear,
+    Patterns: PatternLinear,
+}
+
+
+def as_integers(rows: np.ndarray) -> np.ndarray:
+    """Kernels read a bool as a byte."""
+    return rows.view(np.int8) if rows.dtype == bool else rows
+
+
+class _SumOfRows(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, table: Tensor, bias: Tensor, layer: SparseLinear) -> Tensor:
+        ctx.save_for_backward(rows)
+        ctx.layer, ctx.gain = layer, float(layer.gain)
+        arrays = rows.numpy(), table.detach().numpy(), bias.detach().numpy()
+        return torch.from_numpy(_sums(layer.encoder, *arrays, ctx.gain))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor, None]:
+        (rows,), layer, gradient = ctx.saved_tensors, ctx.layer, gradient.contiguous()
+        of_table = torch.zeros_like(layer.table)
+        arrays = as_integers(rows.numpy()), gradient.numpy(), of_table.numpy().ravel()
+        _scatter(layer.encoder, *arrays, np.float32(ctx.gain), *_room(layer.encoder))
+        return None, of_table, gradient.sum(0)[: layer.units], None
+
+
+def _sums(
+    encoder: Encoder, rows: np.ndarray, table: np.ndarray, bias: np.ndarray, gain: float
+) -> np.ndarray:
+    first = np.zeros(table.shape[1], np.float32)
+    first[: len(bias)] = bias
+    sums = np.empty((len(rows), len(first)), np.float32)
+    _gather(
+        encoder, as_integers(rows), table.ravel(), first, sums, np.float32(gain), *_room(encoder)
+    )
+    return sums
+
+
+def _room(encoder: Encoder) -> tuple[np.ndarray, np.ndarray]:
+    return np.empty(encoder.most_entries(), np.int32), np.empty(encoder.most_entries(), np.float32)
+
+
+@kernel
+def _gather(
+    encoder: Encoder,
+    rows: np.ndarray,
+    table: np.ndarray,
+    bias: np.ndarray,
+    sums: np.ndarray,
+    gain: Any,
+    entries: np.ndarray,
+    factors: np.ndarray,
+) -> None:
+    for row in range(len(rows)):
+        count, own = encoder.encode(rows[row], entries, factors), sums[row]
+        for place in range(count):
+            factors[place] *= gain
+        for unit in range(len(own)):
+            own[unit] = bias[unit]
+        add_rows(own, table, entries[:count], factors)
+
+
+@kernel
+def _scatter(
+    encoder: Encoder,
+    rows: np.ndarray,
+    gradient: np.ndarray,
+    table: np.ndarray,
+    gain: Any,
+    entries: np.ndarray,
+    factors: np.ndarray,
+) -> None:
+    for row in range(len(rows)):
+        count = encoder.encode(rows[row], entries, factors)
+        for place in range(count):
+            factors[place] *= gain
+        scatter_row(gradient[row], table, entries[:count], factors)

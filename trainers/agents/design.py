@@ -1,0 +1,102 @@
+"""Choosing a built-in network from the settings and from what the envs observe."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...common.arrays import row_of
+from ...common.errors import UsageError
+from ...envs.core.pixels import Pixels
+from ...envs.core.rules import View
+from ...policies.networks.architecture import Architecture
+from ...policies.networks.inputs import choices_in, input_space
+from ...rollouts.steppers import Stepper
+from ..learners.settings import Settings
+
+_IMAGE_SIDE = 32  # from which a CNN cuts its input into patches
+_PATCHES_A_SIDE, _IMAGE_FEATURES = 12, 128
+
+
+def design(
+    built: Architecture,
+    settings: Settings,
+    stepper: Stepper,
+    reads: str | None,
+    sample: Any,
+    source: Architecture | None,
+) -> Architecture:
+    """`built` holds the sizes. `reads` is the kind of observation, if the game's own is shown.
+
+    Whatever no setting names is taken from the `source` of a warm start, so that its weights fit.
+    """
+    game, space = stepper.game, stepper.envs.single_observation_space
+    view = game.view(reads) if game and reads else None
+    # A wrapper may show floats, and leave its env's space as it was.
+    is_whole = replace(built, sparse=True).inputs(space, row_of(sample, slice(1))).dtype.kind != "f"
+    bounds = input_space(space)
+    is_binary = is_whole and bool((bounds.low >= 0).all() and (bounds.high <= 1).all())
+    kind = _kind(settings, stepper, view, built.shape, is_binary)
+    if settings.shared_trunk and kind == "scorer":
+        raise UsageError("a scorer's critic reads the rows themselves, so it has no shared_trunk")
+    built = replace(built, kind=kind, later_hidden=settings.later_hidden or 0)
+    if kind == "cnn":
+        return _convolutional(built, stepper, view, source)
+    if kind != "board_scorer":
+        built = replace(built, layer_norm=settings.layer_norm, shared_trunk=settings.shared_trunk)
+    if kind == "scorer" and view is not None:
+        return replace(built, categories=tuple(view.categories(game)))
+    if kind == "mlp" and is_binary and (source is None or source.sparse):
+        choices = choices_in(space, built.keys)
+        orders = tuple(map(tuple, view.action_orders(game))) if view and choices else ()
+        return replace(built, sparse=True, choices=choices, action_orders=orders)
+    return built
+
+
+def _kind(
+    settings: Settings, stepper: Stepper, view: View | None, shape: tuple[int, ...], is_binary: bool
+) -> str:
+    game, kind, has_rows = stepper.game, settings.network, False
+    if game is not None:  # a wrapper that scales the rows, or adds to them, leaves them rows
+        own = game.view(stepper.batches[0].options.observation)
+        has_rows = own.has_row_per_action() and shape[1:] != () and shape[0] == game.num_actions
+    has_planes = len(shape) == 3 + has_rows
+    if kind == "auto":  # three axes need not be planes, unless they are our own
+        is_board = view is not None and has_planes and settings.layers
+        kind = "cnn" if is_board else "scorer" if has_rows and len(shape) == 2 else "mlp"
+    if kind == "scorer" and not (has_rows and len(shape) == 2):
+        raise UsageError("network=scorer needs an observation with a row of features an action")
+    if kind == "patterns" and not (has_planes and is_binary):
+        raise UsageError("network=patterns needs planes of zeros and ones: [planes, height, width]")
+    if kind == "cnn" and not has_planes:
+        raise UsageError(f"network=cnn needs planes or an image, of three axes, not {list(shape)}")
+    by_rows = {"cnn": "board_scorer", "patterns": "pattern_scorer"}
+    return by_rows.get(kind, kind) if has_rows else kind
+
+
+def _convolutional(
+    built: Architecture, stepper: Stepper, view: View | None, source: Architecture | None
+) -> Architecture:
+    """Where it finds the channels, and whether it scales them or cuts them into patches."""
+    (first, second, third), game, patch = built.shape, stepper.game, 0
+    is_board = game is not None and built.shape[1:] == game.layout("board")[1][1:]
+    if source is not None:
+        is_last, is_scaled, patch = source.channels_last, source.scales_planes, source.patch
+    elif isinstance(view, Pixels):
+        is_last, is_scaled, patch = True, True, view.tile
+    elif view is not None or is_board:
+        is_last, is_scaled = False, view is None
+    else:  # most images are square, and the others have fewer channels than rows
+        is_last, is_scaled = second != third and (first == second or third < first), True
+        side = min(second, first if is_last else third)
+        patch = round(side / _PATCHES_A_SIDE) if side >= _IMAGE_SIDE else 0
+    built = replace(built, channels_last=is_last, scales_planes=is_scaled)
+    if patch:
+        features = built.later_hidden or _IMAGE_FEATURES
+        return replace(built, kind="image_cnn", patch=patch, later_hidden=features)
+    if game is not None and view is not None and is_board:
+        places = game.action_places()
+        # An action that stands for a whole column or row must see all of it.
+        if len(places) and np.ptp(places[:, :2], axis=0).all():
+            return replace(built, per_cell=int(places[:, 2].max()) + 1)
+    return built
