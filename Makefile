@@ -83,8 +83,14 @@ $(PEERS)/.ready: benchmarks/peers/requirements.txt
 	$(PEERS)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
-bench: setup $(PEERS)/.ready
-	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python
+.venv-rejax/.ready: benchmarks/peers/rejax.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --requirement $<
+	$(@D)/bin/python -m pip install --quiet --no-deps rejax==0.1.3 gymnax==0.0.9
+	touch $@
+
+bench: setup $(PEERS)/.ready .venv-rejax/.ready
+	$(BIN)/python benchmarks/speed.py --peers $(PEERS)/bin/python --rejax .venv-rejax/bin/python
 
 .venv-outside/.ready: benchmarks/outside/requirements.txt pyproject.toml
 	$(PYTHON) -m venv $(@D)

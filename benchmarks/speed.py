@@ -48,6 +48,7 @@ def compare(ours: Meter, theirs: Meter) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
+    parser.add_argument("--rejax", required=True, help="the Python that has rejax installed")
     parser.add_argument("--only", default="", help="run the rows whose name holds this")
     args = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):  # the peers' processes inherit it
@@ -56,7 +57,8 @@ def main() -> None:
     for module in MODULES:
         for name, make_meter, peer, goal in import_module(f"comparisons.{module}").COMPARISONS:
             if args.only.lower() in name.lower():
-                meters = (meter_of(each, args.peers) for each in (make_meter, peer.make_meter))
+                python = args.rejax if peer.name.startswith("rejax") else args.peers
+                meters = (meter_of(each, python) for each in (make_meter, peer.make_meter))
                 ours, theirs, times = compare(*meters)
                 ratio = f"{times:,.{1 if times >= 1 else 2}f}"
                 cells = (name, f"{ours:,.0f}", peer.name, f"{theirs:,.0f}", ratio, str(goal))

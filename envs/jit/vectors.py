@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import int64, types, void
+from numba import int64, types, uint64, void
 from numba.core import cgutils
 
 from .compiled import inline
@@ -93,6 +93,22 @@ def _scatter_block(
 ) -> None:
     terms = np.outer(factors[: len(rows)], row[first : first + lanes])
     np.add.at(table, rows[:, None] * len(row) + first + np.arange(lanes), terms)
+
+
+@inline
+def nonzero_bits(row: np.ndarray, first: int) -> int:
+    """A bit for each of the 64 entries from `first` on: set if it is there, and is not zero."""
+    if len(row) < 64:
+        found = 0
+        for place in range(first, len(row)):
+            found |= int(row[place] != 0) << place - first
+        return found
+    back = max(0, first + 64 - len(row))
+    return np.int64(np.uint64(_nonzero_among_64(row, first - back)) >> np.uint64(back))  # type: ignore[return-value]
+
+
+def _nonzero_among_64(row: np.ndarray, first: int) -> Any:
+    return np.packbits(row[first : first + 64] != 0, bitorder="little").view("<u8")[0]
 
 
 def sum_and_squares(row: np.ndarray) -> tuple[Any, Any]:
@@ -223,6 +239,15 @@ def _lower_block(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         result = builder.fadd(result, builder.load(total))
     builder.store(result, blocks.own, align=4)
     return context.get_dummy_value()
+
+
+@lowers(_nonzero_among_64, lambda row, first: uint64(row, int64) if row.layout == "C" else None)
+def _lower_nonzero(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    (row,) = _arrays(context, builder, signature, args, 1)
+    block = builder.load(_as_vectors(builder, builder.gep(row.data, [args[1]]), 64), align=1)
+    is_float = isinstance(signature.args[0].dtype, types.Float)
+    compare = builder.fcmp_unordered if is_float else builder.icmp_signed
+    return builder.bitcast(compare("!=", block, block.type(None)), ir.IntType(64))
 
 
 @lowers(

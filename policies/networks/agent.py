@@ -13,6 +13,7 @@ from .architecture import Architecture
 from .layers import mlp
 
 ILLEGAL = -1e9  # a logit; finite, so that 0 * log 0 is 0
+_FEW_ACTIONS = 16
 
 
 class Agent(nn.Module):
@@ -133,9 +134,15 @@ def _mean_and_std(moments: np.ndarray) -> tuple[float, float]:
 
 def log_policy(logits: Tensor, masks: Tensor) -> Tensor:
     """The log of the softmax over the legal actions."""
-    return logits.masked_fill(~masks, ILLEGAL).log_softmax(-1)
+    return _over_actions(torch.log_softmax, torch.where(masks, logits, ILLEGAL))
 
 
 def entropy(log_policy: Tensor) -> Tensor:
     """H = -sum_a pi(a) log pi(a), for each row of `[B, actions]`."""
-    return -(log_policy.softmax(-1) * log_policy).sum(-1)
+    return -(_over_actions(torch.softmax, log_policy) * log_policy).sum(-1)
+
+
+def _over_actions(function: Any, rows: Tensor) -> Tensor:
+    """Torch's CPU kernels vectorise along the last axis, which a few actions would not fill."""
+    is_narrow = rows.ndim == 2 and rows.is_cpu and rows.shape[1] < _FEW_ACTIONS
+    return function(rows.T, 0).T if is_narrow else function(rows, -1)

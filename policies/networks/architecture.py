@@ -29,7 +29,7 @@ KINDS = {
     "pattern_scorer": 4,
     "cnn": 3,
     "board_scorer": 4,
-    "image_cnn": 3,
+    "patch_cnn": 3,
     "custom": None,
 }
 
@@ -144,7 +144,7 @@ class Architecture:
             return Layers.dense(features, *((1,) if self.shared_trunk else widths))
         if actor and self.kind == "mlp":
             return replace(actor, widths=widths, layer_norm=self.layer_norm)
-        if self.kind == "image_cnn":
+        if self.kind == "patch_cnn":
             return Layers.dense(self.later_hidden, 1)
         summaries = {"scorer": self.shape[-1], "cnn": 2 * self.hidden, "board_scorer": self.hidden}
         return Layers.dense(summaries.get(self.kind, math.prod(self.shape)), *widths)
@@ -157,7 +157,7 @@ class Architecture:
     @property
     def reads_compact(self) -> bool:
         """Whether it is quicker on an observation's own whole numbers than on floats."""
-        return self.sparse or self.kind in ("patterns", "pattern_scorer", "image_cnn")
+        return self.sparse or self.kind in ("patterns", "pattern_scorer", "patch_cnn")
 
     def _patterns(self) -> Patterns:
         """A scorer of boards need not know where a pattern lies, and learns sooner if it cannot."""
@@ -204,8 +204,8 @@ class Architecture:
         whole_number("hidden", read.hidden, 1, MAX_HIDDEN)
         whole_number("critic_hidden", read.critic_hidden, 1, MAX_HIDDEN)
         whole_number("layers", read.layers, 0, MAX_LAYERS)
-        whole_number("later_hidden", read.later_hidden, int(read.kind == "image_cnn"), MAX_HIDDEN)
-        whole_number("patch", read.patch, int(read.kind == "image_cnn"), max(read.shape))
+        whole_number("later_hidden", read.later_hidden, int(read.kind == "patch_cnn"), MAX_HIDDEN)
+        whole_number("patch", read.patch, int(read.kind == "patch_cnn"), max(read.shape))
         for name in _FLAGS:
             if not isinstance(getattr(read, name), bool):
                 raise UsageError(f"{name} must be true or false")

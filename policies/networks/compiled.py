@@ -11,10 +11,9 @@ import torch
 from torch import nn
 
 from ...envs.jit.compiled import Hooks, compiled, inline, kernel
-from ...envs.jit.primitives import lowest_bit
 from ...envs.jit.vectors import add_rows, padded, sum_and_squares
 from .architecture import Layers
-from .encoders import Encoder
+from .encoders import Encoder, list_nonzero
 from .layers import EmbeddingLinear, StandardisingLinear
 from .sparse import SPARSE_LAYERS, as_integers
 
@@ -207,13 +206,7 @@ def _normalize(sums: np.ndarray, norm: np.ndarray) -> None:
 @inline
 def _drop_zeros(factors: np.ndarray, entries: np.ndarray) -> int:
     """Move the other factors to the front, and list where they were. Returns how many."""
-    count = np.uint64(0)
-    for first in range(0, len(factors), 64):
-        block, found = factors[first : first + 64], 0
-        for place in range(len(block)):
-            found |= int(block[place] != 0) << place
-        while found:
-            offset = np.uint64(lowest_bit(found))
-            entries[count], factors[count] = np.uint64(first) + offset, block[offset]
-            count, found = count + np.uint64(1), found & found - 1
-    return np.int64(count)  # type: ignore[return-value]
+    count = list_nonzero(factors, entries)
+    for place in range(count):
+        factors[place] = factors[np.uint32(entries[place])]
+    return count

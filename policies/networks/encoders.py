@@ -11,10 +11,10 @@ import numpy as np
 from ...envs.core.rng import eight_entries
 from ...envs.jit.compiled import Hooks, compiled, inline
 from ...envs.jit.primitives import LOW_BITS, lowest_bit, stack_array
+from ...envs.jit.vectors import nonzero_bits
 
 MAX_SIDE = 64  # of a plane whose patterns are read: a row of it is one word
 _GATHER_BITS = 0x0102040810204080  # moves the lowest bit of each byte into the top byte
-_LOW_SEVENS = 0x7F7F7F7F7F7F7F7F
 
 
 class Encoder(Hooks):
@@ -78,7 +78,7 @@ class SetEntries(Encoder):
 
     @inline
     def encode(self, row: np.ndarray, entries: np.ndarray, factors: np.ndarray) -> int:
-        count = _list_nonzero(row, entries)
+        count = list_nonzero(row, entries)
         for place in range(count):
             factors[place] = row[np.uint32(entries[place])]
         return count
@@ -104,7 +104,7 @@ class Choices(Encoder):
     @inline
     def encode(self, row: np.ndarray, entries: np.ndarray, factors: np.ndarray) -> int:
         count = np.uint64(0)
-        for place in range(_list_nonzero(row, entries)):
+        for place in range(list_nonzero(row, entries)):
             choice = np.uint32(entries[place])
             entries[count], factors[count] = self.firsts[choice] + row[choice] - 1, 1
             count += np.uint64(0 < row[choice] < self.sizes[choice])
@@ -233,19 +233,11 @@ class Patterns(Encoder):
 
 
 @inline
-def _list_nonzero(row: np.ndarray, places: np.ndarray) -> int:
-    """Bytes are looked at eight at a time, and then 64 at a time as bits."""
-    count, as_bytes = np.uint64(0), row.view(np.int8)
+def list_nonzero(row: np.ndarray, places: np.ndarray) -> int:
+    """Write where those entries are. Returns how many."""
+    count = np.uint64(0)
     for first in range(0, len(row), 64):
-        found = 0
-        if row.itemsize == 1:
-            for at in range(first, min(first + 64, len(row)), 8):
-                eight = eight_entries(as_bytes, at)
-                marks = ((eight & _LOW_SEVENS) + _LOW_SEVENS | eight) >> 7 & LOW_BITS
-                found |= (marks * _GATHER_BITS >> 56 & 255) << at - first
-        else:
-            for at in range(first, min(first + 64, len(row))):
-                found |= int(row[at] != 0) << at - first
+        found = nonzero_bits(row, first)
         while found:
             places[count] = first + lowest_bit(found)
             count, found = count + np.uint64(1), found & found - 1

@@ -170,8 +170,8 @@ class Cnn(_Convolutional):
         return observations.permute(0, 3, 1, 2) if self.architecture.channels_last else observations
 
 
-class ImageCnn(_Convolutional):
-    """An image is cut into square patches, which become the cells of a small board.
+class PatchCnn(_Convolutional):
+    """An image is cut into square patches, the cells of a small board. A board's patches are cells.
 
     Convolutions follow, and a hidden layer reads their maxima and a few channels of every cell.
     """
@@ -247,7 +247,7 @@ def make_agent(architecture: Architecture) -> Agent:
     if layers := architecture.actor_layers:
         scorers = {"scorer": Scorer, "pattern_scorer": PatternScorer}
         return scorers.get(architecture.kind, Mlp)(architecture, mlp(layers))
-    convolutional = {"cnn": Cnn, "image_cnn": ImageCnn, "board_scorer": BoardScorer}
+    convolutional = {"cnn": Cnn, "patch_cnn": PatchCnn, "board_scorer": BoardScorer}
     return convolutional[architecture.kind](architecture)
 
 

@@ -5,7 +5,7 @@ gradient back. Torch's own operators give the same sums on a GPU, in an exported
 inputs that are floats.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -37,14 +37,14 @@ class SparseLinear(nn.Module):
         self.register_buffer("gain", torch.ones(()))
 
     def calibrate(self, samples: Tensor) -> None:
-        ones = np.ones((len(self.table), 1), np.float32)
-        counts = _sums(self.encoder, samples.numpy(), ones, np.zeros(1, np.float32), 1.0)
-        self.gain.fill_(max(1, _USUAL_ENTRIES / max(1, float(counts.mean()))))
+        selected = _selection(self.encoder, samples, 1).starts[-1] / len(samples)
+        self.gain.fill_(max(1, _USUAL_ENTRIES / max(1, selected)))
 
     def forward(self, input: Tensor) -> Tensor:
         if not self._suits_kernels(input):
             return self.bias + self.gain * self.by_operators(input, self.table[:, : self.units])
-        sums = _SumOfRows.apply(input.contiguous(), self.table, self.bias, self)
+        selection = _selection(self.encoder, input, float(self.gain))
+        sums = _SumOfRows.apply(self.table, self.bias, selection)
         return sums if sums.shape[1] == self.units else sums[:, : self.units]
 
     def by_operators(self, input: Tensor, table: Tensor) -> Tensor:
@@ -131,72 +131,79 @@ def as_integers(rows: np.ndarray) -> np.ndarray:
     return rows.view(np.int8) if rows.dtype == bool else rows
 
 
+class _Selection(NamedTuple):
+    """The table's rows that a batch selects, end to end, with their factors."""
+
+    entries: np.ndarray
+    factors: np.ndarray
+    starts: np.ndarray  # [B + 1]
+
+
 class _SumOfRows(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, rows: Tensor, table: Tensor, bias: Tensor, layer: SparseLinear) -> Tensor:
-        ctx.save_for_backward(rows)
-        ctx.layer, ctx.gain = layer, float(layer.gain)
-        arrays = rows.numpy(), table.detach().numpy(), bias.detach().numpy()
-        return torch.from_numpy(_sums(layer.encoder, *arrays, ctx.gain))
+    def forward(ctx: Any, table: Tensor, bias: Tensor, selection: _Selection) -> Tensor:
+        ctx.selection, ctx.shape, ctx.units = selection, table.shape, len(bias)
+        first = np.zeros(table.shape[1], np.float32)
+        first[: len(bias)] = bias.detach().numpy()
+        sums = torch.empty(len(selection.starts) - 1, len(first), dtype=torch.float32)
+        _gather(*selection, table.detach().numpy().ravel(), first, sums.numpy())
+        return sums
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor, None]:
-        (rows,), layer, gradient = ctx.saved_tensors, ctx.layer, gradient.contiguous()
-        of_table = torch.zeros_like(layer.table)
-        arrays = as_integers(rows.numpy()), gradient.numpy(), of_table.numpy().ravel()
-        _scatter(layer.encoder, *arrays, np.float32(ctx.gain), *_room(layer.encoder))
-        return None, of_table, gradient.sum(0)[: layer.units], None
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        of_table = gradient.new_zeros(ctx.shape)
+        _scatter(*ctx.selection, gradient.contiguous().numpy(), of_table.numpy().ravel())
+        return of_table, gradient.sum(0)[: ctx.units], None
 
 
-def _sums(
-    encoder: Encoder, rows: np.ndarray, table: np.ndarray, bias: np.ndarray, gain: float
-) -> np.ndarray:
-    first = np.zeros(table.shape[1], np.float32)
-    first[: len(bias)] = bias
-    sums = np.empty((len(rows), len(first)), np.float32)
-    _gather(
-        encoder, as_integers(rows), table.ravel(), first, sums, np.float32(gain), *_room(encoder)
-    )
-    return sums
+def _selection(encoder: Encoder, rows: Tensor, gain: float) -> _Selection:
+    most = len(rows) * encoder.most_entries()  # memory that is never written costs nothing
+    lists = np.empty(most, np.int32), np.empty(most, np.float32), np.zeros(len(rows) + 1, np.int64)
+    _select(encoder, as_integers(rows.contiguous().numpy()), np.float32(gain), *lists)
+    return _Selection(*lists)
 
 
-def _room(encoder: Encoder) -> tuple[np.ndarray, np.ndarray]:
-    return np.empty(encoder.most_entries(), np.int32), np.empty(encoder.most_entries(), np.float32)
+@kernel
+def _select(
+    encoder: Encoder,
+    rows: np.ndarray,
+    gain: Any,
+    entries: np.ndarray,
+    factors: np.ndarray,
+    starts: np.ndarray,
+) -> None:
+    for row in range(len(rows)):
+        first = starts[row]
+        starts[row + 1] = first + encoder.encode(rows[row], entries[first:], factors[first:])
+    for place in range(starts[-1]):
+        factors[place] *= gain
 
 
 @kernel
 def _gather(
-    encoder: Encoder,
-    rows: np.ndarray,
+    entries: np.ndarray,
+    factors: np.ndarray,
+    starts: np.ndarray,
     table: np.ndarray,
     bias: np.ndarray,
     sums: np.ndarray,
-    gain: Any,
-    entries: np.ndarray,
-    factors: np.ndarray,
 ) -> None:
-    for row in range(len(rows)):
-        count, own = encoder.encode(rows[row], entries, factors), sums[row]
-        for place in range(count):
-            factors[place] *= gain
+    for row in range(len(sums)):
+        own, first = sums[row], starts[row]
         for unit in range(len(own)):
             own[unit] = bias[unit]
-        add_rows(own, table, entries[:count], factors)
+        add_rows(own, table, entries[first : starts[row + 1]], factors[first:])
 
 
 @kernel
 def _scatter(
-    encoder: Encoder,
-    rows: np.ndarray,
-    gradient: np.ndarray,
-    table: np.ndarray,
-    gain: Any,
     entries: np.ndarray,
     factors: np.ndarray,
+    starts: np.ndarray,
+    gradient: np.ndarray,
+    table: np.ndarray,
 ) -> None:
-    for row in range(len(rows)):
-        count = encoder.encode(rows[row], entries, factors)
-        for place in range(count):
-            factors[place] *= gain
-        scatter_row(gradient[row], table, entries[:count], factors)
+    for row in range(len(gradient)):
+        first = starts[row]
+        scatter_row(gradient[row], table, entries[first : starts[row + 1]], factors[first:])

@@ -66,7 +66,7 @@ RUNS = {
     "a2c-mlp": SNAKE | SEGMENTS | {"network": "mlp"},
     "a2c-patterns": GOMOKU | SEGMENTS | {"network": "patterns"},
     "td-pattern_scorer": BOARDS | SEGMENTS | {"network": "patterns"},
-    "ppo-image_cnn": PIXELS | SEGMENTS | {"later_hidden": 8},
+    "ppo-patch_cnn": PIXELS | SEGMENTS | {"later_hidden": 8},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},

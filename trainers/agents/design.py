@@ -86,17 +86,20 @@ def _convolutional(
         is_last, is_scaled, patch = True, True, view.tile
     elif view is not None or is_board:
         is_last, is_scaled = False, view is None
+        patch = int(game is not None and game.players == 1 and not _actions_per_cell(game))
     else:  # most images are square, and the others have fewer channels than rows
         is_last, is_scaled = second != third and (first == second or third < first), True
         side = min(second, first if is_last else third)
-        patch = round(side / _PATCHES_A_SIDE) if side >= _IMAGE_SIDE else 0
+        patch = round(side / _PATCHES_A_SIDE) if side >= _IMAGE_SIDE else 1
     built = replace(built, channels_last=is_last, scales_planes=is_scaled)
     if patch:
         features = built.later_hidden or _IMAGE_FEATURES
-        return replace(built, kind="image_cnn", patch=patch, later_hidden=features)
-    if game is not None and view is not None and is_board:
-        places = game.action_places()
-        # An action that stands for a whole column or row must see all of it.
-        if len(places) and np.ptp(places[:, :2], axis=0).all():
-            return replace(built, per_cell=int(places[:, 2].max()) + 1)
-    return built
+        return replace(built, kind="patch_cnn", patch=patch, later_hidden=features)
+    is_bare = game is not None and view is not None and is_board
+    return replace(built, per_cell=_actions_per_cell(game)) if is_bare else built
+
+
+def _actions_per_cell(game: Any) -> int:
+    """0 unless each is a cell's. One that stands for a whole column or row must see all of it."""
+    places = game.action_places()
+    return int(places[:, 2].max()) + 1 if len(places) and np.ptp(places[:, :2], axis=0).all() else 0
