@@ -26,7 +26,10 @@ pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 TINY = "--steps 64 --num-envs 8 --hidden 4 --layers 2 --algo ppo --segment-steps 8"
 # A game, and a shipped agent or the flags that train one, for each kind of network.
 AGENTS = {
-    "scorer": ("tetris", "pretrained"),
+    "scorer": ("snake", "pretrained"),
+    "pattern_scorer": ("tetris", "pretrained"),
+    "patterns": ("gomoku", "--network patterns"),
+    "patch_cnn": ("snake", "--env size=4 observation=pixels"),
     "cnn": ("gomoku", "--network cnn"),
     "board_scorer": ("tetris", "--network cnn --env width=4 height=5 observation=afterboards"),
     "mlp": ("Taxi-v4" if "Taxi-v4" in gym.registry else "Taxi-v3", "--network mlp"),

@@ -9,6 +9,7 @@ import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from ...common.errors import UsageError
 from ...policies.networks.agent import Agent
 from ...policies.networks.policy import NetworkPolicy, require_memory_for_pass
 from ...policies.policy import Policy
@@ -82,7 +83,10 @@ class Learner:
         """For a `ReplayBuffer`: the `"observations"` as the agent reads them, and the `"masks"`."""
         space = self.envs.single_observation_space
         inputs = self.agent.architecture.inputs(space, observations)
-        if self.observation and isinstance(space, spaces.MultiBinary):  # a wrapper's may not be
+        is_ours = self.observation and isinstance(space, spaces.MultiBinary)
+        if is_ours or self.agent.architecture.is_binary:  # so that a buffer keeps it in bits
+            if (strays := inputs[inputs != inputs.astype(bool)]).size:
+                raise UsageError(f"the env's space allows 0 and 1, but it observed {strays[0]}")
             inputs = inputs.astype(bool)
         return {"observations": inputs, "masks": masks.view(bool)}
 
