@@ -28,7 +28,7 @@ demo: setup
 test: setup
 	$(BIN)/python $(PYTEST)
 
-# A Ray cluster, and the outside trainers' examples: minutes each.
+# A Ray cluster, killed commands, long matches, and the examples that train.
 test-slow: setup
 	$(BIN)/python $(PYTEST) -m slow
 

@@ -20,7 +20,8 @@ from ..envs.core.batch import STEP_LIMIT
 from ..envs.task import LIMIT, Task
 from ..policies.policy import Policy
 from ..rollouts.environments import make_envs
-from ..rollouts.loop import Episode, finish, play
+from ..rollouts.fused import play_quickly
+from ..rollouts.loop import Episode, finish
 from ..rollouts.seating import seated
 from ..rollouts.steppers import stepper_of
 from .episodes import REPORT_SECONDS, run_jobs
@@ -73,7 +74,8 @@ def _job_player(
             seeds = job.seeds
             while steps < job.steps and lives != job.deaths:  # again, for games that met the limit
                 stepper.reset(seeds)
-                for step in play(stepper, [player], job.deaths and job.deaths - lives):
+                wanted = job.deaths and job.deaths - lives
+                for step in play_quickly(stepper, player, wanted, job.steps - steps):
                     steps += len(step.games)
                     played += step.episodes
                     lives += sum(map(is_life, step.episodes))

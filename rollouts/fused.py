@@ -21,11 +21,11 @@ from ..envs.jit.primitives import clear, record_dtype
 from ..envs.jit.threads import map_on_threads
 from ..policies.choice import best_action, sample_action
 from ..policies.policy import OBSERVATION, Policy
-from .loop import Episode, Step, quotas
+from .loop import Episode, Step, play, quotas
 from .steppers import NativeStepper, Stepper
 
 _MOST_STEPS = 2**16  # in one call, so that Ctrl-C is heard
-_BLOCK_BYTES, _BLOCK_STEPS = 2**23, 64  # of whole episodes, whose gaps are closed in the cache
+_BLOCK_BYTES, _BLOCK_STEPS = 2**23, 128  # of whole episodes, whose gaps are closed in the cache
 _STEPS_A_THREAD = 1024  # fewer would not repay waking it
 _MISMATCH = "the game's `write_mask` marks an action that its `allows` refuses"
 
@@ -100,20 +100,37 @@ def play_fused(
     steps: int | None,
     episodes: int | None,
     room: Callable[[int], np.ndarray],
+    budget: int = 2**62,
 ) -> Iterator[Block]:
-    """`room(count)` is memory for so many observations. A block's valid ones begin it."""
+    """`room(count)` is memory for so many observations. A block's valid ones begin it.
+
+    No block goes on beyond the step of the batch that spends the `budget` of moves.
+    """
     stepper.catch_up()
     stepper.seated, quota, left = [policy], quotas(stepper.size, episodes), steps
     _, shape, dtype = stepper.game.layout(stepper.batch.options.observation)
     rows = min(_MOST_STEPS, _BLOCK_BYTES // (math.prod(shape) * dtype.itemsize))
     while left != 0 and len(games := quota.nonzero()[0]):
         if left is None:
-            times = max(1, min(rows // len(games), _BLOCK_STEPS))
+            times = max(1, min(min(rows, budget) // len(games), _BLOCK_STEPS))
         else:
             times = max(1, min(_MOST_STEPS // len(games), left))
             left -= times
         observations = room(times * len(games)).reshape(times, len(games), *shape)
-        yield _play_block(stepper, policy, games, quota, observations, ends_segment=left == 0)
+        block = _play_block(stepper, policy, games, quota, observations, ends_segment=left == 0)
+        budget -= len(block.step.games)
+        yield block
+
+
+def play_quickly(stepper: Any, policy: Policy, episodes: int | None, budget: int) -> Iterator[Step]:
+    """As `play`, for a caller that reads only how many moves were made, and the episodes."""
+    if not can_fuse(stepper, [policy]):
+        return play(stepper, [policy], episodes)
+    _, shape, dtype = stepper.game.layout(stepper.batch.options.observation)
+    blocks = play_fused(
+        stepper, policy, None, episodes, lambda n: np.empty((n, *shape), dtype), budget
+    )
+    return (block.step for block in blocks)
 
 
 def _play_block(

@@ -202,7 +202,7 @@ class PatchCnn(_Convolutional):
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         cells = self.actor.patches(self._patches(observations)).relu_()
-        cells = torch.cat([cells, self.places.expand(cells.shape[0], -1, -1, -1)], -1)
+        cells = torch.cat([cells, torch.zeros_like(cells[..., :1]) + self.places], -1)
         features = self.actor.tower(cells.permute(0, 3, 1, 2))
         maxima = nn.functional.max_pool2d(features, self.places.shape[:2]).flatten(1)
         everywhere = self.actor.cells(features.permute(0, 2, 3, 1)).flatten(1)

@@ -15,7 +15,8 @@ from ...envs.jit.compiled import kernel
 from ...envs.jit.vectors import add_rows, padded, scatter_row
 from .encoders import Choices, Encoder, Patterns, SetEntries
 
-_USUAL_ENTRIES = 16  # with fewer, each weighs more, or the layer would learn slower than the rest
+_MOST_GAIN = 16  # of all the selected rows together
+_PATTERN_STD = 0.003
 
 
 class SparseLinear(nn.Module):
@@ -26,23 +27,30 @@ class SparseLinear(nn.Module):
 
     gain: Tensor
     kernel_types: tuple[str, ...] = ("bool", "int8", "uint8")
-    _first_std = 0.01
 
     def __init__(self, encoder: Encoder, inputs: int, units: int) -> None:
         super().__init__()
         self.encoder, self.inputs, self.units = encoder, inputs, units
-        table = torch.zeros(encoder.table_rows(), padded(units))
-        table[:, :units].normal_(std=self._first_std)
-        self.table, self.bias = nn.Parameter(table), nn.Parameter(torch.zeros(units))
+        self.table = nn.Parameter(torch.zeros(encoder.table_rows(), padded(units)))
+        self.bias = nn.Parameter(torch.zeros(units))
         self.register_buffer("gain", torch.ones(()))
+        with torch.no_grad():
+            self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """As `nn.Linear` does."""
+        bound = max(1, len(self.table)) ** -0.5
+        self.table[:, : self.units].uniform_(-bound, bound)
+        self.bias.uniform_(-bound, bound)
 
     def calibrate(self, samples: Tensor) -> None:
-        selected = _selection(self.encoder, samples, 1).starts[-1] / len(samples)
-        self.gain.fill_(max(1, _USUAL_ENTRIES / max(1, selected)))
+        """As standardising would scale a usual input, unless many are set at once."""
+        selected = max(1, _selection(self.encoder, samples, 1).starts[-1] / len(samples))
+        self.gain.fill_(max(1, min((len(self.table) / selected) ** 0.5, _MOST_GAIN / selected)))
 
     def forward(self, input: Tensor) -> Tensor:
         if not self._suits_kernels(input):
-            return self.bias + self.gain * self.by_operators(input, self.table[:, : self.units])
+            return self.bias + self.gain * self.by_operators(input, self.table)[..., : self.units]
         selection = _selection(self.encoder, input, float(self.gain))
         sums = _SumOfRows.apply(self.table, self.bias, selection)
         return sums if sums.shape[1] == self.units else sums[:, : self.units]
@@ -93,7 +101,6 @@ class ChoiceLinear(SparseLinear):
 class PatternLinear(SparseLinear):
     """An n-tuple network's tables, of vectors."""
 
-    _first_std = 0.003  # most patterns are seldom seen, and what they began with is noise till then
     cells: Tensor  # [places, longest]
     powers: Tensor  # of 2, and 0 beyond a pattern's end
     firsts: Tensor
@@ -108,6 +115,10 @@ class PatternLinear(SparseLinear):
         arrays = {"cells": cells, "powers": powers, "firsts": encoder.firsts.astype(np.int64)}
         for name, array in arrays.items():
             self.register_buffer(name, torch.tensor(array), persistent=False)
+
+    def reset_parameters(self) -> None:
+        """Most patterns are seldom seen, and until then what they began with is noise."""
+        self.table[:, : self.units].normal_(std=_PATTERN_STD)
 
     def forward(self, input: Tensor) -> Tensor:
         """A pattern has no slope, so floats lose nothing by becoming bits."""

@@ -54,6 +54,7 @@ def test_a_games_page_has_the_one_shape_and_names_all_that_it_offers(game):
         assert re.search(f'`"?{name}"?`', text), name
 
 
+@pytest.mark.slow
 def test_the_notebook_trains_an_agent_and_shows_a_tree(capsys):
     names = {}
     for cell in json.loads((ROOT / "examples" / "tour.ipynb").read_text())["cells"]:
@@ -76,6 +77,7 @@ def test_the_quick_start_learns():
     assert run_example("quick_start.py")["result"].mean > 200
 
 
+@pytest.mark.slow
 def test_a_users_own_trainer_learns():
     assert run_example("own_trainer.py")["result"].mean > 200
 
@@ -100,6 +102,7 @@ print(*(pair.score for pair in names["result"].pairs[:2]))
     assert max(random_against_trained, random_against_search) < 0.3
 
 
+@pytest.mark.slow
 def test_a_users_own_game_plays_alike_when_compiled_and_an_edit_takes_effect():
     plain = (ROOT / "examples" / "own_game.py").read_text()
     compiled = plain.replace("\n@dataclass", "\n@gridplay.compiled")

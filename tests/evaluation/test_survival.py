@@ -53,6 +53,7 @@ def test_the_interval_holds_the_true_mean_as_often_as_it_should(limits):
     assert (sum(each.capped for each in results) > 100) == ("steps" in limits)
 
 
+@pytest.mark.slow
 def test_lines_a_death_agree_with_uncapped_games_of_dt10():
     env = {"height": 7}
     whole = gridplay.evaluate("tetris", "dt10", 2000, env=env | {"max_episode_steps": None})

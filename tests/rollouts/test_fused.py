@@ -73,3 +73,13 @@ def test_a_policy_that_was_changed_plays_as_it_was_changed():
     policy = NetworkPolicy(agent_for("gridplay/Tetris-v0"))
     policy.scores = lambda observations, masks: -np.indices(masks.shape)[1]
     assert not gridplay.rollout(envs_of("gridplay/Tetris-v0"), policy, steps=1).actions.any()
+
+
+@pytest.mark.parametrize("length", [{"deaths": 9}, {"steps": 9001}])
+def test_a_score_per_life_is_the_loops(length):
+    agent = agent_for("gridplay/Tetris-v0")
+    quick, plain = (
+        gridplay.evaluate("tetris", kind(agent), env=TETRIS | {"max_episode_steps": 30}, **length)
+        for kind in (NetworkPolicy, InTheLoop)
+    )
+    assert (quick.scores, quick.steps, quick.ends) == (plain.scores, plain.steps, plain.ends)

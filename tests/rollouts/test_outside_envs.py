@@ -188,13 +188,19 @@ class Lamp(gym.Env):
 
 
 def channels_of(run):
-    return run.policy.agent.actor.tower.stem.in_channels - 1  # it adds a plane of ones
+    agent = run.policy.agent
+    return agent.actor.patches.in_features / agent.architecture.patch**2
 
 
 @pytest.mark.parametrize("shape", [(5, 5, 3), (3, 5, 5), (6, 9, 3), (3, 6, 9), (2, 2, 3)])
 def test_a_cnn_finds_an_images_channels_first_or_last(shape):
     run = train(partial(Lamp, shape), network="cnn", hidden=8, steps=1500)
     assert (channels_of(run), evaluate(partial(Lamp, shape), run.path, 9).mean) == (3, 1)
+
+
+def test_a_large_image_is_cut_into_patches():
+    run = train(partial(Lamp, (84, 96, 3)), network="cnn", hidden=8, steps=1, num_envs=2)
+    assert (channels_of(run), run.policy.agent.architecture.patch) == (3, 7)
 
 
 def test_our_pixels_have_three_channels():

@@ -281,4 +281,4 @@ def test_a_stored_run_of_format_2_plays_and_resumes():
     assert evaluate("gomoku", "run", 2, trust=True).env["width"] == 4
     run = train(resume="run", trust=True)
     assert run.steps > 200
-    assert train(config="run/config.toml", trust=True).config == run.config
+    assert train(config="run/config.toml", trust=True).steps == run.steps

@@ -124,6 +124,7 @@ def test_every_command_that_takes_a_game_imports_the_users_module_first(capsys, 
     assert "No module named 'absent'" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_command_that_train_suggests_for_a_users_own_game_works():
     source = str(ROOT / "examples" / "own_game.py")
     words = ["train", "connect_four", "--steps", "1", "--num-envs", "2", "--import", source]

@@ -55,6 +55,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one():
     kills.kill_repeatedly(3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", writers.COMMANDS)
 def test_a_killed_command_leaves_whole_files_and_runs_again(name):
     assert writers.kill_and_mend(name, 3) > 0

@@ -58,7 +58,7 @@ REPLAY = SEGMENTS | {"learning_starts": 0, "gradient_steps": 2, "minibatch": 8, 
 RUNS = {
     "reinforce-scorer": TETRIS | {"baseline": "value", "gradient_variance": True},
     "reinforce-custom": LADDER | {"network": users.TwoHeads},
-    "a2c-cnn": SNAKE | SEGMENTS | {"network": "cnn", "checkpoint_every": 20},
+    "a2c-patch_cnn": SNAKE | SEGMENTS | {"network": "cnn", "checkpoint_every": 20},
     "ppo-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "network": "cnn"},
     "ppo-scorer": TETRIS | SEGMENTS | {"epochs": 2},
     "ppo-board_scorer": BOARDS | SEGMENTS | {"epochs": 2, "network": "cnn"},

@@ -49,9 +49,8 @@ class TD(Learner):
         self.optimizer = adam(self.agent)
         self.greedy = NetworkPolicy(self.agent, reads=str(self.observation))
         self.policy = EpsilonGreedy(NetworkPolicy(self.agent), settings.random_share)
-        # A table would take up the fall from there, and its unseen patterns would look the safest.
-        layers = self.agent.architecture.actor_layers
-        if settings.objective == "risk" and layers and not layers.is_sparse:
+        # Tables of patterns would take up the fall, and those never seen would look the safest.
+        if settings.objective == "risk" and self.agent.architecture.kind in ("mlp", "scorer"):
             self.begin_as_safe(self.agent.actor[-1])
 
     @torch.no_grad()

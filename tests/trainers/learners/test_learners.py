@@ -102,7 +102,7 @@ def test_cem_learns_tetris():
     [
         ("gomoku", {"size": 5, "connect": 4, "skills": True}, "cnn", {"width": 7, "height": 6}),
         ("wargame", {"observation": "board", "scenario": "duel"}, "cnn", None),
-        ("snake", {"observation": "board", "size": 5}, "cnn", None),
+        ("snake", {"observation": "board", "size": 5}, "patch_cnn", None),
         ("tetris", {"observation": "afterboards"}, "board_scorer", {"width": 6, "height": 12}),
         ("tetris", {"observation": "surfaces"}, "scorer", {"width": 6, "height": 12}),
         ("tetris", {"observation": "summary"}, "mlp", {"height": 12}),

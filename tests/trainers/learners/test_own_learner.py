@@ -63,6 +63,7 @@ def test_it_resumes_exactly(game, env):
     assert same_checkpoints("unbroken", train(resume="broken").path)
 
 
+@pytest.mark.slow
 def test_it_is_swept_by_a_worker_that_was_not_forked(capsys, spawned):
     flags = "--algo soft_q --steps 20000 --temperature 0.3 --seeds 1 --workers 1"
     rows = run_json(capsys, f"sweep ladder {flags} --grid gamma=0,1 {IMPORT}")["rows"]

@@ -201,6 +201,7 @@ def test_probabilities_that_do_not_add_up_are_named(monkeypatch):
         gridplay.train("ledge", "td", num_envs=2)
 
 
+@pytest.mark.slow
 def test_2048_follows_its_rules_and_is_learned(monkeypatch, capsys):
     monkeypatch.setitem(
         GAMES, "game2048", GAMES["ledge"]._replace(env_id="x/y-v0")

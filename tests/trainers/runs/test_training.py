@@ -70,6 +70,7 @@ def test_updates_after_the_last_checkpoint_are_logged_once():
     assert read_metric(resumed.path)[1].tolist() == read_metric(unbroken.path)[1].tolist()
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_exactly():
     flags = ["--steps", "60000", "--num-envs", "16", "--checkpoint-seconds", "0"]
     command = [

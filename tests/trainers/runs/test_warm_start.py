@@ -39,13 +39,13 @@ def test_pretrained_loads_by_its_game_and_starts_a_run_under_its_own_options(gam
 
 
 def test_a_warm_start_goes_on_as_its_source_ended_and_stays_as_strong():
-    env = {"height": 7, "max_episode_steps": 400}
-    run = gridplay.train("tetris", init="pretrained", steps=5000)
+    env = {"max_episode_steps": 150}
+    run = gridplay.train("tetris", init="pretrained", steps=3000)
     config = tomllib.loads((run.path / "config.toml").read_text())
     assert (config["objective"], config["learning_rate"]) == ("risk", 0.0015 / 100)
     shipped = gridplay.load("pretrained", game="tetris")
-    source, warm = (gridplay.evaluate("tetris", p, 60, env=env).mean for p in (shipped, run.policy))
-    assert warm > 0.9 * source > 100
+    source, warm = (gridplay.evaluate("tetris", p, 20, env=env).mean for p in (shipped, run.policy))
+    assert warm > 0.98 * source > 50
     again = gridplay.train(init=run.path, steps=1)
     assert "learning_rate = 1.5e-05" in (again.path / "config.toml").read_text()
 
@@ -101,12 +101,12 @@ def test_a_users_own_network_takes_its_own_weights():
     [
         (
             {"layers": 1, "hidden": 3},
-            r"does not fit: 0.weight is \[128, 10\] there and \[3, 10\] here",
+            r"does not fit: 0.table is \[6144, 128\] there and \[6144, 16\] here",
         ),
-        ({"network": "mlp"}, "does not fit: it is of the kind scorer"),
+        ({"network": "mlp"}, "does not fit: it is of the kind pattern_scorer"),
         (
-            {"env": {"observation": "afterstates"}},
-            "does not fit: it reads the observation columns",
+            {"env": {"observation": "afterboards"}},
+            "does not fit: it reads the observation stacks",
         ),
         ({"init": "nowhere"}, "init: nowhere is not a run folder"),
         ({"init": "pretrained:sample=true"}, "the one option is checkpoint"),

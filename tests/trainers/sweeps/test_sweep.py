@@ -19,7 +19,9 @@ from gridplay.trainers.sweeps.plans import parse_grid, run_folder
 from helpers import FIXTURES, run_json
 from sweeping import MID_TRAINING, RIVALRY, assert_same_but_resumed, mortal_policy
 
-LADDER = "sweep ladder --steps 600 --learning-rate 0.1 --eval-episodes 4 --out s --workers 0"
+LADDER = (
+    "sweep ladder --steps 600 --learning-rate 0.1 --layers 0 --eval-episodes 4 --out s --workers 0"
+)
 
 
 def ask_hparams(logdir, route, request):

@@ -102,6 +102,7 @@ def test_the_expert_wins_by_a_four_that_black_may_not_stop():
     assert (found.action, found.value) == (3 * 14 + 7, 1)
 
 
+@pytest.mark.slow
 def test_the_experts_proofs_agree_with_a_full_search():
     rng, proofs = np.random.default_rng(0), 0
     expert, solver = Expert(megabytes=1), AlphaBeta(depth="full")

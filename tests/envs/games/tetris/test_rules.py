@@ -142,7 +142,14 @@ def test_uniform_pieces_are_uniform_and_independent():
     assert ((pairs - pairs.mean()) ** 2 / pairs.mean()).sum() < 85  # chi-squared, 48 df, p = 0.001
 
 
-@pytest.mark.parametrize(("name", "lines"), [("dellacherie", 2380), ("bcts", 3900), ("dt10", 5090)])
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("dellacherie", 2380),
+        pytest.param("bcts", 3900, marks=pytest.mark.slow),
+        pytest.param("dt10", 5090, marks=pytest.mark.slow),
+    ],
+)
 def test_the_classic_controllers_reach_their_known_scores(name, lines):
     # Game lengths are close to exponential, so the mean of 100 has a standard error of a tenth.
     assert gridplay.evaluate("tetris", name, 100, env={"height": 10}).mean == pytest.approx(
