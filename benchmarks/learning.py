@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from statistics import fmean
 from typing import Any
 
@@ -26,22 +27,24 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--episodes", type=int, default=500)
     parser.add_argument("--deaths", type=int, help="score by deaths, and not by episodes")
+    parser.add_argument("--train", default="", help="more flags for the training, in quotes")
     parser.add_argument("--env", nargs="+", default=[], help="env options for the evaluation")
     args = parser.parse_args()
     env, means = ["--env", *args.env] if args.env else [], []
     length = ["--deaths", args.deaths] if args.deaths else ["--episodes", args.episodes]
-    print("| Seed | Whole command, s | Mean score | 95% interval |\n|--:|--:|--:|--:|")
+    print("| Seed | Whole command, s | Mean score | 95% interval | Ends |\n|--:|--:|--:|--:|---|")
     for seed in args.seeds:
         with tempfile.TemporaryDirectory() as run:
             started = time.perf_counter()
-            gridplay("train", args.game, "--preset", args.preset, "--seed", seed, "--out", run)
+            flags = "--preset", args.preset, *args.train.split()
+            gridplay("train", args.game, *flags, "--seed", seed, "--out", run)
             seconds = time.perf_counter() - started
             result = gridplay("eval", args.game, run, *length, "--seed", seed, *env)
         means.append(result["mean"])
         low, high = result["ci95"]
-        print(
-            f"| {seed} | {seconds:.0f} | {means[-1]:,.1f} | {low:,.1f} to {high:,.1f} |", flush=True
-        )
+        ends = ", ".join(f"{count} {end}" for end, count in Counter(result["ends"]).most_common())
+        figures = f"{seconds:.0f} | {means[-1]:,.1f} | {low:,.1f} to {high:,.1f}"
+        print(f"| {seed} | {figures} | {ends} |", flush=True)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     print(f"\nMean {fmean(means):,.1f}; peak memory {megabytes:,.0f} MB")
