@@ -13,6 +13,9 @@ from typing import Any, Literal, Self, Union, get_args, get_origin
 import numpy as np
 
 from .errors import UsageError, unknown
+from .paths import without_folders
+
+_LONGEST_VALUE = 60  # in a title
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "none": None}
 _HUGE = 1e300  # even where there is no upper limit, a number must fit in a float
@@ -174,9 +177,13 @@ def plain_values(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def describe_options(options: Mapping[str, Any]) -> str:
-    """Undo `parse_pairs`, for a title: a long value is cut short."""
-    texts = {name: "none" if value is None else str(value) for name, value in options.items()}
-    return " ".join(f"{name}={' '.join(text.split()):.60}" for name, text in texts.items())
+    """Undo `parse_pairs`, for a title. A long value loses its folders, and is then cut short.
+
+    Cut first, a path would end in the name of a folder, which nothing could tell from a file's.
+    """
+    texts = {k: " ".join(str("none" if v is None else v).split()) for k, v in options.items()}
+    short = {k: without_folders(v) if len(v) > _LONGEST_VALUE else v for k, v in texts.items()}
+    return " ".join(f"{name}={text[:_LONGEST_VALUE]}" for name, text in short.items())
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:

@@ -233,7 +233,8 @@ class Batch:
     def _observation_space(self) -> spaces.Space[Any]:
         space: Any = self.game.view(self.options.observation).space(self.game)
         if self.options.dtype:
-            space = spaces.Box(*(bound.astype(np.float32) for bound in _bounds(space)))
+            low, high = _bounds(space)
+            space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
         if not self.options.mask_in_observation:
             return space
         return spaces.Dict(observation=space, action_mask=spaces.MultiBinary(self.game.num_actions))

@@ -37,6 +37,7 @@ _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**31, 32, 2**14
 _MAX_CATEGORY = 2**24  # which a float32 still holds exactly
 # A run's cells and a window's side. The first whose tables have no more than so many rows is taken.
 _PATTERN_SIZES, _PATTERN_ROWS = ((10, 3), (8, 3), (8, 2), (6, 2), (4, 2)), 2**16
+_MAX_PATTERN_CELLS = 2**16
 _FLAGS = (
     *("follows_policy", "own_critic", "channels_last", "scales_planes"),
     *("sparse", "shared_trunk", "layer_norm"),
@@ -103,7 +104,7 @@ class Architecture:
     categories: tuple[int, ...] = ()  # a scorer embeds a row's first entries, of so many values
     objective: str = ""  # "return" or "risk", if the logits are action values, with no critic
     keys: tuple[str, ...] = ()  # of a Dict observation, in the order in which they are flattened
-    channels_last: bool = False  # a CNN reads `[height, width, channels]`
+    channels_last: bool = False  # its planes come as `[height, width, channels]`
     scales_planes: bool = False  # a CNN's inputs, such as pixels, need not lie near 1
     sparse: bool = False  # an MLP's first layer visits only the entries that are set
     choices: tuple[int, ...] = ()  # its inputs are one-hots of these sizes, kept as the choices
@@ -120,7 +121,7 @@ class Architecture:
             return None
         by_rows = self.kind.endswith("scorer")
         inputs = numbers = math.prod(self.shape[by_rows:])
-        encoder, later = NoTable(), self.hidden
+        encoder: Encoder = NoTable()
         if self.kind.startswith("pattern"):
             encoder, numbers = self._patterns(), 0
         elif self.choices:
@@ -129,8 +130,8 @@ class Architecture:
             encoder, numbers = SetEntries(inputs), 0
         elif self.categories:
             encoder, numbers = LeadingCategories.of(self.categories), inputs - len(self.categories)
-        if by_rows and encoder.table_rows():  # the tables do most of the work
-            later = max(1, self.hidden // 4)
+        # A scorer's tables do most of its work, so what follows them is narrow.
+        later = max(1, self.hidden // 4) if by_rows and encoder.table_rows() else self.hidden
         hidden = (self.hidden, *[self.later_hidden or later] * self.layers)[: self.layers]
         widths = (*hidden, 1 if by_rows else self.num_actions)
         return Layers(inputs, numbers, widths, encoder, self.layer_norm and self.layers > 0)
@@ -161,10 +162,13 @@ class Architecture:
 
     def _patterns(self) -> Patterns:
         """A scorer of boards need not know where a pattern lies, and learns sooner if it cannot."""
-        if max(self.shape[-2:]) > MAX_SIDE:
-            raise UsageError(f"network=patterns reads planes of up to {MAX_SIDE} cells a side")
+        first, second, third = self.shape[-3:]
+        shape = (third, first, second) if self.channels_last else (first, second, third)
+        if max(shape[1:]) > MAX_SIDE or math.prod(shape) > _MAX_PATTERN_CELLS:
+            limits = f"{MAX_SIDE} cells a side, and {_MAX_PATTERN_CELLS:,} in all"
+            raise UsageError(f"network=patterns reads planes of up to {limits}")
         for run, side in _PATTERN_SIZES:
-            patterns = Patterns.of(self.shape[-3:], run, side, self.kind == "pattern_scorer")
+            patterns = Patterns.of(shape, run, side, self.kind == "pattern_scorer")
             if patterns.rows <= _PATTERN_ROWS:
                 break
         return patterns
@@ -221,5 +225,6 @@ class Architecture:
             raise UsageError(f"a {self.kind} cannot be sparse")
         if self.action_orders and self.choices[:1] != (len(self.action_orders),):
             raise UsageError("it needs an order of the actions for each value of its first choice")
-        if any(sorted(order) != list(range(self.num_actions)) for order in self.action_orders):
-            raise UsageError("each of its action_orders must list every action once")
+        for order in self.action_orders:
+            if len(order) != self.num_actions or sorted(order) != list(range(len(order))):
+                raise UsageError("each of its action_orders must list every action once")

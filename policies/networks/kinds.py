@@ -26,7 +26,7 @@ class Mlp(Agent):
             self.register_buffer("orders", orders, persistent=False)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        summary = rows = observations.flatten(1)
+        summary = rows = self._rows(observations)
         if self.shares_trunk:
             logits, summary = _outputs_and_features(self.actor, rows)
         else:
@@ -43,9 +43,13 @@ class Mlp(Agent):
         )
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
-        self.actor[0].calibrate(observations.flatten(1))
+        self.actor[0].calibrate(self._rows(observations))
         if not self.shares_trunk:  # whose features will soon be others
             super().calibrate(observations, masks)
+
+    def _rows(self, observations: Tensor) -> Tensor:
+        is_last = self.architecture.channels_last
+        return (observations.permute(0, 3, 1, 2) if is_last else observations).flatten(1)
 
 
 class Scorer(Agent):

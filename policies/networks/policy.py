@@ -89,6 +89,8 @@ class NetworkPolicy(Scoring):
         if (actor := self._compiled_for(observations)) is None:
             with torch.inference_mode():
                 return _as_array(self.agent.logits(*self._tensors(observations, masks)))
+        if self.agent.architecture.channels_last:
+            observations = np.moveaxis(observations, -1, 1)
         wanted = masks.reshape(-1) if self.agent.by_rows else np.ones(len(masks), np.int8)
         rows = observations.reshape(len(wanted), actor.layers.inputs)
         return actor(rows, wanted).reshape(masks.shape)

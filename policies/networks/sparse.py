@@ -164,7 +164,8 @@ class _SumOfRows(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         of_table = gradient.new_zeros(ctx.shape)
-        _scatter(*ctx.selection, gradient.contiguous().numpy(), of_table.numpy().ravel())
+        selection: _Selection = ctx.selection
+        _scatter(*selection, gradient.contiguous().numpy(), of_table.numpy().ravel())
         return of_table, gradient.sum(0)[: ctx.units], None
 
 

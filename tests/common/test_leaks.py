@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import gridplay
+from gridplay.common.options import describe_options
 from gridplay.common.paths import short_names, without_folders
 from gridplay.scripts.main import main
 from helpers import run_json
@@ -63,6 +64,12 @@ def test_a_classs_page_and_reports_hold_no_folder_and_no_code(tmp_path, capsys):
         assert "teacher" not in text, file
         assert ("secret_idea" in text) == (file.name in ("raises.log", "typo.log")), file
     assert 'raises.py\\", line 3' in Path("marks/a.html").read_text("utf-8")
+
+
+def test_a_title_never_cuts_a_path_short_at_one_of_its_folders():
+    for depth in range(40, 60):
+        title = describe_options({"opponent": f"/{'a' * depth}/teacher/mine"})
+        assert without_folders(title) == "opponent=mine"
 
 
 def test_pages_reports_and_data_sets_name_a_run_without_its_folder(tmp_path, capsys, monkeypatch):

@@ -25,7 +25,7 @@ from gridplay.policies.runs import checkpoint as checkpoints
 from helpers import FIXTURES, run_json, same_checkpoints
 
 TETRIS, GOMOKU = "gridplay/Tetris-v0", "gridplay/Gomoku-v0"
-LADDER = {"steps": 200, "num_envs": 4, "network": "mlp", "hidden": 2, "critic_hidden": 2}
+LADDER = {"steps": 200, "num_envs": 4, "network": "mlp", "hidden": 1, "critic_hidden": 1}
 
 
 @pytest.fixture

@@ -79,6 +79,7 @@ RUNS = {
     "soft_q-mlp": LADDER | SEGMENTS | {"network": "mlp"},
 }
 LARGE = {"env": {"size": 15}, "layers": 6, "hidden": 64}
+RAW = {"game": "snake", "env": {"observation": "centred"}, "num_envs": 512}
 FEW = 11  # waits in an update: each array goes over once, and the values and metrics come back
 
 
@@ -200,7 +201,7 @@ def test_tensors_that_a_learner_keeps_on_the_host_stay_there_when_it_resumes(pre
     assert gridplay.train(resume=run.path, steps=32).steps == 32
 
 
-@pytest.mark.parametrize(("settings", "expected"), [({}, "cpu"), (LARGE, "cuda")])
+@pytest.mark.parametrize(("settings", "expected"), [({}, "cpu"), (LARGE, "cuda"), (RAW, "cpu")])
 def test_auto_takes_a_gpu_only_for_a_network_that_gains(settings, expected, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: settings or pytest.fail("CUDA starts"))

@@ -44,6 +44,9 @@ def design(
         return _convolutional(built, stepper, view, source)
     if kind != "board_scorer":
         built = replace(built, layer_norm=settings.layer_norm, shared_trunk=settings.shared_trunk)
+    if kind == "patterns":
+        is_last = source.channels_last if source else not game and _has_channels_last(built.shape)
+        return replace(built, channels_last=is_last)
     if kind == "scorer" and view is not None:
         return replace(built, categories=tuple(view.categories(game)))
     if kind == "mlp" and is_binary and (source is None or source.sparse):
@@ -87,8 +90,8 @@ def _convolutional(
     elif view is not None or is_board:
         is_last, is_scaled = False, view is None
         patch = int(game is not None and game.players == 1 and not _actions_per_cell(game))
-    else:  # most images are square, and the others have fewer channels than rows
-        is_last, is_scaled = second != third and (first == second or third < first), True
+    else:
+        is_last, is_scaled = _has_channels_last(built.shape), True
         side = min(second, first if is_last else third)
         patch = round(side / _PATCHES_A_SIDE) if side >= _IMAGE_SIDE else 1
     built = replace(built, channels_last=is_last, scales_planes=is_scaled)
@@ -97,6 +100,12 @@ def _convolutional(
         return replace(built, kind="patch_cnn", patch=patch, later_hidden=features)
     is_bare = game is not None and view is not None and is_board
     return replace(built, per_cell=_actions_per_cell(game)) if is_bare else built
+
+
+def _has_channels_last(shape: tuple[int, ...]) -> bool:
+    """Most images are square, and the others have fewer channels than rows."""
+    first, second, third = shape
+    return second != third and (first == second or third < first)
 
 
 def _actions_per_cell(game: Any) -> int:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...common.errors import UsageError
 from ...policies.networks.agent import Agent
+from ...policies.networks.compiled import MAX_WEIGHTS
 
 # In one step's pass of the network, for each CPU thread. With less, waiting for a GPU takes longer
 # than the arithmetic; benchmarks/gpu_check.py measures both sides of it.
@@ -26,6 +27,9 @@ def choose_device(name: str) -> torch.device:
 
 def faster_device(agent: Agent, num_envs: int, threads: int) -> str:
     """What `auto` stands for. Unlike `is_available`, counting the GPUs does not start CUDA."""
+    layers = agent.architecture.actor_layers
+    if layers and layers.is_sparse and layers.weights <= MAX_WEIGHTS:  # a GPU's would be dense
+        return "cpu"
     if not torch.cuda.device_count() or flops_of(agent) * num_envs < _FLOPS_FOR_A_GPU * threads:
         return "cpu"
     return "cuda" if torch.cuda.is_available() else "cpu"

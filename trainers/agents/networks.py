@@ -57,7 +57,7 @@ def new_agent(
         own_critic = isinstance(module(torch.as_tensor(two).float()), tuple | list)
         agent = Custom(replace(built, own_critic=own_critic), module).eval()
     else:
-        source = config.source and config.source.architecture
+        source = config.source.architecture if config.source else None
         built = design(built, settings, stepper, reads, sample.flat_observations, source)
         agent = make_agent(built).eval()
     inputs = agent.architecture.inputs(space, sample.flat_observations)

@@ -103,6 +103,18 @@ def test_the_kernel_gives_what_torch_gives_on_floats(name, sizes, monkeypatch):
     np.testing.assert_allclose(policy.scores(observations, masks)[masks], logits[masks], atol=1e-4)
 
 
+def test_planes_with_their_channels_last_give_the_same_patterns():
+    first, last = agent_of("patterns"), agent_of("patterns", shape=(11, 19, 2), channels_last=True)
+    observations, masks = inputs_for(first)
+    expected, moved = (
+        NetworkPolicy(first).scores(observations, masks),
+        observations.transpose(0, 2, 3, 1),
+    )
+    assert (NetworkPolicy(last).scores(moved, masks) == expected).all()
+    logits = last.logits(torch.tensor(moved), torch.tensor(masks)).detach()
+    np.testing.assert_allclose(logits, expected, atol=1e-4)
+
+
 def test_the_first_choice_says_which_output_each_action_gets():
     plain, turned = agent_of("choices"), agent_of("choices", action_orders=ORDERS)
     observations, masks = map(torch.tensor, inputs_for(plain))
