@@ -182,9 +182,9 @@ def _play_block(
     if not is_valid.all():
         _close_gaps(observations.reshape(moves.size, -1).view(np.uint8), is_valid.nonzero()[0])
         moves, masks, valid = moves[is_valid], masks[is_valid], valid[valid.any(axis=1)]
-    acted = masks, moves["players"], moves["actions"]
-    outcome = moves["rewards"], moves["terminated"], moves["truncated"], episodes
-    return Block(valid, Step(valid.nonzero()[1], None, *acted, {}, *outcome), terminals, cuts)
+    acted: Any = masks, moves["players"], moves["actions"], {}
+    outcome: Any = moves["rewards"], moves["terminated"], moves["truncated"], episodes
+    return Block(valid, Step(valid.nonzero()[1], None, *acted, *outcome), terminals, cuts)
 
 
 @kernel
