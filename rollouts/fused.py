@@ -29,10 +29,9 @@ _BLOCK_BYTES, _BLOCK_STEPS = 2**23, 128  # of whole episodes, whose gaps are clo
 _STEPS_A_THREAD = 1024  # fewer would not repay waking it
 _MISMATCH = "the game's `write_mask` marks an action that its `allows` refuses"
 
-_MOVE = record_dtype(
-    {"actions": np.int64, "rewards": np.float64, "players": np.int64}
-    | dict.fromkeys(("terminated", "truncated", "valid"), bool)
-)
+_OF_A_STEP: dict[str, Any] = {"actions": np.int64, "rewards": np.float64, "players": np.int64}
+_OF_A_STEP |= {"terminated": np.bool_, "truncated": np.bool_}
+_MOVE = record_dtype({**_OF_A_STEP, "valid": bool})
 # Where a game ended, or the segment did. `place` is its step's, in the flat `[time, game]`.
 _LAST = record_dtype(
     dict.fromkeys(("place", "player", "score", "length", "end"), np.int64) | {"total": np.float64}
@@ -46,6 +45,14 @@ class Block(NamedTuple):
     step: Step
     terminals: Any  # observations, masks and players, after each step that terminated
     cuts: Any  # and after each at which to bootstrap
+
+
+class _Rows(NamedTuple):
+    """Positions, with a `_MOVE` or a `_LAST` for each."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+    records: np.ndarray
 
 
 @compiled
@@ -141,50 +148,59 @@ def _play_block(
     observations: np.ndarray,
     ends_segment: bool,
 ) -> Block:
-    batch, game, shape = stepper.batch, stepper.batch.game, observations.shape[:2]
-    moves, masks = np.zeros(shape, _MOVE), np.empty((*shape, game.num_actions), np.int8)
-    actor, view = _actor(policy, batch), game.view(batch.options.observation)
+    """Each thread plays some of the games, with a player and lasts of its own."""
+    batch, shape = stepper.batch, observations.shape[:2]
+    masks = np.empty((*shape, batch.game.num_actions), np.int8)
+    played = _Rows(observations, masks, np.zeros(shape, _MOVE))
     kept = batch.records, batch.counters, batch.flags, batch.rngs[CHANCE_STREAM], stepper.rngs
-    tallies = stepper.returns, quota
-    jobs = max(1, min(available_cores(), len(games), moves.size // _STEPS_A_THREAD))
+    jobs = max(1, min(available_cores(), len(games), math.prod(shape) // _STEPS_A_THREAD))
+    players = [_player_of(policy, batch) for _ in range(jobs)]
 
     def play_part(job: int) -> list[np.ndarray]:
         first, end = len(games) * job // jobs, len(games) * (job + 1) // jobs
-        most = len(moves) * (end - first)  # memory that is never written costs nothing
-        lasts = [np.empty((most, *each.shape[2:]), each.dtype) for each in (observations, masks)]
-        lasts.append(np.empty(most, _LAST))
-        scores = np.zeros(game.num_actions, np.float32).reshape(-1, actor.layers.widths[-1])
-        work = scores, np.empty(game.num_actions), np.ones(1, np.int8), np.zeros(1, RNG_DTYPE)
-        network = actor.as_it_is_now(), policy.agent.by_rows, policy.greedy
-        player, played = _Player(game.rules, view, *network, *work), (observations, masks, moves)
-        count = _play(player, *kept, *tallies, games, first, end, ends_segment, *played, *lasts)
+        most = shape[0] * (end - first)  # memory that is never written costs nothing
+        seen, legal = (np.empty((most, *each.shape[2:]), each.dtype) for each in played[:2])
+        lasts = _Rows(seen, legal, np.empty(most, _LAST))
+        part = games, first, end, ends_segment
+        count = _play(players[job], *kept, stepper.returns, quota, *part, *played, *lasts)
         return [each[:count] for each in lasts]
 
-    seen, legal, lasts = map(
-        np.concatenate, zip(*map_on_threads(play_part, jobs, jobs), strict=True)
-    )
+    parts = zip(*map_on_threads(play_part, jobs, jobs), strict=True)
     stepper.catch_up()
+    return _as_block(batch, games, played, _Rows(*map(np.concatenate, parts)))
 
-    order = lasts["place"].argsort()
-    at_lasts, lasts = moves.ravel()[lasts["place"][order]], lasts[order]
+
+def _player_of(policy: Any, batch: Batch) -> _Player:
+    game, actor = batch.game, _actor(policy, batch)
+    scores = np.zeros(game.num_actions, np.float32).reshape(-1, actor.layers.widths[-1])
+    work = scores, np.empty(game.num_actions), np.ones(1, np.int8), np.zeros(1, RNG_DTYPE)
+    network = actor.as_it_is_now(), policy.agent.by_rows, policy.greedy
+    return _Player(game.rules, game.view(batch.options.observation), *network, *work)
+
+
+def _as_block(batch: Batch, games: np.ndarray, played: _Rows, lasts: _Rows) -> Block:
+    """What the kernel wrote, put in the loop's order and without the steps that were not played."""
+    moves, masks = played.records.ravel(), played.masks.reshape(played.records.size, -1)
+    order = lasts.records["place"].argsort()
+    ends = lasts.records[order]
+    terminated, truncated = (moves[name][ends["place"]] for name in ("terminated", "truncated"))
     terminals, cuts = (
-        (seen[order[rows]], legal[order[rows]], lasts["player"][rows])
-        for rows in (at_lasts["terminated"], ~at_lasts["terminated"])
+        (lasts.observations[order[rows]], lasts.masks[order[rows]], ends["player"][rows])
+        for rows in (terminated, ~terminated)
     )
-    ended = lasts[at_lasts["terminated"] | at_lasts["truncated"]]
-    columns = games[ended["place"] % len(games)], ended["score"], ended["total"], ended["length"]
-    names = batch.names_of_ends.take(ended["end"])
-    episodes = list(map(Episode, *(column.tolist() for column in (*columns, names))))
+    ends = ends[terminated | truncated]
+    envs, names = games[ends["place"] % len(games)], batch.names_of_ends.take(ends["end"])
+    columns = envs, ends["score"], ends["total"], ends["length"], names
+    episodes = list(map(Episode, *(column.tolist() for column in columns)))
 
-    valid, is_valid = np.zeros((len(moves), stepper.size), bool), moves["valid"].ravel()
-    valid[:, games] = moves["valid"]
-    moves, masks = moves.ravel(), masks.reshape(moves.size, -1)
-    if not is_valid.all():
-        _close_gaps(observations.reshape(moves.size, -1).view(np.uint8), is_valid.nonzero()[0])
-        moves, masks, valid = moves[is_valid], masks[is_valid], valid[valid.any(axis=1)]
-    acted: Any = masks, moves["players"], moves["actions"], {}
-    outcome: Any = moves["rewards"], moves["terminated"], moves["truncated"], episodes
-    return Block(valid, Step(valid.nonzero()[1], None, *acted, *outcome), terminals, cuts)
+    valid = np.zeros((len(played.records), len(batch.everyone)), bool)
+    valid[:, games] = played.records["valid"]
+    if len(kept := moves["valid"].nonzero()[0]) < len(moves):
+        _close_gaps(played.observations.reshape(len(moves), -1).view(np.uint8), kept)
+        moves, masks, valid = moves[kept], masks[kept], valid[valid.any(axis=1)]
+    fields = {name: moves[name] for name in _OF_A_STEP}
+    step = Step(valid.nonzero()[1], None, masks, extras={}, episodes=episodes, **fields)
+    return Block(valid, step, terminals, cuts)
 
 
 @kernel

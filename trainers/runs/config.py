@@ -179,7 +179,7 @@ def _inherited(values: dict[str, Any], preset: str | None) -> dict[str, Any]:
         raise UsageError(f"init must be a run's folder or pretrained, not {init!r:.80}")
     values["init"] = spec_of(init).strip()
     game = Task.of(values["game"]).label if "game" in values else None
-    return inherited(values["init"], game, values["env"], "" if preset else values.get("algo"))
+    return inherited(values["init"], game, values, "" if preset else values.get("algo"))
 
 
 def _with_start(preset: dict[str, Any], start: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """`init`: a new run that starts from another's weights."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ...common.errors import UsageError, within
-from ...envs.task import SEATING, WRAPPER_KEYS, Task, is_nobody
+from ...envs.task import SEATING, WRAPPER_KEYS, Task
 from ...envs.wrappers.saved import lacking_in, load_wrappers, names_in
 from ...policies.runs.configs import algo_in
 from ...policies.runs.loading import locate
@@ -28,13 +28,15 @@ _OF_ONE_RUN = (*FREE_ON_RESUME, "seed", "steps", "episodes", "init", "decay_step
 _log = logging.getLogger(__name__)
 
 
-def inherited(spec: str, game: str | None, env: Mapping[str, Any], algo: object) -> dict[str, Any]:
+def inherited(
+    spec: str, game: str | None, given: Mapping[str, Any], algo: object
+) -> dict[str, Any]:
     """A layer of a config: the game, options, wrappers and network that the source's weights need.
 
     Unless `algo` is another, it also holds the source's learner, its settings and its opponent.
     """
     with within("init"):
-        folder, options = locate(spec, game, env)
+        folder, options = locate(spec, game, given["env"])
         source = Run(folder).stored_config()
         has_wrappers = any(source.get(key) for key in WRAPPER_KEYS)
         metadata = (
@@ -47,20 +49,25 @@ def inherited(spec: str, game: str | None, env: Mapping[str, Any], algo: object)
     keeps_learner = algo is None or str(algo).strip().lower() == own_algo
     if game in (None, source.get("game")):
         layer["env"] = {k: v for k, v in source["env"].items() if keeps_learner or k not in SEATING}
-    return layer | (_learners_settings(source, own_algo) if keeps_learner else {})
+    return layer | (_learners_settings(source, own_algo, given) if keeps_learner else {})
 
 
-def _learners_settings(source: dict[str, Any], algo: str) -> dict[str, Any]:
-    """With the rates where they ended: at their first values, they would undo the fine work."""
+def _learners_settings(source: dict[str, Any], algo: str, given: Container[str]) -> dict[str, Any]:
+    """The rates stay where they ended, since at their first values they would undo the fine work.
+
+    If one is `given`, they fall as in a new run.
+    """
     settings = find_learner(algo).settings
-    layer = {k: v for k, v in source.items() if k in settings.declared() and k not in _OF_ONE_RUN}
-    if is_nobody(source.get("init")):  # else they began low
-        own = {name: settings.declared()[name].check(value) for name, value in layer.items()}
-        rate = max(own.get("final_rate", settings.final_rate), _LEAST_RATE)
-        left = dict.fromkeys(settings.decaying, rate) | {
-            "entropy_bonus": own.get("final_entropy", 1)
-        }
-        layer |= {name: float(f"{own[name] * left[name]:g}") for name in layer.keys() & left}
+    declared = settings.declared()
+    layer = {k: v for k, v in source.items() if k in declared and k not in _OF_ONE_RUN}
+    schedules = {"final_rate": settings.decaying, "final_entropy": ("entropy_bonus",)}
+    for final in schedules.keys() & declared.keys():
+        left = declared[final].check(layer.pop(final, declared[final].default))
+        left = max(left, _LEAST_RATE) if final == "final_rate" else left
+        for name in layer.keys() & schedules[final]:
+            layer[name] = float(f"{declared[name].check(layer[name]) * left:g}")
+        if not any(name in given for name in schedules[final]):
+            layer[final] = 1.0
     return layer | {"algo": algo}
 
 

@@ -42,12 +42,14 @@ def test_a_warm_start_goes_on_as_its_source_ended_and_stays_as_strong():
     env = {"max_episode_steps": 150}
     run = gridplay.train("tetris", init="pretrained", steps=3000)
     config = tomllib.loads((run.path / "config.toml").read_text())
-    assert (config["objective"], config["learning_rate"]) == ("risk", 0.0015 / 100)
+    assert (config["objective"], config["learning_rate"]) == ("risk", 7e-6)
     shipped = gridplay.load("pretrained", game="tetris")
     source, warm = (gridplay.evaluate("tetris", p, 20, env=env).mean for p in (shipped, run.policy))
     assert warm > 0.98 * source > 50
     again = gridplay.train(init=run.path, steps=1)
-    assert "learning_rate = 1.5e-05" in (again.path / "config.toml").read_text()
+    assert (again.config["learning_rate"], again.config["final_rate"]) == (7e-6, 1)
+    faster = gridplay.train(init=run.path, steps=1, learning_rate=0.001)
+    assert faster.config["final_rate"] == 0.01
 
 
 def test_load_takes_a_specs_options_and_names_what_is_missing():
