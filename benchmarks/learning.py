@@ -43,7 +43,8 @@ def main() -> None:
         means.append(result["mean"])
         low, high = result["ci95"]
         ends = ", ".join(f"{count} {end}" for end, count in Counter(result["ends"]).most_common())
-        figures = f"{seconds:.0f} | {means[-1]:,.1f} | {low:,.1f} to {high:,.1f}"
+        form = ",.2f" if abs(means[-1]) < 2 else ",.1f"
+        figures = f"{seconds:.0f} | {means[-1]:{form}} | {low:{form}} to {high:{form}}"
         print(f"| {seed} | {figures} | {ends} |", flush=True)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -105,7 +105,7 @@ class PatternScorer(Agent):
         return torch.cat(_outputs_and_features(self.actor, boards), 1)
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
-        self.actor[0].calibrate(observations.flatten(2)[masks])
+        """Patterns need no scaling, and the critic's inputs will soon be others."""
 
 
 class _Convolutional(Agent):

@@ -15,7 +15,7 @@ from ...envs.jit.compiled import kernel
 from ...envs.jit.vectors import add_rows, padded, scatter_row
 from .encoders import Choices, Encoder, Patterns, SetEntries
 
-_MOST_GAIN = 16  # of all the selected rows together
+_MOST_GAIN = 16
 _PATTERN_STD = 0.003
 
 
@@ -44,9 +44,9 @@ class SparseLinear(nn.Module):
         self.bias.uniform_(-bound, bound)
 
     def calibrate(self, samples: Tensor) -> None:
-        """As standardising would scale a usual input, unless many are set at once."""
+        """As standardising would scale an input that is set as often as most."""
         selected = max(1, _selection(self.encoder, samples, 1).starts[-1] / len(samples))
-        self.gain.fill_(max(1, min((len(self.table) / selected) ** 0.5, _MOST_GAIN / selected)))
+        self.gain.fill_(min((len(self.table) / selected) ** 0.5, _MOST_GAIN))
 
     def forward(self, input: Tensor) -> Tensor:
         if not self._suits_kernels(input):
@@ -119,6 +119,9 @@ class PatternLinear(SparseLinear):
     def reset_parameters(self) -> None:
         """Most patterns are seldom seen, and until then what they began with is noise."""
         self.table[:, : self.units].normal_(std=_PATTERN_STD)
+
+    def calibrate(self, samples: Tensor) -> None:
+        """Every place selects a row, so the sums are large enough."""
 
     def forward(self, input: Tensor) -> Tensor:
         """A pattern has no slope, so floats lose nothing by becoming bits."""
