@@ -49,7 +49,7 @@ def design(
         return replace(built, channels_last=is_last)
     if kind == "scorer" and view is not None:
         return replace(built, categories=tuple(view.categories(game)))
-    if kind == "mlp" and is_binary and (source is None or source.sparse):
+    if kind == "mlp" and is_binary and (source.sparse if source else settings.sparse_inputs):
         choices = choices_in(space, built.keys)
         orders = tuple(map(tuple, view.action_orders(game))) if view and choices else ()
         return replace(built, sparse=True, choices=choices, action_orders=orders)

@@ -19,6 +19,7 @@ class Settings(Options):
 
     critic_follows_policy: ClassVar[bool] = False
     self_play_only: ClassVar[bool] = False
+    sparse_inputs: ClassVar[bool] = True  # where the observation allows
     decaying: ClassVar[tuple[str, ...]] = ("learning_rate",)  # the settings that fall over a run
 
     seed: int = option(0, "decides the first weights and every game played", 0, 2**63 - 1)
@@ -204,6 +205,7 @@ class CEMSettings(Settings):
     """The noisy cross-entropy method; each env tries weights of its own for an episode."""
 
     decaying = ("noise",)
+    sparse_inputs = False  # its trials run as dense layers anyway, and need inputs that are centred
 
     num_envs = 100
     layers = 0
