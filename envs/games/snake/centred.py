@@ -49,7 +49,7 @@ class SnakeCentred(View):
     """What each cell around the head holds, turned to face the snake's way."""
 
     def space(self, game: Any) -> spaces.Space[Any]:
-        side = 2 * max(game.width, game.height) + 1
+        side = 2 * game.rules.view_radius + 3  # the outer ring shows only walls
         sizes = np.full((side, side), KINDS)
         sizes[0, 0] = TURNINGS
         return spaces.MultiDiscrete(sizes, np.int8)
@@ -63,24 +63,29 @@ class SnakeCentred(View):
         turning = UP if state.to_neck == NO_NECK else opposite(int(state.to_neck))
         right = (turning + 1) & 3
         rows, columns = food_row - head_row, food_column - head_column
-        if ROW_STEPS[right] * rows + COLUMN_STEPS[right] * columns < 0:
+        sees_food = state.food != NOWHERE and rules.is_in_view(rows, columns)
+        if sees_food and ROW_STEPS[right] * rows + COLUMN_STEPS[right] * columns < 0:
             turning += DIRECTIONS
         side, cells = len(out), out.reshape(out.size)
         down = _stride(_as_shown(DOWN, turning), side)
         across = _stride(_as_shown(RIGHT, turning), side)
-        origin = out.size // 2 - head_row * down - head_column * across  # the board's top left cell
+        middle = out.size // 2
 
         cells[0] = turning
-        for row in (-1, rules.height):
-            cells[origin + row * down + head_column * across] = WALL
-        for column in (-1, rules.width):
-            cells[origin + head_row * down + column * across] = WALL
-        if state.food != NOWHERE:
-            cells[origin + food_row * down + food_column * across] = FOOD
+        for away in (-1 - head_row, rules.height - head_row):
+            if abs(away) <= side // 2:
+                cells[middle + away * down] = WALL
+        for away in (-1 - head_column, rules.width - head_column):
+            if abs(away) <= side // 2:
+                cells[middle + away * across] = WALL
+        if sees_food:
+            cells[middle + rows * down + columns * across] = FOOD
         cell, (row, column) = int(state.tail), rules.place_of(state.tail)
-        place = origin + row * down + column * across
+        rows, columns = row - head_row, column - head_column
         for behind in range(state.length - 1):
             link = int(state.cells[np.uint64(cell)])
-            shown = _as_shown(link, turning)
-            cells[np.uint64(place)] = LEADS + shown if behind else TAIL
-            cell, place = rules.beside(cell, link), place + _stride(shown, side)
+            if rules.is_in_view(rows, columns):
+                shown = LEADS + _as_shown(link, turning) if behind else TAIL
+                cells[np.uint64(middle + rows * down + columns * across)] = shown
+            cell = rules.beside(cell, link)
+            rows, columns = rows + ROW_STEPS[link], columns + COLUMN_STEPS[link]

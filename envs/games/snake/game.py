@@ -1,5 +1,6 @@
 """Snake as a `Game`: its options, and the text of its positions."""
 
+from collections.abc import Mapping
 from types import MappingProxyType
 
 import numpy as np
@@ -8,7 +9,7 @@ from ....common.errors import UsageError
 from ....common.options import option
 from ...core.positions import Position, settle_end
 from ...core.rectangles import RectangularGame
-from ...core.rules import RUNNING, Record
+from ...core.rules import RUNNING, Record, View
 from .rules import (
     DIRECTIONS,
     ENDS,
@@ -25,7 +26,7 @@ from .rules import (
     WON,
     SnakeRules,
 )
-from .views import VIEWS
+from .views import RAW_VIEWS, VIEWS
 
 _SYMBOLS = "^>v<@.*"  # what a cell of the board can hold, in the order of its codes; then the food
 _FOOD = _SYMBOLS.index("*")
@@ -39,7 +40,6 @@ class Snake(RectangularGame):
     rule_options = ("solid_tail",)
     ends = ENDS
     fields = MappingProxyType(FIELDS)
-    views = MappingProxyType(VIEWS)
     num_actions = DIRECTIONS
     score_name = "food"
     evaluation_cap = None  # hunger bounds every game
@@ -54,6 +54,21 @@ class Snake(RectangularGame):
     hunger_limit: int | None = option(
         None, "truncate after this many steps without food; none is 2 x width x height", 1, 10**15
     )
+    view_radius: int | None = option(
+        None, "hide the cells that lie more rows or columns than this from the head", 1, MAX_SIDE
+    )
+
+    @property
+    def views(self) -> Mapping[str, View]:
+        return VIEWS if self.view_radius is None else RAW_VIEWS
+
+    def view(self, kind: str) -> View:
+        if kind in VIEWS and kind not in self.views:
+            raise UsageError(
+                f"the observation {kind} describes the whole board, which view_radius hides: "
+                "use board, centred or pixels"
+            )
+        return super().view(kind)
 
     @property
     def score_range(self) -> tuple[int, int]:
@@ -69,7 +84,9 @@ class Snake(RectangularGame):
 
     def make_rules(self) -> SnakeRules:
         limit = self.hunger_limit or 2 * self.width * self.height
-        return SnakeRules(self.width, self.height, self.start_length, self.solid_tail, limit)
+        radius = self.view_radius or max(self.width, self.height) - 1
+        sizes = self.width, self.height, self.start_length
+        return SnakeRules(*sizes, self.solid_tail, limit, radius)
 
     def action_name(self, action: int) -> str:
         return ("up", "right", "down", "left")[action]

@@ -52,6 +52,7 @@ class SnakeRules(Rules):
     start_length: int
     solid_tail: bool
     hunger_limit: int
+    view_radius: int  # at least the board's longer side less 1, if nothing is hidden
 
     @inline
     def cell_count(self) -> int:
@@ -76,6 +77,11 @@ class SnakeRules(Rules):
         if abs(neighbour - cell) == 1:
             return RIGHT if neighbour > cell else LEFT
         return DOWN if neighbour > cell else UP
+
+    @inline
+    def is_in_view(self, rows: int, columns: int) -> bool:
+        """Whether a cell so many rows and columns from the head can be seen."""
+        return max(abs(rows), abs(columns)) <= self.view_radius
 
     @inline
     def is_open(self, state: Record, cell: int) -> bool:

@@ -1,5 +1,6 @@
 """The observations of Snake."""
 
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -57,23 +58,26 @@ class SnakeBoard(View):
 
     @inline
     def write(self, rules: SnakeRules, state: Record, player: int, out: np.ndarray) -> None:
-        row, column = rules.place_of(state.tail)
-        _mark(out, TAIL_PLANE, row, column)
+        head, (row, column) = rules.place_of(state.head), rules.place_of(state.tail)
+        _mark(out, TAIL_PLANE, row, column, rules, head)
         for _ in range(state.length - 1):
             link = state.cells[np.uint64(rules.cell_at(row, column))]
-            _mark(out, SNAKE_PLANE, row, column)
-            _mark(out, LINK_PLANES + link, row, column)
+            _mark(out, SNAKE_PLANE, row, column, rules, head)
+            _mark(out, LINK_PLANES + link, row, column, rules, head)
             row, column = row + ROW_STEPS[link], column + COLUMN_STEPS[link]
-        _mark(out, SNAKE_PLANE, row, column)
-        _mark(out, HEAD_PLANE, row, column)
+        _mark(out, SNAKE_PLANE, row, column, rules, head)
+        _mark(out, HEAD_PLANE, row, column, rules, head)
         if state.food != NOWHERE:
             row, column = rules.place_of(state.food)
-            _mark(out, FOOD_PLANE, row, column)
+            _mark(out, FOOD_PLANE, row, column, rules, head)
 
 
 @inline
-def _mark(out: np.ndarray, plane: int, row: int, column: int) -> None:
-    out[np.uint64(plane), np.uint64(row), np.uint64(column)] = 1  # unsigned: no test of the sign
+def _mark(
+    out: np.ndarray, plane: int, row: int, column: int, rules: SnakeRules, head: tuple[int, int]
+) -> None:
+    is_seen = rules.is_in_view(row - head[0], column - head[1])
+    out[np.uint64(plane), np.uint64(row), np.uint64(column)] = is_seen  # unsigned: no test of sign
 
 
 @compiled
@@ -128,9 +132,5 @@ def _describe_room(
             out[action, HAS_FOOD] = state.food != NOWHERE and holds(rules, room, state.food)
 
 
-VIEWS = {
-    "board": SnakeBoard(),
-    "moves": SnakeMoves(),
-    "outlook": SnakeOutlook(),
-    "centred": SnakeCentred(),
-}
+RAW_VIEWS = MappingProxyType({"board": SnakeBoard(), "centred": SnakeCentred()})
+VIEWS = MappingProxyType({**RAW_VIEWS, "moves": SnakeMoves(), "outlook": SnakeOutlook()})
