@@ -105,8 +105,9 @@ bench-outside: .venv-outside/.ready
 	$(@D)/bin/python -m pip install --quiet --requirement $< --editable .
 	touch $@
 
-# The outside trainers that `make test` leaves out.
-examples: .venv-tianshou/.ready .venv-torchrl/.ready .venv-rllib/.ready
+# The outside tools and trainers that `make test` leaves out.
+examples: .venv-tools/.ready .venv-tianshou/.ready .venv-torchrl/.ready .venv-rllib/.ready
+	.venv-tools/bin/python -m pytest tests/api/test_tools.py
 	.venv-tianshou/bin/python examples/tianshou_dqn.py
 	.venv-torchrl/bin/python examples/torchrl_ppo.py
 	.ci/loopback .venv-rllib/bin/python examples/rllib_ppo.py

@@ -11,6 +11,7 @@ from .envs.registry import make_game
 
 if TYPE_CHECKING:
     from . import learners as learners
+    from .common.aggregates import interquartile_mean, probability_of_improvement
     from .common.options import option
     from .envs.core.game import Game
     from .envs.core.rng import random_below
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from .rollouts.standalone import make_policy
     from .trainers.learners.learner import Learner
     from .trainers.learners.registry import register_learner
+    from .trainers.sweeps.tables import Sweep, open_sweep
     from .trainers.train import train
 
 __version__ = "0.2.0"
@@ -37,17 +39,21 @@ __all__ = [
     "Rules",
     "Run",
     "State",
+    "Sweep",
     "Turn",
     "UsageError",
     "View",
     "arena",
     "compiled",
     "evaluate",
+    "interquartile_mean",
     "load",
     "make_game",
     "make_policy",
     "open_run",
+    "open_sweep",
     "option",
+    "probability_of_improvement",
     "random_below",
     "register_game",
     "register_learner",
@@ -63,15 +69,19 @@ _MODULES = {
     "Rules": "envs.core.rules",
     "Run": "policies.runs.run",
     "State": "envs.core.state",
+    "Sweep": "trainers.sweeps.tables",
     "Turn": "policies.policy",
     "View": "envs.core.rules",
     "arena": "evaluation.arena.tournament",
     "compiled": "envs.jit.compiled",
     "evaluate": "evaluation.evaluate",
+    "interquartile_mean": "common.aggregates",
     "load": "policies.runs.loading",
     "make_policy": "rollouts.standalone",
     "open_run": "policies.runs.run",
+    "open_sweep": "trainers.sweeps.tables",
     "option": "common.options",
+    "probability_of_improvement": "common.aggregates",
     "random_below": "envs.core.rng",
     "register_learner": "trainers.learners.registry",
     "rollout": "rollouts.rollout",

@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 from .common.limits import require_memory
 from .envs.core.state import States
 from .policies.backups import back_up
-from .policies.networks.agent import entropy
+from .policies.networks.distributions import (
+    Bernoulli,
+    Categorical,
+    Distribution,
+    Gaussian,
+    MultiCategorical,
+    entropy,
+)
 from .policies.networks.policy import NetworkPolicy
 from .rollouts.loop import Episode
 from .rollouts.rollout import Rollout, one_episode_each
@@ -59,6 +66,7 @@ __all__ = [  # noqa: RUF022 (by topic, as the API reference shows them)
     "NetworkPolicy", "EpsilonGreedy", "SearchPolicy", "Rollout", "Episode", "States",
     "one_episode_each", "steered_rollout",
     "discounted_returns", "gae", "n_step_returns", "episode_numbers", "back_up", "entropy",
+    "Distribution", "Categorical", "MultiCategorical", "Bernoulli", "Gaussian",
     "Samples", "Transitions", "Minibatch", "ReplayBuffer", "Symmetries", "require_memory",
     "adam", "set_rates", "gradient_step", "minibatches", "minimize", "Metrics",
 ]  # fmt: skip

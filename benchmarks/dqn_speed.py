@@ -1,9 +1,9 @@
 """Our DQN against Stable-Baselines3's, in steps a second on CartPole-v1.
 
-Both use one torch thread and our DQN's defaults: the same number of Gymnasium's own envs, the same
-MLP, buffer, minibatch and n-step returns, and as many gradient steps for each env step. Theirs is
-not double DQN, so ours does more for a target. A speed is that of the median update, playing and
-logging included, once learning has begun. The two take turns.
+Both use one torch thread and the defaults of `DQNSettings`: the same number of Gymnasium's own
+envs, the same MLP, buffer, minibatch and n-step returns, and as many gradient steps for each env
+step. Theirs is not double DQN, so ours does more for a target. A speed is that of the median
+update, playing and logging included, once learning has begun. The two take turns.
 """
 
 import argparse

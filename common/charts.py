@@ -22,6 +22,7 @@ def chart(
     path: Path, title: str, width: float = 7, height: float = 4, beside: Any = None
 ) -> Iterator[Any]:
     """Gives axes to draw on, with a picture `beside` them if any, then saves as the suffix says."""
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.text import Text
 
@@ -36,7 +37,8 @@ def chart(
     _make_legible(figure.findobj(Text))
     data, suffix = io.BytesIO(), path.suffix.lower()
     kind = suffix[1:] if suffix in CHART_SUFFIXES else "png"
-    figure.savefig(data, format=kind, metadata={"Creator": signature("chart")})
+    with rc_context({"pdf.fonttype": 42}):  # many publishers refuse the default, Type 3
+        figure.savefig(data, format=kind, metadata={"Creator": signature("chart")})
     write_atomically(path, data.getvalue())
 
 

@@ -188,6 +188,8 @@ def describe_options(options: Mapping[str, Any]) -> str:
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """Check a lone argument as an option would be checked."""
+    if type(value) is int and low <= value <= (value if high is None else high):
+        return value  # the usual case, which a batch's seeds ask about by the hundred
     item = option(None, "", low, high)
     item.name = name
     return Option(item, int).check(value)

@@ -118,7 +118,7 @@ def _chunk_player(
             for step in play(stepper, [player], len(seeds)):
                 played += step.episodes
                 if not is_dealt:
-                    traces[step.games] = (traces[step.games] ^ (step.actions + 1)) * _MIXER
+                    traces[step.games] = _traced(traces[step.games], step.actions)
                 for env, *_, end in step.episodes:
                     if game and not is_dealt:  # the last position shows what an opponent did
                         traces[env] ^= zlib.crc32(records_of(stepper.states())[env].tobytes())
@@ -134,3 +134,11 @@ def _chunk_player(
         return played, traces.tolist(), score_range, replays
 
     return play_chunk
+
+
+def _traced(traces: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """Each hash, with one more action mixed in."""
+    parts = actions.astype(float).view(np.int64) if actions.dtype.kind == "f" else actions
+    for part in parts.reshape(len(parts), math.prod(parts.shape[1:])).T:
+        traces = (traces ^ (part + 1)) * _MIXER
+    return traces

@@ -12,15 +12,17 @@ from gymnasium import spaces
 from ..common.arrays import row_of
 from ..common.errors import RulesError, UsageError
 from ..common.options import Options
-from ..envs.core.batch import Batch, random_actions
+from ..envs.core.batch import Batch
 from ..envs.core.game import Game
 from ..envs.core.kernels import MOVER
 from ..envs.core.rng import checked_rngs
 from ..envs.core.rules import STUCK
-from ..envs.core.state import State, States, as_actions, records_of
+from ..envs.core.state import State, States, records_of
 from ..envs.task import Task
 from ..envs.wrappers.saved import SavedWrapper
+from .actions import ActionLayout
 from .choice import best_actions, checked_masks
+from .memory import Memory
 
 OBSERVATION, STATE, NOTHING = "observation", "state", "mask"
 NO_STATE = "this policy reads the state of one of gridplay's games, which this env lacks"
@@ -38,7 +40,20 @@ class Turn:
     games: np.ndarray  # [B] each game's place in the batch, for a policy that remembers
     rngs: np.ndarray  # [B] a generator for each decision; using only these keeps play repeatable
     observation_space: spaces.Space[Any] | None = None  # of one game, if `inputs` are the env's own
-    first_action: int = 0  # what the env calls the action in the masks' first column
+    action_layout: ActionLayout = ActionLayout()  # noqa: RUF009 (it is frozen)
+    players: np.ndarray | int = 0  # [B] the seat that is to move in each game
+
+    @property
+    def first_action(self) -> int:
+        """What the env calls the `Discrete` action in the masks' first column."""
+        return self.action_layout.low[0]
+
+    def take(self, rows: np.ndarray) -> "Turn":
+        """Of some of its games, which a bool array marks. Its inputs must not be `States`."""
+        inputs = None if self.inputs is None else row_of(self.inputs, rows)
+        own = inputs, self.masks[rows], self.games[rows], self.rngs[rows]
+        players = np.broadcast_to(self.players, len(rows))[rows]
+        return Turn(*own, self.observation_space, self.action_layout, players)
 
     @property
     def seeds(self) -> np.ndarray:
@@ -81,11 +96,18 @@ class Policy:
         """This policy under an arena's limits for a move, where it can keep to them."""
         return self
 
+    def with_memory(self, memory: Memory) -> "Policy":
+        """This policy, keeping there whatever its network remembers."""
+        return self
+
     def reset(self, games: np.ndarray) -> None:
         """New episodes begin in these places of the batch."""
 
     def act(self, turn: Turn) -> np.ndarray | tuple[np.ndarray, Extras]:
-        """For each game, a column of its mask, `[B]`; or those, and extras for a rollout."""
+        """For each game, a column of its mask, `[B]`; or those, and extras for a rollout.
+
+        In other spaces than `Discrete`, `[B, ...]`: choices counted from 0, or a `Box`'s numbers.
+        """
         raise NotImplementedError
 
     def close(self) -> None:
@@ -101,7 +123,7 @@ class Scoring(Policy):
         """`[B, actions]`; those of illegal actions mean nothing."""
         raise NotImplementedError
 
-    def act(self, turn: Turn) -> np.ndarray:
+    def act(self, turn: Turn) -> np.ndarray | tuple[np.ndarray, Extras]:
         return best_actions(self.scores(turn.inputs, turn.masks), turn.masks)
 
 
@@ -144,7 +166,7 @@ def ask(
         raise
     has_extras = isinstance(answer, tuple) and len(answer) == 2 and isinstance(answer[1], Mapping)
     actions, extras = answer if has_extras else (answer, {})
-    return as_actions(actions, count), extras
+    return turn.action_layout.checked(actions, count), extras
 
 
 def _is_stuck(states: Callable[[], States], rows: np.ndarray | None) -> bool:
@@ -207,7 +229,7 @@ class FunctionPolicy(Policy):
                     raise UsageError(NO_STATE) from error
                 error.add_note("To be given a State, name the function's parameter `state`.")
             raise
-        return as_actions(actions, len(actions)) - turn.first_action
+        return turn.action_layout.from_env(actions, len(actions))
 
     def _decide(self, turn: Turn, row: int) -> Any:
         seen = row_of(turn.inputs, row)
@@ -223,24 +245,26 @@ class RandomPolicy(Policy, Options):
 
     def act(self, turn: Turn) -> np.ndarray:
         masks = checked_masks(turn.masks)
-        return random_actions(masks, checked_rngs(turn.rngs, len(masks)))
+        return turn.action_layout.random(masks, checked_rngs(turn.rngs, len(masks)))
 
 
 class PolicyOpponent:
     """The other seat of a batch. Batches that share a policy differ in their `first_game`."""
 
-    def __init__(self, policy: Policy, first_game: int = 0) -> None:
-        self.policy, self._first_game = require_bare(policy), first_game
+    def __init__(self, policy: Policy, first_game: int = 0, memory: Memory | None = None) -> None:
+        self.policy, self.first_game, self.memory = require_bare(policy), first_game, memory
 
     def __call__(
         self, batch: Batch, games: np.ndarray, is_new: np.ndarray, rngs: np.ndarray
     ) -> np.ndarray:
-        places = games + self._first_game
+        places = games + self.first_game
+        policy = self.policy if self.memory is None else self.policy.with_memory(self.memory)
         if is_new.any():
-            self.policy.reset(places[is_new])
-        if self.policy.reads == OBSERVATION:
+            policy.reset(places[is_new])
+        if policy.reads == OBSERVATION:
             inputs, masks = batch.observe(games, np.full(len(batch.everyone), MOVER))
         else:
             inputs, masks = None, batch.masks(games)
-        turn = Turn(inputs, masks, places, rngs, batch.observation_space)
-        return ask(self.policy, turn, lambda: batch.states, games)[0]
+        players = batch.records["player"][games]
+        turn = Turn(inputs, masks, places, rngs, batch.observation_space, players=players)
+        return ask(policy, turn, lambda: batch.states, games)[0]

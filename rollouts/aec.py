@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from pettingzoo import AECEnv
 
 from ..common.errors import UsageError
@@ -11,6 +12,7 @@ from ..envs.core.batch import MASK
 from ..envs.task import batch_behind
 from ..envs.wrappers.chains import wrappers_of
 from ..envs.wrappers.effects import Effect, may_change
+from ..policies.actions import ActionLayout
 from ..policies.policy import Policy
 from .masks import MaskFinder
 from .standalone import StandalonePolicy
@@ -39,7 +41,7 @@ class AecAsGym(gym.Env[Any, Any]):
         if any(other != first for other in others):
             raise UsageError("the agents' spaces differ: play in seat 0 or 1, against an opponent")
         self.observation_space, self.action_space = first
-        self._find_masks = MaskFinder(aec, self.action_space)
+        self._find_masks = MaskFinder(aec, ActionLayout.of(self.action_space))
         self._opponent = opponent and StandalonePolicy(opponent, aec, place, place)
         self._is_shaped = any(may_change(each, Effect.REWARD) for each in wrappers_of(aec))
         self._earned = Counter[Any]()  # by each agent, beneath the wrappers, in the step under way
@@ -53,7 +55,7 @@ class AecAsGym(gym.Env[Any, Any]):
             if self._opponent:
                 seat = self.np_random.integers(2) if self._seat == "random" else self._seat
                 self._own = self._agents[int(seat)]
-                self._opponent.restart(int(self.np_random.integers(2**62)))
+                self._opponent.reset(int(self.np_random.integers(2**62)))
             observation, _, terminated, truncated, info = self._next_turn()
             if not (terminated or truncated):
                 return observation, info
@@ -63,7 +65,7 @@ class AecAsGym(gym.Env[Any, Any]):
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         mover = self.aec.agent_selection
         self._earned.clear()
-        self._move(int(action))
+        self._move(action if np.ndim(action) else int(action))
         lead, own_lead = (_lead(mover, each.rewards) for each in (self.aec, self.aec.unwrapped))
         observation, reward, terminated, truncated, info = self._next_turn()
         reward = lead / 2 if self.both_seats else reward
@@ -74,7 +76,7 @@ class AecAsGym(gym.Env[Any, Any]):
     def close(self) -> None:
         self.aec.close()
 
-    def _move(self, action: int) -> None:
+    def _move(self, action: Any) -> None:
         self.aec.step(action)
         self._earned.update(self.aec.unwrapped.rewards)
 

@@ -36,8 +36,8 @@ class EnvChecker:
         if len(bad := (~np.isfinite(rewards)).nonzero()[0]):
             raise self._fault(f"a reward of {rewards[bad[0]]}", steps[bad[0]], is_own)
 
-    def masks(self, masks: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> None:
-        if len(bad := (rows & ~masks.any(axis=1)).nonzero()[0]):
+    def masks(self, has_legal: np.ndarray, rows: np.ndarray, steps: np.ndarray) -> None:
+        if len(bad := (rows & ~has_legal).nonzero()[0]):
             raise self._fault("an action mask with no legal action", steps[bad[0]])
 
     def observations(self, observations: Any, rows: np.ndarray, steps: np.ndarray | None) -> None:

@@ -16,6 +16,7 @@ from ..envs.adapters.vector_env import GameVectorEnv
 from ..envs.core.batch import Batch, EnvOptions, split_options
 from ..envs.core.game import Game
 from ..envs.task import WRAPPER_KEYS, Task, batch_behind, is_nobody
+from ..policies.memory import Memory
 from ..policies.policy import Policy, PolicyOpponent
 from ..policies.specs import prepared_policy, resolve_policy
 from .aec import AecAsGym
@@ -45,7 +46,8 @@ def make_batch(kind: type[Game], size: int, given: Mapping[str, Any], first_game
     options = {k: v for k, v in given.items() if k != "opponent" or kind.players == 1}
     game, common = split_options(kind, options)
     opponent = _opponent_in(given, game) if kind.players > 1 else None
-    batch = Batch(game, common, size, PolicyOpponent(opponent, first_game) if opponent else None)
+    other_seat = PolicyOpponent(opponent, first_game, Memory()) if opponent else None
+    batch = Batch(game, common, size, other_seat)
     batch.given = given
     return batch
 

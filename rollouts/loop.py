@@ -1,12 +1,12 @@
 """The one loop in which policies play. Training, evaluation, matches and recording all use it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..common.arrays import map_arrays, row_of
+from ..common.arrays import map_arrays
 from ..common.errors import UsageError
 from ..envs.core.rng import split_rngs
 from ..policies.policy import OBSERVATION, Extras, Policy, Turn, ask
@@ -57,8 +57,8 @@ def play(
         raise UsageError("two policies need a two-player env made with opponent=None")
     seats = np.broadcast_to((0, 1), (stepper.size, 2)) if seats is None else seats
     observe = observe or any(policy.reads == OBSERVATION for policy in policies)
-    spaces = stepper.envs.single_observation_space, stepper.find_masks.first_action
-    _take_seats(stepper, policies)
+    spaces = stepper.envs.single_observation_space, stepper.actions
+    policies = _take_seats(stepper, policies)
     quota = quotas(stepper.size, episodes)
     wanted = quota.nonzero()[0]
     while len(wanted):
@@ -69,7 +69,7 @@ def play(
         new = games[stepper.lengths[rows] == 0]
         for policy in policies if len(new) else ():
             policy.reset(new.copy())
-        turn = Turn(observations, masks, games, split_rngs(stepper.rngs, games), *spaces)
+        turn = Turn(observations, masks, games, split_rngs(stepper.rngs, games), *spaces, players)
         extras: Extras = {}
         if len(policies) > 1:
             actions = _ask_each(stepper, policies, turn, seats[games, players])
@@ -95,38 +95,43 @@ def quotas(size: int, episodes: int | None) -> np.ndarray:
     return (episodes // size + (np.arange(size) < episodes % size)).astype(float)
 
 
-def _take_seats(stepper: Stepper, policies: Sequence[Policy]) -> None:
-    """To a policy that joins in the middle, the episodes under way are new ones."""
+def _take_seats(stepper: Stepper, policies: Sequence[Policy]) -> list[Policy]:
+    """Each policy, with its seat's memory. To one that joins now, every episode is a new one."""
     stepper.catch_up()
-    under_way = stepper.lengths.nonzero()[0]
-    for policy in policies:
-        if len(under_way) and not any(policy is other for other in stepper.seated):
-            policy.reset(under_way.copy())
+    under_way, before = stepper.lengths.nonzero()[0], dict(enumerate(stepper.seated))
+    seated = [policy.with_memory(stepper.memories[seat]) for seat, policy in enumerate(policies)]
+    for seat, policy in enumerate(policies):
+        if len(under_way) and _original(policy) is not _original(before.get(seat)):
+            seated[seat].reset(under_way.copy())
     stepper.seated = policies
+    return seated
+
+
+def _original(policy: object) -> object:
+    """A policy that stands in for a run's wrappers is a new copy at every rollout."""
+    return getattr(policy, "_original", policy)
 
 
 def _own_copy(turn: Turn, policy: Policy) -> Turn:
     inputs = map_arrays(np.copy, turn.inputs) if policy.reads == OBSERVATION else None
     own = inputs, turn.masks.copy(), turn.games.copy(), turn.rngs
-    return Turn(*own, turn.observation_space, turn.first_action)
+    return Turn(*own, turn.observation_space, turn.action_layout, np.copy(turn.players))
 
 
 def _ask_each(
     stepper: Stepper, policies: Sequence[Policy], turn: Turn, movers: np.ndarray
 ) -> np.ndarray:
-    actions = np.zeros(len(turn.games), np.int64)
+    actions = stepper.actions.first_legal(turn.masks)
     for mover in set(movers.tolist()):
         policy, rows = policies[mover], movers == mover
-        inputs = row_of(turn.inputs, rows) if policy.reads == OBSERVATION else None
-        own = inputs, turn.masks[rows], turn.games[rows], turn.rngs[rows]
-        shown = Turn(*own, turn.observation_space, turn.first_action)
-        actions[rows] = _ask(stepper, policy, shown)[0]
+        shown = turn if policy.reads == OBSERVATION else replace(turn, inputs=None)
+        actions[rows] = _ask(stepper, policy, shown.take(rows))[0]
     return actions
 
 
 def _ask(stepper: Stepper, policy: Policy, turn: Turn) -> tuple[np.ndarray, Extras]:
     if len(turn.games) == 0:
-        return np.zeros(0, np.int64), {}
+        return stepper.actions.first_legal(turn.masks), {}
     return ask(policy, turn, stepper.states, turn.games)
 
 

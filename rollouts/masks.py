@@ -6,47 +6,58 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import VectorWrapper
 
 from ..common.errors import UsageError
 from ..envs.core.batch import MASK
+from ..policies.actions import BOX, DISCRETE, ActionLayout
 
 
 class MaskFinder:
     """Looks in `info`, then in a Dict observation, then at `action_masks()`; else all are legal."""
 
-    def __init__(self, env: Any, space: spaces.Space[Any]) -> None:
-        if not isinstance(space, spaces.Discrete):
-            raise UsageError(f"only Discrete actions work, not {space}")
-        self.num_actions, self.first_action = int(space.n), int(space.start)
-        self._size, self._method = getattr(env, "num_envs", 1), _mask_method(env)
+    def __init__(self, env: Any, actions: ActionLayout) -> None:
+        self.actions, self._size = actions, getattr(env, "num_envs", 1)
+        self._method = _mask_method(env)
 
     def __call__(
         self, observations: Any, infos: Mapping[str, Any], live: bool = True
     ) -> np.ndarray:
-        """`[envs, actions]`, int8. The method is asked only about `live` observations."""
-        in_info = np.broadcast_to(infos.get(f"_{MASK}", MASK in infos), self._size)
-        if in_info.all():
-            return self._checked(infos[MASK])
+        """`[envs, columns]`, int8. The method is asked only about `live` observations."""
+        in_info = infos.get(f"_{MASK}", MASK in infos)
+        has_some = in_info is not False and np.any(in_info)
+        if has_some and np.all(in_info):
+            return self._checked(infos[MASK], self._size)
         if isinstance(observations, Mapping) and MASK in observations:
-            masks = self._checked(observations[MASK])
+            found = observations[MASK]
+            masks = self._checked(np.hstack(found) if type(found) is tuple else found, self._size)
         elif self._method and live:
-            masks = self._checked(self._method())
+            masks = self._checked(self._method(), self._size)
         else:
-            masks = np.ones((self._size, self.num_actions), np.int8)
-        if in_info.any():
-            masks[in_info] = self._checked(infos[MASK][in_info])
+            masks = np.ones((self._size, self.actions.columns), np.int8)
+        if has_some:
+            masks[in_info] = self._checked(infos[MASK][in_info], in_info.sum())
         return masks
 
-    def _checked(self, found: Any) -> np.ndarray:
-        masks = np.asarray(found)
-        masks = np.array(masks.tolist()) if masks.dtype == object else masks  # a list from each env
-        if masks.shape[-1:] != (self.num_actions,):
+    def _checked(self, found: Any, count: int) -> np.ndarray:
+        masks, actions = _flat(found), self.actions
+        if actions.kind == BOX:
+            raise UsageError("the env gave an action mask, but its actions are a Box")
+        if masks.size != count * actions.columns:
+            each = "" if actions.kind == DISCRETE else ", one for each choice of each part"
             raise UsageError(
-                f"the env has {self.num_actions} actions, but a mask of shape {masks.shape}"
+                f"a mask of {actions.space} has {actions.columns} entries{each}, "
+                f"but the env gave one of {masks.size / count:g}"
             )
-        return (masks != 0).view(np.int8).reshape(-1, self.num_actions)
+        return (masks != 0).view(np.int8).reshape(count, actions.columns)
+
+
+def _flat(found: Any) -> np.ndarray:
+    """Masks may come in a list for each env, and in a tuple of one for each part."""
+    is_nested = isinstance(found, list | tuple) or getattr(found, "dtype", None) == np.object_
+    if is_nested and len(found) and not np.isscalar(found[0]):
+        return np.concatenate(list(map(_flat, found)))
+    return np.ravel(found)
 
 
 def as_dict(envs: Any, infos: Any) -> dict[str, Any]:

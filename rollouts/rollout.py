@@ -154,7 +154,7 @@ def rollout(
     episodes: int | None = None,
     seed: int | Sequence[int] | None = None,
 ) -> Rollout:
-    """Play `policy`, or a pair of them in two seats, in any vector env with discrete actions.
+    """Play `policy`, or a pair of them in two seats, in any vector env.
 
     `episodes` resets the envs and plays that many whole episodes. `steps` plays that many steps in
     every env, going on from the last call; it resets only the first time, or if given a `seed`.

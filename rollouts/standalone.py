@@ -13,6 +13,8 @@ from ..common.options import whole_number
 from ..envs.core.batch import POLICY_STREAM
 from ..envs.core.rng import make_rngs, split_rngs
 from ..envs.wrappers.monitor import monitor_of
+from ..policies.actions import ActionLayout
+from ..policies.memory import Memory
 from ..policies.policy import GAME_OVER, OBSERVATION, Turn, ask
 from ..policies.specs import PolicyLike
 from .checks import EnvChecker
@@ -30,17 +32,18 @@ class StandalonePolicy:
     def __init__(self, policy: PolicyLike, env: Any, seed: int, first_game: int = 0) -> None:
         self._env, self._batches = env, batches_of(env)
         game = self._batches[0].game if self._batches else None
-        self.policy, is_stale = seated(policy, env, game)
+        player, is_stale = seated(policy, env, game)
+        self.policy = player.with_memory(Memory())
         self._monitor = None if self._batches and not is_stale else monitor_of(env)
         self._is_vector = hasattr(env, "num_envs")
         self._games = first_game + np.arange(env.num_envs if self._is_vector else 1)
         self._stale = self._episode_numbers() if is_stale else None
         agents = env.possible_agents if isinstance(env, AECEnv) else [None]
         self._spaces = {agent: self._spaces_of(agent) for agent in agents}
-        self.restart(seed)
+        self.reset(seed)
 
-    def restart(self, seed: int | None) -> None:
-        """Begin anew, as it does by itself when the env does."""
+    def reset(self, seed: int | None = None) -> None:
+        """New episodes begin. It also notices that by itself, when its own env is reset."""
         if seed is not None:
             self._rngs = make_rngs(range(seed, seed + len(self._games)), POLICY_STREAM)
         self._episodes = np.full(len(self._games), -1)
@@ -57,26 +60,36 @@ class StandalonePolicy:
             space, observation = found[0], found[1](observation)
         if not self._is_vector:
             observation = map_arrays(lambda array: np.asarray(array)[None], observation)
-        rows = np.flatnonzero(masks.any(axis=1))  # an env that is about to autoreset needs no move
-        actions = np.full(len(self._games), find_masks.first_action)
+        layout = find_masks.actions
+        can_move, actions = layout.has_legal(masks), layout.first_legal(masks)
+        rows = np.flatnonzero(can_move)  # an env that is about to autoreset needs no move
         if not self._batches and self.policy.training_task:
-            EnvChecker(space, True).observations(observation, self._is_running(masks), None)
+            EnvChecker(space, True).observations(observation, self._is_running(can_move), None)
         if len(rows):
             inputs = row_of(observation, rows) if self.policy.reads == OBSERVATION else None
             shown = inputs, masks[rows], self._games[rows], split_rngs(self._rngs, rows)
-            turn = Turn(*shown, space, find_masks.first_action)
-            actions[rows] += ask(self.policy, turn, partial(states_of, self._batches), rows)[0]
+            turn = Turn(*shown, space, layout, self._players(rows))
+            actions[rows] = ask(self.policy, turn, partial(states_of, self._batches), rows)[0]
         elif not self._is_vector:
             raise UsageError(GAME_OVER if self._batches else _NO_LEGAL_ACTION)
-        return actions if self._is_vector else int(actions[0])
+        actions = layout.for_env(actions)
+        return actions if self._is_vector else actions[0] if layout.shape else actions.item()
+
+    def _players(self, rows: np.ndarray) -> np.ndarray | int:
+        if self._batches:
+            return np.concatenate([batch.records["player"] for batch in self._batches])[rows]
+        agents: list[object] = list(self._spaces)
+        return agents.index(getattr(self._env, "agent_selection", None))
 
     def _spaces_of(self, agent: object) -> tuple[spaces.Space[Any], MaskFinder]:
         env = self._env
         if isinstance(env, AECEnv):
-            return env.observation_space(agent), MaskFinder(env, env.action_space(agent))
-        if self._is_vector:
-            return env.single_observation_space, MaskFinder(env, env.single_action_space)
-        return env.observation_space, MaskFinder(env, env.action_space)
+            seen, actions = env.observation_space(agent), env.action_space(agent)
+        elif self._is_vector:
+            seen, actions = env.single_observation_space, env.single_action_space
+        else:
+            seen, actions = env.observation_space, env.action_space
+        return seen, MaskFinder(env, ActionLayout.of(actions))
 
     def _notice_new_episodes(self) -> None:
         episodes = self._episode_numbers()
@@ -89,8 +102,8 @@ class StandalonePolicy:
         if len(new):
             self.policy.reset(new)
 
-    def _is_running(self, masks: np.ndarray) -> np.ndarray:
-        return masks.any(axis=1) & ~np.asarray(self._monitor.is_over if self._monitor else False)
+    def _is_running(self, can_move: np.ndarray) -> np.ndarray:
+        return can_move & ~np.asarray(self._monitor.is_over if self._monitor else False)
 
     def _episode_numbers(self) -> np.ndarray:
         if self._monitor is not None:

@@ -1,5 +1,6 @@
 """What the rollout loop needs from a vector environment, whichever way it resets."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -18,6 +19,8 @@ from ..envs.task import batch_behind
 from ..envs.wrappers.chains import chains_of
 from ..envs.wrappers.effects import Effect, may_change
 from ..envs.wrappers.monitor import autoreset_mode, monitor_of
+from ..policies.actions import ActionLayout
+from ..policies.memory import Memory
 from ..policies.policy import NO_STATE
 from .checks import EnvChecker, naming_misfits
 from .masks import MaskFinder, as_dict
@@ -37,12 +40,14 @@ class Stepper:
     def __init__(self, envs: Envs) -> None:
         self.envs, self.size, self.batches = envs, envs.num_envs, batches_of(envs)
         self.game, self.both_seats = _game_behind(envs.unwrapped)
-        self.find_masks = MaskFinder(envs, envs.single_action_space)
+        self.actions = ActionLayout.of(envs.single_action_space)
+        self.find_masks = MaskFinder(envs, self.actions)
         self.returns = np.zeros(self.size)  # of the episodes under way; with two seats, player 0's
         self._scores = np.zeros(self.size)  # the same, of an outside env's own rewards
         self.lengths = np.zeros(self.size, np.int64)
         self.over = np.zeros(self.size, bool)  # finished, and to be restarted by the envs
         self.seated: Sequence[object] = ()  # who made the latest moves
+        self.memories = defaultdict[int, Memory](Memory)  # of their networks, by seat
         self.latest_moves = 0  # how many the last rollout had: a guess at the next one's
         self._mode = autoreset_mode(envs)
         self._after_reset: tuple[Any, dict[str, Any]] | None = None
@@ -101,11 +106,11 @@ class Stepper:
 
     def step(self, games: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, ...]:
         """Rewards, terminated and truncated."""
-        everyone = self._infos[MASK].argmax(axis=1)
+        everyone = self.actions.first_legal(self._infos[MASK])
         everyone[games], steps = actions, (self.lengths + 1) * ~self.over
         signs = 1 - 2 * self.players(games) if self.both_seats else 1
         with naming_misfits(self.envs.single_observation_space):
-            seen, *results, infos = self.envs.step(everyone + self.find_masks.first_action)
+            seen, *results, infos = self.envs.step(self.actions.for_env(everyone))
         self._seen, self._infos = self._read(seen, infos)
         rewards, self._terminated, truncated = (np.asarray(on_host(each)) for each in results)
         own_rewards = self._own_rewards()
@@ -167,7 +172,7 @@ class Stepper:
 
     def _check_positions(self, read: np.ndarray, running: np.ndarray, steps: np.ndarray) -> None:
         self._check.observations(self._seen, read, steps)
-        self._check.masks(self._infos[MASK], running, steps)
+        self._check.masks(self.actions.has_legal(self._infos[MASK]), running, steps)
 
 
 class NativeStepper(Stepper):

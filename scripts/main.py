@@ -24,6 +24,7 @@ COMMANDS = {
     "arena": ("arena", "rate policies against each other in a round robin"),
     "analyze": ("analyze", "show why a policy chooses a move"),
     "plot": ("plot", "compare learning curves, with seeds as a mean and a band"),
+    "compare": ("compare", "rank sweeps' settings by robust statistics over seeds and tasks"),
     "watch": (
         "watch",
         "watch policies, or a replay: in the terminal, a window, a GIF or a page",

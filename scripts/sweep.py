@@ -98,4 +98,5 @@ def show(result: dict[str, Any]) -> None:
         print(f"{run} failed: {reason}")
     print(f"The runs and the table are in {result['sweep']}")
     print(f"  {command_line('gridplay', 'plot', folder)}")
+    print(f"  {command_line('gridplay', 'compare', folder)}")
     print(f"  {command_line('tensorboard', '--logdir', folder)}\n")

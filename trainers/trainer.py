@@ -35,8 +35,9 @@ from ..rollouts.environments import loaded, make_envs
 from ..rollouts.rollout import Rollout
 from ..rollouts.steppers import stepper_of
 from .agents.devices import as_floats, choose_device, faster_device
-from .agents.networks import games_observation, new_agent
+from .agents.networks import calibration_steps, games_observation, new_agent
 from .learners.learner import Experience
+from .learners.parts.samples import Samples
 from .learners.state_dicts import from_format_4
 from .runs.config import Config, storable
 from .runs.folders import SCORE_FILE, note_versions
@@ -50,7 +51,7 @@ from .runs.warm_start import take_weights, take_wrappers
 from .selfplay.actors import segments
 from .selfplay.opponents import OpponentPool
 
-_TRACKED_STEPS = 256  # that a user's normalising layers see after an update
+_TRACKED_STEPS = 256  # of each update's, that running statistics see
 _STOPPING = "finishing this update, to save it; interrupt again to stop at once"
 
 
@@ -153,12 +154,28 @@ class Trainer:
         for tag, value in metrics.items():
             if not math.isfinite(value):
                 raise _diverged(f"{tag} is {value}")
-        if isinstance(self.agent, Custom) and isinstance(experience, Rollout):
-            rows = torch.randperm(experience.steps)[:_TRACKED_STEPS].numpy()
-            seen = row_of(experience.flat_observations, rows)
-            inputs = self.agent.architecture.inputs(self._space, seen)
-            self.agent.track_statistics(self.learner.tensor(inputs))
+        if isinstance(experience, Rollout):
+            self._track_statistics(experience)
         return metrics
+
+    def _track_statistics(self, played: Rollout) -> None:
+        """Only between updates, so that the agent learns from each segment as it played it.
+
+        A warm start keeps its source's scales, which its weights were fitted to.
+        """
+        agent, settings = self.agent, self.settings
+        is_running = settings.standardise and settings.running_statistics and not settings.init
+        if not (is_running or isinstance(agent, Custom)):
+            return
+        rows = torch.randperm(played.steps)[:_TRACKED_STEPS].numpy()
+        seen = Samples(
+            agent, row_of(played.flat_observations, rows), played.flat_masks[rows], self._space
+        )
+        if isinstance(agent, Custom):
+            agent.track_statistics(seen.observations)
+        if is_running and not agent.architecture.is_sparse:
+            total = calibration_steps(settings) + self.progress.steps + played.steps
+            agent.track_inputs(seen.observations, seen.masks, played.steps / total)
 
     @contextmanager
     def _turn(self, update: int) -> Iterator[None]:
@@ -182,6 +199,7 @@ class Trainer:
         settings, source = self.settings, ready.source if saved is None else None
         self._open_envs(self.task)
         self.game, is_self_play = self.stepper.game, self.stepper.both_seats
+        self._is_self_play = is_self_play
         agent = new_agent(ready, self.stepper.envs, self._wrappers, saved)
         if source is not None:
             take_weights(agent, self._reads(), source, str(settings.init))
@@ -193,8 +211,9 @@ class Trainer:
             raise UsageError("opponent_pool is self-play: it needs two seats, and opponent=none")
         self._pool = OpponentPool(agent, size, settings.num_envs) if size else None
         self._require_plain_wrappers()
-        # An outside game need not be zero-sum, so there too the agent meets itself as an opponent.
-        if self._pool or (is_self_play and self.game is None):
+        # The agent also meets itself as an opponent in an outside game, which need not be
+        # zero-sum, and if it has a memory, which is each seat's own.
+        if self._pool or (is_self_play and (self.game is None or agent.recurrence)):
             rival = self._pool or NetworkPolicy(agent, greedy=False)
             self._open_envs(self.task.with_options(opponent=rival, seat="random"))
             self.stepper.reset(0)
@@ -217,6 +236,11 @@ class Trainer:
             why, effect = "alphazero searches the bare game for its result", Effect.REWARD
         elif self._pool and not self.task.is_aec:
             why, effect = "the past selves of an opponent_pool play the bare game", Effect.NONE
+        elif self._is_self_play and self.agent.recurrence and not self.task.is_aec:
+            why, effect = (
+                "in self-play with memory, the other seat plays the bare game",
+                Effect.NONE,
+            )
         else:
             return
         for name in self._wrappers.names(Effect.AGENT | effect):
@@ -277,6 +301,8 @@ class Trainer:
             for name, part in self._parts().items():
                 part.load_state_dict(under(name, saved.tensors))
             self._has_games = restore_envs(self.stepper, self._wrappers, saved.tensors)
+            if self.agent.recurrence:  # it goes on from what it remembered
+                self.stepper.seated = [self.learner.policy]
         except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
             raise UsageError(f"the checkpoint is damaged, or another learner's: {error}") from None
 

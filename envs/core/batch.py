@@ -101,7 +101,7 @@ class Batch:
         self.on_moves: Callable[[np.ndarray, np.ndarray], None] | None = None
         self.on_start: Callable[[], None] | None = None  # may change games before they are seen
         self.given: Mapping[str, Any] = {}  # the options that its maker named
-        self._opponent_is_new = np.ones(size, bool)
+        self.opponent_is_new = np.ones(size, bool)
         self.first_seeds = seeds = np.random.SeedSequence().generate_state(size, np.uint64).tolist()
         self.rngs = np.stack([make_rngs(seeds, stream) for stream in range(POLICY_STREAM + 1)])
 
@@ -284,7 +284,7 @@ class Batch:
             self.seats[games] = draws >> np.uint64(63)
         else:
             self.seats[games] = self.options.seat
-        self._opponent_is_new[games] = True
+        self.opponent_is_new[games] = True
         self._reply(opponent, games)
         if self.records["end"][games].any():
             self.started = False
@@ -302,12 +302,12 @@ class Batch:
             waiting = games[due]
             rngs = split_rngs(self.rngs[OPPONENT_STREAM], waiting)
             try:
-                actions = opponent(self, waiting, self._opponent_is_new[waiting], rngs)
+                actions = opponent(self, waiting, self.opponent_is_new[waiting], rngs)
                 earned[due] += self._move(waiting, as_actions(actions, len(waiting)), is_step=False)
             except BaseException:
                 self.started = False  # or the caller's next action would be the opponent's move
                 raise
-            self._opponent_is_new[waiting] = False
+            self.opponent_is_new[waiting] = False
 
 
 def _bounds(space: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -113,6 +113,20 @@ def split_rngs(rngs: np.ndarray, games: np.ndarray) -> np.ndarray:
     return children
 
 
+def random_fractions(rngs: np.ndarray, count: int) -> np.ndarray:
+    """`[generators, count]`, uniform in [0, 1)."""
+    fractions = np.empty((len(rngs), count))
+    _fill(rngs, fractions)
+    return fractions
+
+
+@kernel
+def _fill(rngs: np.ndarray, fractions: np.ndarray) -> None:
+    for row in range(len(fractions)):
+        for place in range(fractions.shape[1]):
+            fractions[row, place] = random_fraction(rngs[row])
+
+
 @kernel
 def _split(rngs: np.ndarray, games: np.ndarray, children: np.ndarray) -> None:
     for row in range(len(games)):

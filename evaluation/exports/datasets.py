@@ -127,7 +127,7 @@ def _episode(played: Rollout, stepper: Stepper, env: int, seed: int) -> EpisodeB
     return EpisodeBuffer(
         seed=seed,
         observations=with_last(played.flat_observations, played.flat_next_observations),
-        actions=played.actions[steps] + stepper.find_masks.first_action,
+        actions=stepper.actions.for_env(played.actions[steps]),
         rewards=played.rewards[steps],
         terminations=played.terminated[steps],
         truncations=played.truncated[steps],

@@ -17,6 +17,7 @@ from ...common.errors import UsageError
 from ...common.files import signature, write_atomically
 from ...common.folders import make_folder
 from ...envs.task import Task
+from ...policies.actions import BOX
 from ...policies.networks.module import PolicyModule
 from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import OBSERVATION, Policy
@@ -25,7 +26,6 @@ from ...rollouts.seating import seated
 from ...rollouts.steppers import stepper_of
 from ..tasks import task_for
 
-INPUTS, OUTPUTS = ["observation", "action_mask"], ["logits", "value"]
 _EXAMPLE_BATCH = 3  # torch would take a size of 1 to be fixed
 
 
@@ -36,12 +36,17 @@ def export_network(task: Task, policy: Policy, path: Path, trust: bool) -> dict[
         raise UsageError("only a trained network can be written as ONNX: give a run, or pretrained")
     if network.agent_wrappers:
         network.exported_scaling()  # refuses them, before trust is asked for in vain
-    module, examples = _module_and_examples(task_for(task, network, trust).bare, network)
+    module, (seen, masks) = _module_and_examples(task_for(task, network, trust).bare, network)
+    built, examples = network.agent.architecture, {"observation": seen, "action_mask": masks}
+    if built.actions and built.actions.kind == BOX:
+        del examples["action_mask"]
+    if built.recurrent:
+        examples["memory"] = np.zeros((len(masks), built.memory_size), np.float32)
     make_folder(path.parent)
     write_atomically(path, _as_onnx(module, examples))
     return {
         name: {"dtype": array.dtype.name, "shape": [None, *array.shape[1:]]}
-        for name, array in zip(INPUTS, examples, strict=True)
+        for name, array in examples.items()
     }
 
 
@@ -61,10 +66,11 @@ def _module_and_examples(task: Task, network: NetworkPolicy) -> tuple[PolicyModu
     return module, [seen, masks]
 
 
-def _as_onnx(module: PolicyModule, examples: list[Any]) -> bytes:
-    inputs = tuple(map(torch.tensor, examples))
-    module(*inputs)  # a misfit is named here, and not deep inside the exporter
-    names: Any = {"input_names": INPUTS, "output_names": OUTPUTS}
+def _as_onnx(module: PolicyModule, examples: dict[str, Any]) -> bytes:
+    inputs, built = {k: torch.tensor(v) for k, v in examples.items()}, module.agent.architecture
+    outputs = module(**inputs)  # a misfit is named here, and not deep inside the exporter
+    output_names = ["action" if built.actions else "logits", "value", "next_memory"]
+    names: Any = {"input_names": list(inputs), "output_names": output_names[: len(outputs)]}
     try:
         with torch.no_grad(), _quiet():
             program: Any = torch.onnx.export(_graph_of(module, inputs), **names, verbose=False)
@@ -80,9 +86,10 @@ def _as_onnx(module: PolicyModule, examples: list[Any]) -> bytes:
     return model.SerializeToString()
 
 
-def _graph_of(module: PolicyModule, inputs: tuple[torch.Tensor, ...]) -> ExportedProgram:
+def _graph_of(module: PolicyModule, inputs: dict[str, torch.Tensor]) -> ExportedProgram:
     """Only strict tracing leaves `len(x)` free, and only the other kind takes any Python."""
-    trace = partial(torch.export.export, module, inputs, dynamic_shapes=[{0: Dim.DYNAMIC}] * 2)
+    shapes = {name: {0: Dim.DYNAMIC} for name in inputs}
+    trace = partial(torch.export.export, module, (), inputs, dynamic_shapes=shapes)
     with suppress(Exception):
         return trace(strict=False)
     return trace(strict=True)

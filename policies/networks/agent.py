@@ -1,6 +1,7 @@
 """What every network is: an actor and a critic."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,11 +10,13 @@ from torch import Tensor, nn
 
 from ...common.errors import UsageError
 from ...envs.core.game import Game
+from ..actions import BOX
 from .architecture import Architecture
-from .layers import mlp
+from .distributions import Distribution, distribution_for, log_policy
+from .layers import StandardisingLinear, mlp
+from .recurrence import Recurrence, Sequences
 
-ILLEGAL = -1e9  # a logit; finite, so that 0 * log 0 is 0
-_FEW_ACTIONS = 16
+_FIRST_LOG_STD = -0.5  # of a `Box`'s numbers, where its bounds are -1 and 1
 
 
 class Agent(nn.Module):
@@ -23,6 +26,8 @@ class Agent(nn.Module):
     """
 
     actor: Any
+    recurrence: Recurrence | None
+    log_std: nn.Parameter | None
     by_rows: ClassVar[bool] = False  # it scores a row of the observation for each action
     by_cells: ClassVar[bool] = False  # it applies its layers at every cell of a board
     is_learning = False  # while the trainer updates it
@@ -31,6 +36,12 @@ class Agent(nn.Module):
         super().__init__()
         self.architecture, self.actor = architecture, actor
         self.critic: Any = mlp(architecture.critic_layers)
+        built, self.recurrence, self.log_std = architecture, None, None
+        if built.recurrent:
+            sizes = built.summary_size, built.recurrent_hidden, built.outputs
+            self.recurrence = Recurrence(built.recurrent, *sizes)
+        if built.actions and built.actions.kind == BOX:
+            self.log_std = nn.Parameter(torch.full((built.outputs,), _FIRST_LOG_STD))
         # The mean and mean square of the returns that the critic's outputs are standardised by.
         self.return_moments = np.array([0.0, 1.0])
 
@@ -41,6 +52,11 @@ class Agent(nn.Module):
     @property
     def is_on_cpu(self) -> bool:
         return next(iter(self.critic)).bias.is_cpu  # quicker than `device`; every step asks
+
+    def policy_parameters(self) -> list[nn.Parameter]:
+        """All but the critic's: the actor's, and then any of a memory or of a `Box`'s noise."""
+        others = [*(self.recurrence.parameters() if self.recurrence else ()), self.log_std]
+        return [*self.actor.parameters(), *(each for each in others if each is not None)]
 
     def as_floats(self, compact: Tensor) -> Tensor:
         """From what `Architecture.inputs` gave to the architecture's `shape`."""
@@ -70,21 +86,54 @@ class Agent(nn.Module):
         """`summary`, where the logits are known already."""
         return self.summary(observations, masks)
 
+    def policy_and_values(self, batch: Any) -> tuple[Distribution, Tensor]:
+        """For a `Minibatch`, in any action space, and with or without memory."""
+        outputs, summary, _ = self.step(batch.observations, batch.masks, batch.memory)
+        return self.distribution(outputs, batch.masks), self.values(summary)
+
+    def policy(self, batch: Any) -> Distribution:
+        """The first half of `policy_and_values`."""
+        if self.recurrence:
+            return self.policy_and_values(batch)[0]
+        return self.distribution(self.logits(batch.observations, batch.masks), batch.masks)
+
+    def distribution(self, outputs: Tensor, masks: Tensor) -> Distribution:
+        return distribution_for(self.architecture.actions, outputs, masks, self.log_std)
+
+    def step(
+        self, observations: Tensor, masks: Tensor, memory: Sequences | None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The actor's outputs, what the critic reads, and any memory's state after each row."""
+        outputs, summary = self.logits_and_summary(observations, masks)
+        if self.recurrence is None:
+            return outputs, summary, None
+        if memory is None:  # episodes begin
+            memory = Sequences(outputs.new_zeros(masks.shape[0], self.architecture.memory_size))
+        summary = summary.to(outputs.dtype)
+        states = self.recurrence(summary, memory)
+        recalled = states[:, : self.recurrence.width]
+        return outputs + self.recurrence.head(recalled), torch.cat([summary, recalled], 1), states
+
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        """The log of the policy, and the values."""
+        """The log of the policy, and the values, of `Discrete` actions and without memory."""
+        self.require_plain()
         logits, summary = self.logits_and_summary(observations, masks)
         return log_policy(logits, masks), self.values(summary)
 
     def log_policy(self, observations: Tensor, masks: Tensor) -> Tensor:
         """The first half of `forward`."""
+        self.require_plain()
         return log_policy(self.logits(observations, masks), masks)
 
     def state_values(self, observations: Tensor, masks: Tensor) -> Tensor:
         """The second half of `forward`."""
+        if self.recurrence:
+            self.require_plain()
         return self.values(self.summary(observations, masks))
 
     def action_values(self, observations: Tensor, masks: Tensor, actions: Tensor) -> Tensor:
         """The logit of each observation's action, `[B]`, for a learner that makes them Q-values."""
+        self.require_plain()
         if not self.by_rows:
             return self.logits(observations, masks).gather(1, actions[:, None])[:, 0]
         rows = observations[torch.arange(len(actions), device=actions.device), actions]
@@ -108,7 +157,31 @@ class Agent(nn.Module):
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
         """Fix the first layers' scales, so that inputs like these have about unit variance."""
-        self.critic[0].calibrate(self.summary(observations, masks))
+        for layer, rows in self._first_layers(observations, masks):
+            layer.calibrate(rows)
+
+    @torch.no_grad()
+    def track_inputs(self, observations: Tensor, masks: Tensor, weight: float) -> None:
+        """Move the first layers' scales toward those of these inputs, by that fraction."""
+        for layer, rows in self._first_layers(observations, masks):
+            if type(layer) is StandardisingLinear:
+                layer.track(rows, weight)
+
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
+        """Those that read the observation itself, each with its inputs: here, the summary's."""
+        yield self.critic[0], (summary := self.summary(observations, masks))
+        if self.recurrence:
+            yield self.recurrence.first, summary
+
+    def require_plain(self) -> None:
+        """Refuse to give a probability for each action of one observation, where there is none."""
+        built = self.architecture
+        if built.recurrent or built.actions:
+            has = f"{built.actions.kind} actions" if built.actions else "memory"
+            raise UsageError(
+                f"this agent has {has}, so it has no score for each action of one observation; "
+                "a learner must use agent.policy_and_values(batch)"
+            )
 
     def prepare(self, game: Game) -> None:
         """Called before the agent is shown a game's observations."""
@@ -129,20 +202,4 @@ class Agent(nn.Module):
 
 def _mean_and_std(moments: np.ndarray) -> tuple[float, float]:
     mean, square = moments
-    return mean, max(square - mean**2, 1e-4) ** 0.5
-
-
-def log_policy(logits: Tensor, masks: Tensor) -> Tensor:
-    """The log of the softmax over the legal actions."""
-    return _over_actions(torch.log_softmax, torch.where(masks, logits, ILLEGAL))
-
-
-def entropy(log_policy: Tensor) -> Tensor:
-    """H = -sum_a pi(a) log pi(a), for each row of `[B, actions]`."""
-    return -(_over_actions(torch.softmax, log_policy) * log_policy).sum(-1)
-
-
-def _over_actions(function: Any, rows: Tensor) -> Tensor:
-    """Torch's CPU kernels vectorise along the last axis, which a few actions would not fill."""
-    is_narrow = rows.ndim == 2 and rows.is_cpu and rows.shape[1] < _FEW_ACTIONS
-    return function(rows.T, 0).T if is_narrow else function(rows, -1)
+    return mean, max(square - mean**2, 1e-4 * min(square, 1), 1e-24) ** 0.5

@@ -16,7 +16,9 @@ from gymnasium import spaces
 from ...common.errors import UsageError, unknown
 from ...common.options import whole_number
 from ...envs.jit.vectors import padded
+from ..actions import MULTI_BINARY, ActionLayout
 from .encoders import MAX_SIDE, Choices, Encoder, LeadingCategories, NoTable, Patterns, SetEntries
+from .images import Image
 from .inputs import as_choices, as_inputs
 
 MAX_HIDDEN, MAX_LAYERS = 8192, 16
@@ -30,6 +32,7 @@ KINDS = {
     "cnn": 3,
     "board_scorer": 4,
     "patch_cnn": 3,
+    "parts": None,
     "custom": None,
 }
 
@@ -46,7 +49,7 @@ _FLAGS = (
 
 @dataclass(frozen=True)
 class Layers:
-    """An MLP with ReLUs, which reads a row of so many `inputs`.
+    """An MLP, which reads a row of so many `inputs`.
 
     The first layer adds up the rows of a table that its `encoder` selects, and a linear map of the
     last `numbers` inputs, which it standardises.
@@ -57,6 +60,7 @@ class Layers:
     widths: tuple[int, ...]  # of each layer's outputs
     encoder: Encoder = NoTable()  # noqa: RUF009 (it is an empty tuple)
     layer_norm: bool = False  # after the first layer
+    activation: str = "relu"
 
     @classmethod
     def dense(cls, inputs: int, *widths: int) -> Self:
@@ -112,7 +116,30 @@ class Architecture:
     later_hidden: int = 0  # the width of the hidden layers after the first; 0 is the kind's own
     shared_trunk: bool = False  # an MLP's critic is one linear map of its last hidden layer
     layer_norm: bool = False
+    activation: str = "relu"  # of an MLP or a scorer, and of any critic
     patch: int = 0  # the side of the squares that an image is cut into
+    images: tuple[Image, ...] = ()  # among the parts of its observation
+    channels: int = 0  # of the CNN that reads each of those
+    actions: ActionLayout | None = None  # unless `Discrete`; `num_actions` is a mask's width
+    recurrent: str = ""  # "gru" or "lstm", if it has a memory
+    recurrent_hidden: int = 0
+
+    @property
+    def outputs(self) -> int:
+        """Of the actor. A bit has two columns in a mask, and one logit."""
+        is_bits = self.actions is not None and self.actions.kind == MULTI_BINARY
+        return self.num_actions // 2 if is_bits else self.num_actions
+
+    @property
+    def memory_size(self) -> int:
+        """The numbers that it carries from one step to the next."""
+        return self.recurrent_hidden * (2 if self.recurrent == "lstm" else 1)
+
+    @property
+    def planes_shape(self) -> tuple[int, int, int]:
+        """Of the last three axes: the planes, the height and the width."""
+        first, second, third = self.shape[-3:]
+        return (third, first, second) if self.channels_last else (first, second, third)
 
     @cached_property
     def actor_layers(self) -> Layers | None:
@@ -133,37 +160,48 @@ class Architecture:
         # A scorer's tables do most of its work, so what follows them is narrow.
         later = max(1, self.hidden // 4) if by_rows and encoder.table_rows() else self.hidden
         hidden = (self.hidden, *[self.later_hidden or later] * self.layers)[: self.layers]
-        widths = (*hidden, 1 if by_rows else self.num_actions)
-        return Layers(inputs, numbers, widths, encoder, self.layer_norm and self.layers > 0)
+        widths = (*hidden, 1 if by_rows else self.outputs)
+        has_norm = self.layer_norm and self.layers > 0
+        return Layers(inputs, numbers, widths, encoder, has_norm, self.activation)
 
     @cached_property
     def critic_layers(self) -> Layers:
-        """The critic reads a *summary*: the observation, its mean row, or the actor's features."""
+        """The critic reads the summary, and after that any memory's output."""
         actor, widths = self.actor_layers, (self.critic_hidden, self.critic_hidden, 1)
-        if actor and self.critic_reads_actor:
-            features = actor.widths[max(0, len(actor.widths) - 2)]
-            return Layers.dense(features, *((1,) if self.shared_trunk else widths))
-        if actor and self.kind == "mlp":
+        if actor and self.kind == "mlp" and not (self.critic_reads_actor or self.recurrent):
             return replace(actor, widths=widths, layer_norm=self.layer_norm)
-        if self.kind == "patch_cnn":
-            return Layers.dense(self.later_hidden, 1)
-        summaries = {"scorer": self.shape[-1], "cnn": 2 * self.hidden, "board_scorer": self.hidden}
-        return Layers.dense(summaries.get(self.kind, math.prod(self.shape)), *widths)
+        is_linear = (actor and self.shared_trunk) or self.kind in ("patch_cnn", "parts")
+        own = widths[-1:] if is_linear and not self.recurrent else widths
+        inputs = self.summary_size + self.recurrent_hidden
+        return Layers(inputs, inputs, own, activation=self.activation)
+
+    @property
+    def summary_size(self) -> int:
+        """A *summary* is the observation, the mean of its rows, or the actor's own features."""
+        if (actor := self.actor_layers) and self.critic_reads_actor:
+            return actor.widths[max(0, len(actor.widths) - 2)]
+        sizes = {"scorer": self.shape[-1], "cnn": 2 * self.hidden, "board_scorer": self.hidden}
+        sizes |= dict.fromkeys(("patch_cnn", "parts"), self.later_hidden)
+        return sizes.get(self.kind, math.prod(self.shape))
 
     @property
     def critic_reads_actor(self) -> bool:
         """Of an MLP: whether its summary is its actor's last hidden layer."""
-        return self.shared_trunk or self.kind.startswith("pattern")
+        is_remembered = self.sparse and bool(self.recurrent)  # a memory reads dense inputs
+        return self.shared_trunk or is_remembered or self.kind.startswith("pattern")
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.actor_layers is not None and self.actor_layers.is_sparse
 
     @property
     def reads_compact(self) -> bool:
         """Whether it is quicker on an observation's own whole numbers than on floats."""
-        return self.sparse or self.kind in ("patterns", "pattern_scorer", "patch_cnn")
+        return self.sparse or self.kind in ("patterns", "pattern_scorer", "patch_cnn", "parts")
 
     def _patterns(self) -> Patterns:
         """A scorer of boards need not know where a pattern lies, and learns sooner if it cannot."""
-        first, second, third = self.shape[-3:]
-        shape = (third, first, second) if self.channels_last else (first, second, third)
+        shape = self.planes_shape
         if max(shape[1:]) > MAX_SIDE or math.prod(shape) > _MAX_PATTERN_CELLS:
             limits = f"{MAX_SIDE} cells a side, and {_MAX_PATTERN_CELLS:,} in all"
             raise UsageError(f"network=patterns reads planes of up to {limits}")
@@ -188,15 +226,16 @@ class Architecture:
         """Checked, since it decides how much memory is taken, and what kernels read."""
         lists = {name: tuple(stored.get(name, ())) for name in ("categories", "keys", "choices")}
         lists["action_orders"] = tuple(map(tuple, stored.get("action_orders", ())))
-        read = cls(**stored | lists | {"shape": tuple(stored["shape"])})
+        inputs = math.prod(whole_number("shape", side, 1, _MAX_SIDE) for side in stored["shape"])
+        lists["images"] = tuple(Image.from_json(each, inputs) for each in stored.get("images", ()))
+        actions = stored.get("actions") and ActionLayout.from_json(stored["actions"])
+        read = cls(**stored | lists | {"shape": tuple(stored["shape"]), "actions": actions})
         if read.kind not in KINDS:
             raise unknown("kind of network", read.kind, KINDS)
         if not 0 < len(read.shape) == (KINDS[read.kind] or min(len(read.shape), _MAX_AXES)):
             raise UsageError(f"a {read.kind} cannot read observations of {len(read.shape)} axes")
         if not all(isinstance(key, str) for key in read.keys):
             raise UsageError("keys must be text")
-        for side in read.shape:
-            whole_number("shape", side, 1, _MAX_SIDE)
         for size in read.categories:
             whole_number("categories", size, 1, _MAX_CATEGORY)
         if len(read.categories) >= read.shape[-1]:
@@ -208,7 +247,17 @@ class Architecture:
         whole_number("hidden", read.hidden, 1, MAX_HIDDEN)
         whole_number("critic_hidden", read.critic_hidden, 1, MAX_HIDDEN)
         whole_number("layers", read.layers, 0, MAX_LAYERS)
-        whole_number("later_hidden", read.later_hidden, int(read.kind == "patch_cnn"), MAX_HIDDEN)
+        has_trunk = read.kind in ("patch_cnn", "parts")
+        whole_number("later_hidden", read.later_hidden, int(has_trunk), MAX_HIDDEN)
+        whole_number("channels", read.channels, int(read.kind == "parts"), MAX_HIDDEN)
+        least, most = (1, MAX_HIDDEN) if read.recurrent else (0, 0)
+        whole_number("recurrent_hidden", read.recurrent_hidden, least, most)
+        if read.recurrent not in ("", "gru", "lstm"):
+            raise unknown("recurrent", read.recurrent, ["gru", "lstm"])
+        if read.activation not in ("relu", "tanh"):
+            raise unknown("activation", read.activation, ["relu", "tanh"])
+        if actions and actions.columns != read.num_actions:
+            raise UsageError("its actions do not make up its masks")
         whole_number("patch", read.patch, int(read.kind == "patch_cnn"), max(read.shape))
         for name in _FLAGS:
             if not isinstance(getattr(read, name), bool):

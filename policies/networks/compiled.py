@@ -33,6 +33,7 @@ class Mlp(Hooks):
     table: np.ndarray
     gain: Any  # of the table's rows
     norm: np.ndarray  # [2, units] a layer norm's weights and biases; with no units, there is none
+    is_tanh: bool  # or else its units are ReLUs
     packed: np.ndarray  # for each layer, a row of biases and then a row for each plain input
     starts: np.ndarray  # of the layers in `packed`
     widths: np.ndarray  # of the plain inputs, and then of each layer, padded
@@ -52,7 +53,7 @@ class Mlp(Hooks):
 
     @inline
     def forward(self, row: np.ndarray, out: np.ndarray) -> None:
-        entries, factors, zero = self.entries, self.work[0], np.float32(0)
+        entries, factors = self.entries, self.work[0]
         numbers = row[len(row) - self.widths[0] :]
         for place in range(len(numbers)):
             factors[place] = numbers[place]
@@ -71,8 +72,7 @@ class Mlp(Hooks):
                 add_rows(sums, self.table, entries[:count], factors)
                 if self.norm.shape[1]:
                     _normalize(sums, self.norm)
-            for unit in range(len(sums)):
-                factors[unit] = zero if sums[unit] < zero else sums[unit]
+            _activate(sums, factors, self.is_tanh)
         turning = min(max(int(row[0]), 0), len(self.orders) - 1) if len(self.orders) else 0
         for unit in range(len(out)):
             out[unit] = self.work[1, self.orders[turning, unit] if len(self.orders) else unit]
@@ -116,7 +116,8 @@ class CompiledMlp:
         norm = np.array([self._norm.get(name, _NOTHING) for name in ("weight", "bias")])
         plan, longest = (self._starts, self._widths, self._orders), len(self._counting)
         work = self._counting, np.empty((2, longest), np.float32), np.empty(longest, np.int32)
-        return Mlp(self.layers.encoder, *table, norm, packed, *plan, *work)
+        is_tanh = self.layers.activation == "tanh"
+        return Mlp(self.layers.encoder, *table, norm, is_tanh, packed, *plan, *work)
 
 
 def identity(module: nn.Module) -> list[int]:
@@ -141,11 +142,12 @@ def compile_mlp(
         return None
     dense = EmbeddingLinear if is_embedded else StandardisingLinear
     first = [SPARSE_LAYERS.get(type(layers.encoder), dense), *[nn.LayerNorm] * layers.layer_norm]
-    if list(map(type, module)) != [*first, *[nn.ReLU, nn.Linear] * (len(layers.widths) - 1)]:
+    activation = nn.Tanh if layers.activation == "tanh" else nn.ReLU
+    if list(map(type, module)) != [*first, *[activation, nn.Linear] * (len(layers.widths) - 1)]:
         return None
     if any(each._forward_hooks or each._forward_pre_hooks for each in module.modules()):
         return None
-    states = [layer.state_dict() for layer in module if not isinstance(layer, nn.ReLU)]
+    states = [layer.state_dict() for layer in module if not isinstance(layer, activation)]
     if [{k: v.shape for k, v in state.items()} for state in states] != layers.shapes():
         return None
     tensors = module.state_dict().values()
@@ -188,6 +190,17 @@ def _one_sum(packed: np.ndarray, rows: np.ndarray, wanted: np.ndarray, out: np.n
         for place in range(rows.shape[1]):
             total += packed[1 + place] * np.float32(rows[row, place])
         out[row, 0] = total if wanted[row] else 0
+
+
+@inline
+def _activate(sums: np.ndarray, outputs: np.ndarray, is_tanh: bool) -> None:
+    zero, one, two = np.float32(0), np.float32(1), np.float32(2)
+    if is_tanh:
+        for unit in range(len(sums)):
+            outputs[unit] = one - two / (np.exp(two * sums[unit]) + one)  # quicker than `tanh`
+    else:
+        for unit in range(len(sums)):
+            outputs[unit] = zero if sums[unit] < zero else sums[unit]
 
 
 @inline

@@ -1,6 +1,6 @@
 """A user's own module as an agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from .architecture import Architecture
 from .layers import zeroed
 
 # A module, or a function from the spaces of its inputs and of the actions to one.
-Network = nn.Module | Callable[[spaces.Box, spaces.Discrete], nn.Module]
+Network = nn.Module | Callable[[spaces.Box, Any], nn.Module]
 
 
 class Custom(Agent):
@@ -21,6 +21,8 @@ class Custom(Agent):
 
     def __init__(self, architecture: Architecture, module: nn.Module) -> None:
         super().__init__(architecture, module)
+        if architecture.own_critic and architecture.recurrent:
+            raise UsageError("a memory needs the built-in critic, so give only the logits")
         if architecture.own_critic:  # a layer that only changes the value's units
             self.critic = nn.Sequential(zeroed(nn.Linear(1, 1))).requires_grad_(False)
             self.critic[0].weight += 1
@@ -30,7 +32,7 @@ class Custom(Agent):
         if self.architecture.own_critic:
             logits, summary = logits
             _require_shape("a value", summary, (rows,), (rows, 1))
-        _require_shape("logits", logits, tuple(masks.shape))
+        _require_shape("logits", logits, (rows, self.architecture.outputs))
         return logits, summary.reshape(rows, -1)
 
     def summary(self, observations: Tensor, masks: Tensor) -> Tensor:
@@ -38,9 +40,9 @@ class Custom(Agent):
             return super().summary(observations, masks)
         return observations.flatten(1)
 
-    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
         if not self.architecture.own_critic:
-            super().calibrate(observations, masks)
+            yield from super()._first_layers(observations, masks)
 
     @torch.no_grad()
     def track_statistics(self, observations: Tensor) -> None:
@@ -65,14 +67,15 @@ class Custom(Agent):
             self.actor.eval()
 
 
-def make_module(network: Network | None, inputs: spaces.Box, num_actions: int) -> nn.Module:
+def make_module(network: Network | None, inputs: spaces.Box, built: Architecture) -> nn.Module:
     if network is None:
         raise UsageError(
             "this run needs your own network: pass one like it as network=, "
             "or train with --network py:module.name"
         )
     is_builder = callable(network) and not isinstance(network, nn.Module)
-    module = network(inputs, spaces.Discrete(num_actions)) if is_builder else network
+    actions = built.actions.space if built.actions else spaces.Discrete(built.num_actions)
+    module = network(inputs, actions) if is_builder else network
     if not isinstance(module, nn.Module):
         raise UsageError(f"network must be a torch.nn.Module, not {type(module).__name__}")
     return module

@@ -15,6 +15,7 @@ from ...common.arrays import leaves_of
 from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.batch import MASK
+from .images import Image, is_image
 
 _ARRAYS = (spaces.Box, spaces.MultiBinary)
 _CHOICES = (spaces.Discrete, spaces.MultiDiscrete)
@@ -61,6 +62,15 @@ def choices_in(space: spaces.Space[Any], keys: tuple[str, ...] = ()) -> tuple[in
     if not all(isinstance(part, _CHOICES) for part in parts.values()):
         return ()
     return tuple(np.concatenate(list(map(choice_sizes, _in_order(parts, keys)))).tolist())
+
+
+def images_in(space: spaces.Space[Any], keys: tuple[str, ...] = ()) -> tuple[Image, ...]:
+    parts = {path: part for path, part, _ in leaves_of(_without_mask(space, None)[0], None)}
+    images, first = [], 0
+    for part in _in_order(parts, keys):
+        images += [Image.of(part.shape, first)] if is_image(part) else []
+        first += spaces.flatdim(part)
+    return tuple(images)
 
 
 def as_choices(
@@ -127,7 +137,7 @@ def _flat(space: Any, batch: Any) -> np.ndarray:
         return values
     sizes = choice_sizes(space)
     require_memory(4 * len(values) * int(sizes.sum()), "one-hot observations", "use fewer steps")
-    hot = np.zeros((len(values), sizes.sum()), np.int8)
+    hot = np.zeros((len(values), sizes.sum()), bool)  # beside an image, it stays bytes
     # Only an episode's last observation may lie outside its space, and nothing is learned from it.
     choices = (values.astype(int) - np.ravel(space.start)).clip(0, sizes - 1)
     np.put_along_axis(hot, choices + sizes.cumsum() - sizes, 1, axis=1)

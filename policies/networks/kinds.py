@@ -1,16 +1,18 @@
 """The built-in networks, each in a shape that suits a kind of observation."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ...envs.core.game import Game
-from .agent import ILLEGAL, Agent
+from .agent import Agent
 from .architecture import Architecture, Layers
-from .layers import ConvStack, StandardisingLinear, mlp, zeroed
-
-_HEAD_CHANNELS = 4  # of a CNN whose actions are not cells
+from .distributions import ILLEGAL
+from .images import Image
+from .layers import HEAD_CHANNELS, ConvStack, PatchEncoder, StandardisingLinear, mlp, zeroed
 
 
 class Mlp(Agent):
@@ -42,10 +44,10 @@ class Mlp(Agent):
             super().summary(observations, masks) if self.shares_trunk else observations.flatten(1)
         )
 
-    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
-        self.actor[0].calibrate(self._rows(observations))
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
+        yield self.actor[0], self._rows(observations)
         if not self.shares_trunk:  # whose features will soon be others
-            super().calibrate(observations, masks)
+            yield from super()._first_layers(observations, masks)
 
     def _rows(self, observations: Tensor) -> Tensor:
         is_last = self.architecture.channels_last
@@ -78,14 +80,16 @@ class Scorer(Agent):
         return self.summary(observations, masks)
 
     def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+        super().calibrate(observations, masks)
         means = self.summary(observations, masks)
-        self.critic[0].calibrate(means)
         # To a linear scorer, only differences between one position's actions matter.
         std = (observations - means.unsqueeze(1))[masks].std(dim=0, correction=0)
         std = torch.where(std > 1e-5, std, observations[masks].std(dim=0, correction=0))
         self.actor[0].calibrate(observations[masks], std)
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
+        if self.recurrence:  # it has an output for each action
+            return super().fits(shape, num_actions)
         return shape == (num_actions, self.architecture.shape[-1])
 
 
@@ -104,8 +108,9 @@ class PatternScorer(Agent):
     def _logit_and_features(self, boards: Tensor) -> Tensor:
         return torch.cat(_outputs_and_features(self.actor, boards), 1)
 
-    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
         """Patterns need no scaling, and the critic's inputs will soon be others."""
+        yield from ()
 
 
 class _Convolutional(Agent):
@@ -113,25 +118,22 @@ class _Convolutional(Agent):
 
     by_cells = True
 
-    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
         """Our games' planes are scaled already."""
+        yield from ()
 
 
 class Cnn(_Convolutional):
     """Convolutions over the board. Where actions are cells, it plays any size of board."""
 
     def __init__(self, architecture: Architecture) -> None:
-        (planes, height, width), channels = architecture.shape, architecture.hidden
-        if architecture.channels_last:
-            height, width, planes = architecture.shape
+        (planes, height, width), channels = architecture.planes_shape, architecture.hidden
         parts: dict[str, nn.Module] = {"tower": ConvStack(planes, channels, architecture.layers)}
         if architecture.per_cell:
             parts["cells"] = zeroed(nn.Linear(channels, architecture.per_cell))
         else:
-            parts["cells"] = nn.Linear(channels, _HEAD_CHANNELS)
-            parts["head"] = mlp(
-                Layers.dense(_HEAD_CHANNELS * height * width, architecture.num_actions)
-            )
+            parts["cells"] = nn.Linear(channels, HEAD_CHANNELS)
+            parts["head"] = mlp(Layers.dense(HEAD_CHANNELS * height * width, architecture.outputs))
         super().__init__(architecture, nn.ModuleDict(parts))
         if architecture.scales_planes:
             self.actor.register_buffer("scale", torch.ones(planes, 1, 1))
@@ -168,58 +170,72 @@ class Cnn(_Convolutional):
         if not self.architecture.per_cell:
             return super().fits(shape, num_actions)
         is_prepared = hasattr(self, _order_name(*shape[1:], num_actions))
-        return is_prepared and shape[0] == self.architecture.shape[0]
+        is_free = not self.recurrence or super().fits(shape, num_actions)
+        return is_prepared and is_free and shape[0] == self.architecture.shape[0]
 
     def _channels_first(self, observations: Tensor) -> Tensor:
         return observations.permute(0, 3, 1, 2) if self.architecture.channels_last else observations
 
 
 class PatchCnn(_Convolutional):
-    """An image is cut into square patches, the cells of a small board. A board's patches are cells.
-
-    Convolutions follow, and a hidden layer reads their maxima and a few channels of every cell.
-    """
-
-    places: Tensor
+    """A hidden layer reads the features of one image. A board's patches are its cells."""
 
     def __init__(self, architecture: Architecture) -> None:
-        planes, height, width = architecture.shape
-        if architecture.channels_last:
-            height, width, planes = architecture.shape
-        patch, channels = architecture.patch, architecture.hidden
-        rows, columns = height // patch, width // patch
-        read = channels + _HEAD_CHANNELS * rows * columns
-        parts = {
-            "patches": StandardisingLinear(planes * patch**2, channels),
-            "tower": ConvStack(channels + 2, channels, architecture.layers),
-            "cells": nn.Linear(channels, _HEAD_CHANNELS),
-            "trunk": nn.Linear(read, architecture.later_hidden),
-            "head": zeroed(nn.Linear(architecture.later_hidden, architecture.num_actions)),
-        }
-        super().__init__(architecture, nn.ModuleDict(parts))
-        lines = torch.linspace(-1, 1, rows), torch.linspace(-1, 1, columns)
-        places = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1)
-        self.register_buffer("places", places, persistent=False)
-
-    def calibrate(self, observations: Tensor, masks: Tensor) -> None:
-        self.actor.patches.calibrate(self._patches(observations).flatten(0, 2))
+        built = architecture
+        image = Image(0, built.shape, built.channels_last, built.patch)
+        actor = PatchEncoder(image, built.hidden, built.layers)
+        actor.trunk = nn.Linear(actor.features, built.later_hidden)
+        actor.head = zeroed(nn.Linear(built.later_hidden, built.outputs))
+        super().__init__(built, actor)
 
     def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        cells = self.actor.patches(self._patches(observations)).relu_()
-        cells = torch.cat([cells, torch.zeros_like(cells[..., :1]) + self.places], -1)
-        features = self.actor.tower(cells.permute(0, 3, 1, 2))
-        maxima = nn.functional.max_pool2d(features, self.places.shape[:2]).flatten(1)
-        everywhere = self.actor.cells(features.permute(0, 2, 3, 1)).flatten(1)
-        summary = self.actor.trunk(torch.cat([maxima, everywhere], 1)).relu_()
+        summary = self.actor.trunk(self.actor(observations)).relu_()
         return self.actor.head(summary), summary
 
-    def _patches(self, images: Tensor) -> Tensor:
-        """`[B, rows, columns, values]`. A margin that fills no patch is left out."""
-        (rows, columns, _), patch = self.places.shape, self.architecture.patch
-        images = images if self.architecture.channels_last else images.permute(0, 2, 3, 1)
-        images = images[:, : rows * patch, : columns * patch]
-        squares = images.unflatten(2, (columns, patch)).unflatten(1, (rows, patch)).transpose(2, 3)
-        return squares.flatten(3).to(self.places.dtype)
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
+        yield self.actor.patches, self.actor.cut(observations).flatten(0, 2)
+
+
+class Parts(Agent):
+    """Each image in an observation has a CNN, all else has one layer, and another joins them."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        built = architecture
+        images = [PatchEncoder(image, built.channels, built.layers) for image in built.images]
+        ends = [0, *(end for image in built.images for end in (image.first, image.end))]
+        spans = zip(ends[::2], [*ends[1::2], math.prod(built.shape)], strict=True)
+        gaps = [slice(first, end) for first, end in spans if first < end]
+        others = sum(gap.stop - gap.start for gap in gaps)
+        parts: dict[str, nn.Module] = {"images": nn.ModuleList(images)}
+        parts |= {"others": StandardisingLinear(others, built.hidden)} if gaps else {}
+        features = sum(each.features for each in images) + built.hidden * bool(gaps)
+        parts["trunk"] = nn.Linear(features, built.later_hidden)
+        parts["head"] = zeroed(nn.Linear(built.later_hidden, built.outputs))
+        super().__init__(built, nn.ModuleDict(parts))
+        self._gaps = gaps
+
+    def logits_and_summary(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        features = [encoder(images) for encoder, images in self._images(observations)]
+        if self._gaps:
+            features.append(self.actor.others(self._others(observations)).relu_())
+        summary = self.actor.trunk(torch.cat(features, 1)).relu_()
+        return self.actor.head(summary), summary
+
+    def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
+        for encoder, images in self._images(observations):
+            yield encoder.patches, encoder.cut(images).flatten(0, 2)
+        if self._gaps:
+            yield self.actor.others, self._others(observations)
+
+    def _images(self, observations: Tensor) -> Iterator[tuple[PatchEncoder, Tensor]]:
+        rows = observations.flatten(1)
+        for encoder in self.actor.images:
+            image = encoder.image
+            yield encoder, rows[:, image.first : image.end].unflatten(1, image.shape)
+
+    def _others(self, observations: Tensor) -> Tensor:
+        rows = torch.cat([observations[:, gap] for gap in self._gaps], 1)
+        return rows.to(self.actor.trunk.bias.dtype)
 
 
 class BoardScorer(_Convolutional):
@@ -243,6 +259,8 @@ class BoardScorer(_Convolutional):
         return self.actor.tower(boards).permute(0, 2, 3, 1).sum((1, 2))
 
     def fits(self, shape: tuple[int, ...], num_actions: int) -> bool:
+        if self.recurrence and num_actions != self.architecture.num_actions:
+            return False
         return len(shape) == 4 and shape[:2] == (num_actions, self.architecture.shape[1])
 
 
@@ -251,8 +269,8 @@ def make_agent(architecture: Architecture) -> Agent:
     if layers := architecture.actor_layers:
         scorers = {"scorer": Scorer, "pattern_scorer": PatternScorer}
         return scorers.get(architecture.kind, Mlp)(architecture, mlp(layers))
-    convolutional = {"cnn": Cnn, "patch_cnn": PatchCnn, "board_scorer": BoardScorer}
-    return convolutional[architecture.kind](architecture)
+    others = {"cnn": Cnn, "patch_cnn": PatchCnn, "board_scorer": BoardScorer, "parts": Parts}
+    return others[architecture.kind](architecture)
 
 
 def _outputs_and_features(actor: nn.Sequential, rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,10 +9,13 @@ from torch import Tensor, nn
 from ...common.errors import UsageError
 from .architecture import Layers
 from .encoders import LeadingCategories
+from .images import Image
 from .sparse import SPARSE_LAYERS
 
 MAX_WEIGHTS = 200_000_000
+HEAD_CHANNELS = 4  # of every cell, where a CNN's actions are not cells
 _STD_FLOOR = 0.5  # of the median input's
+_MOST_DEVIATIONS, _ROUNDING = 6, 1e-6
 _EMBEDDING_STD = 0.03
 _ROWS_TO_ONE = 10  # how slowly the plane of heights rises
 
@@ -29,11 +32,26 @@ class StandardisingLinear(nn.Linear):
         self.register_buffer("scale", torch.ones(inputs))
 
     def calibrate(self, samples: Tensor, std: Tensor | None = None) -> None:
+        """Of as many of the first inputs as the samples have."""
         std = samples.std(dim=0, correction=0) if std is None else std
-        self.shift.copy_(samples.mean(dim=0))
+        self.shift[: len(std)] = samples.mean(dim=0)
         # An input that hardly varied so far would be blown up once it does.
         floor = std[std > 0].median().nan_to_num(1.0) * _STD_FLOOR
-        self.scale.copy_(std.clamp(min=floor))
+        self.scale[: len(std)] = std.clamp(min=floor)
+
+    def track(self, samples: Tensor, weight: float) -> None:
+        """Make the shift and the scale a running mean and standard deviation.
+
+        The scale also keeps these samples within a few units, so a rare input is not blown up.
+        """
+        shift, scale = self.shift[: samples.shape[1]], self.scale[: samples.shape[1]]
+        gap = (mean := samples.mean(0)) - shift
+        deviations = samples - mean
+        variance = (1 - weight) * (scale**2 + weight * gap**2) + weight * (deviations**2).mean(0)
+        shift += weight * gap
+        least = (samples - shift).abs_().amax(0) / _MOST_DEVIATIONS
+        has_varied = least > _ROUNDING * shift.abs()
+        scale.copy_(torch.where(has_varied, torch.maximum(variance.sqrt(), least), scale))
 
     def forward(self, input: Tensor) -> Tensor:
         weight = self.weight / self.scale
@@ -79,7 +97,8 @@ def mlp(layers: Layers) -> nn.Sequential:
         first = StandardisingLinear(layers.numbers, width)
     modules: list[Any] = [first, nn.LayerNorm(width)] if layers.layer_norm else [first]
     for before, after in pairwise(layers.widths):
-        modules += [nn.ReLU(inplace=True), nn.Linear(before, after)]
+        activation = nn.Tanh() if layers.activation == "tanh" else nn.ReLU(inplace=True)
+        modules += [activation, nn.Linear(before, after)]
     zeroed(modules[-1])
     return nn.Sequential(*modules)
 
@@ -115,6 +134,45 @@ class ConvStack(nn.Module):
         for block in self.blocks:
             features = block(features).add_(features).relu_()
         return features
+
+
+class PatchEncoder(nn.Module):
+    """An image is cut into square patches, the cells of a small board, and convolutions follow.
+
+    Its `features` are each channel's maximum, and a few channels of every cell.
+    """
+
+    places: Tensor
+
+    def __init__(self, image: Image, channels: int, layers: int) -> None:
+        super().__init__()
+        (height, width, planes), self.image = image.picture_shape, image
+        rows, columns = height // image.patch, width // image.patch
+        self.features = channels + HEAD_CHANNELS * rows * columns
+        self.patches = StandardisingLinear(planes * image.patch**2, channels)
+        self.tower = ConvStack(channels + 2, channels, layers)
+        self.cells = nn.Linear(channels, HEAD_CHANNELS)
+        lines = torch.linspace(-1, 1, rows), torch.linspace(-1, 1, columns)
+        places = torch.stack(torch.meshgrid(*lines, indexing="ij"), -1)
+        self.register_buffer("places", places, persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        cells = self.patches(self.cut(images)).relu_()
+        cells = torch.cat([cells, torch.zeros_like(cells[..., :1]) + self.places], -1)
+        features = self.tower(cells.permute(0, 3, 1, 2))
+        maxima = nn.functional.max_pool2d(features, self.places.shape[:2]).flatten(1)
+        return torch.cat([maxima, self.cells(features.permute(0, 2, 3, 1)).flatten(1)], 1)
+
+    def cut(self, images: Tensor) -> Tensor:
+        """`[B, rows, columns, values]`. A margin that fills no patch is left out."""
+        (rows, columns, _), (_, shape, channels_last, patch) = self.places.shape, self.image
+        if not channels_last:
+            images = images.reshape(images.shape[0], -1, *shape[-2:]).permute(0, 2, 3, 1)
+        elif len(shape) > 3:  # stacked frames
+            images = images.movedim(1, 3).flatten(3)
+        images = images[:, : rows * patch, : columns * patch]
+        squares = images.unflatten(2, (columns, patch)).unflatten(1, (rows, patch)).transpose(2, 3)
+        return squares.flatten(3).to(self.places.dtype)
 
 
 def zeroed(layer: nn.Module) -> nn.Module:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import closing
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import dropwhile
 from typing import Any, Self
 
@@ -16,28 +16,34 @@ from torch import Tensor
 from ...common.errors import UsageError
 from ...common.limits import require_memory
 from ...envs.core.game import Game
+from ...envs.core.rng import checked_rngs, random_fractions
 from ...envs.jit.compiled import is_compiled
 from ...envs.registry import game_class
 from ...envs.wrappers.saved import SavedWrapper, Scaling, names_in, scaling_of
+from ..actions import DISCRETE
 from ..choice import best_actions, sample_actions
-from ..policy import OBSERVATION, Scoring, Turn
-from .agent import Agent, log_policy
+from ..memory import Memory
+from ..policy import OBSERVATION, Extras, Scoring, Turn
+from .agent import Agent
 from .compiled import MAX_WEIGHTS, MAX_WEIGHTS_IN_SEARCH, CompiledMlp, compile_mlp, identity
+from .distributions import log_policy
 from .in_search import LeafNetwork
 from .module import PolicyModule
+from .recurrence import Sequences
 
 
 class NetworkPolicy(Scoring):
     """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax.
 
-    It `reads` the env's own observations, or else that kind of a game's.
+    It `reads` the env's own observations, or else that kind of a game's. If the agent has memory,
+    the extras of a move are its state before and after: `"memory"` and `"next_memory"`.
     """
 
     scaling: Scaling | None = None  # in place of the run's wrappers, where the env lacks them
 
     def __init__(self, agent: Agent, greedy: bool = True, reads: str = OBSERVATION) -> None:
         self.agent, self.greedy, self.reads = agent, greedy, reads
-        self.objective = agent.architecture.objective
+        self.objective, self._memory = agent.architecture.objective, Memory()
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
         self._kernels: dict[tuple[str, int], tuple[Any, CompiledMlp | None]] = {}
 
@@ -72,7 +78,18 @@ class NetworkPolicy(Scoring):
         """The same policy, for an env that lacks just these of its wrappers."""
         policy = copy(self)
         policy.scaling = scaling_of(wrappers, self.agent.architecture.shape)
+        vars(policy).setdefault("_original", self)
         return policy
+
+    def with_memory(self, memory: Memory) -> Self:
+        if not self.agent.recurrence:
+            return self
+        policy = copy(self)
+        policy._memory = memory
+        return policy
+
+    def reset(self, games: np.ndarray) -> None:
+        self._memory.forget(games)
 
     def prepare(self, game: Game | None) -> None:
         if game is None:
@@ -82,9 +99,15 @@ class NetworkPolicy(Scoring):
         self.agent.prepare(game)
         if self.reads != OBSERVATION:  # shows a misfit, and compiles
             states = game.new_state().batch
-            best_actions(self.scores(states.observe(self.reads), states.masks()), states.masks())
+            best_actions(self._outputs(states.observe(self.reads), states.masks()), states.masks())
 
     def scores(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        self.agent.require_plain()
+        outputs = self._outputs(observations, masks)
+        return outputs * np.float32(self.agent.value_units[1]) if self.objective else outputs
+
+    def _outputs(self, observations: Any, masks: np.ndarray) -> np.ndarray:
+        """The actor's own, without any memory."""
         observations, masks = self._checked(observations, masks)
         if (actor := self._compiled_for(observations)) is None:
             with torch.inference_mode():
@@ -93,7 +116,8 @@ class NetworkPolicy(Scoring):
             observations = np.moveaxis(observations, -1, 1)
         wanted = masks.reshape(-1) if self.agent.by_rows else np.ones(len(masks), np.int8)
         rows = observations.reshape(len(wanted), actor.layers.inputs)
-        return actor(rows, wanted).reshape(masks.shape)
+        outputs = actor(rows, wanted)
+        return outputs.reshape(masks.shape) if self.agent.by_rows else outputs
 
     @torch.inference_mode()
     def evaluate(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -103,17 +127,42 @@ class NetworkPolicy(Scoring):
         if critic is None or self._compiled_for(arrays[0]) is None:
             log_probabilities, values = self.agent(*tensors)
             return _as_array(log_probabilities.softmax(-1)), _as_array(values)
-        logits = torch.from_numpy(self.scores(observations, masks))
+        self.agent.require_plain()
+        logits = torch.from_numpy(self._outputs(observations, masks))
         summary = self.agent.summary_from(logits, *tensors).numpy()
         probabilities = log_policy(logits, tensors[1]).softmax(-1).numpy()
         return probabilities, critic(summary, np.ones(len(summary), np.int8))[:, 0]
 
-    def act(self, turn: Turn) -> np.ndarray:
-        inputs = self.agent.architecture.inputs(turn.observation_space, turn.inputs)
-        scores = self.scores(inputs, turn.masks)
-        if self.greedy:
-            return best_actions(scores, turn.masks)
-        return sample_actions(scores, turn.masks, turn.rngs)
+    def act(self, turn: Turn) -> np.ndarray | tuple[np.ndarray, Extras]:
+        built, given = self.agent.architecture, turn.action_layout
+        if built.actions != (None if given.kind == DISCRETE else given):
+            own = built.actions.space if built.actions else DISCRETE
+            raise UsageError(f"this network's actions are {own}, but here they are {given.space}")
+        inputs = built.inputs(turn.observation_space, turn.inputs)
+        if not built.recurrent:
+            outputs = (self._outputs if built.actions else self.scores)(inputs, turn.masks)
+            return self._choose(outputs, turn)
+        before = self._memory.recall(turn.games, turn.players, built.memory_size)
+        with torch.inference_mode():
+            observations, masks = self._tensors(*self._checked(inputs, turn.masks))
+            memory = Sequences(torch.as_tensor(before, device=masks.device))
+            outputs, after = map(_as_array, self.agent.step(observations, masks, memory)[::2])
+        self._memory.keep(turn.games, turn.players, after)
+        return self._choose(outputs, turn), {"memory": before, "next_memory": after}
+
+    def _choose(self, outputs: np.ndarray, turn: Turn) -> np.ndarray:
+        """`Discrete` actions are chosen by kernels, which fused rollouts share."""
+        if (layout := self.agent.architecture.actions) is None:
+            if self.greedy:
+                return best_actions(outputs, turn.masks)
+            return sample_actions(outputs, turn.masks, turn.rngs)
+        with torch.inference_mode():
+            tensor = partial(torch.as_tensor, device=self.agent.device)
+            policy = self.agent.distribution(tensor(outputs), tensor(turn.masks != 0))
+            if self.greedy:
+                return policy.mode().cpu().numpy()
+            fractions = random_fractions(checked_rngs(turn.rngs, len(outputs)), len(layout.low))
+            return policy.sample(tensor(fractions.astype(np.float32))).cpu().numpy()
 
     @property
     def plays_by_network(self) -> bool:  # type: ignore[override]
@@ -157,7 +206,7 @@ class NetworkPolicy(Scoring):
     def _compiled(self, part: str, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
         """The actor or the critic as a kernel, where that can be and is quicker."""
         built = self.agent.architecture
-        if built.actor_layers is None or not self.agent.is_on_cpu:
+        if built.actor_layers is None or built.recurrent or not self.agent.is_on_cpu:
             return None
         if part == "critic" and built.critic_reads_actor:  # a kernel keeps no hidden layer
             return None
@@ -167,6 +216,12 @@ class NetworkPolicy(Scoring):
             layers = getattr(built, f"{part}_layers")
             self._kernels[part, most] = now, compile_mlp(module, layers, most, orders)
         return self._kernels[part, most][1]
+
+    def __copy__(self) -> Self:
+        """It shares the kernels, which a pickle leaves out."""
+        policy = object.__new__(type(self))
+        vars(policy).update(vars(self))
+        return policy
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kernels": {}}
@@ -207,6 +262,9 @@ def bytes_of_pass(agent: Agent, shape: tuple[int, ...], learning: bool) -> int:
         cells = math.prod(shape[:2] if built.channels_last else shape[-2:])
         places *= cells // max(1, built.patch) ** 2
     kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
+    if built.images:
+        cells = sum(image.cells for image in built.images)
+        return 4 * (2 * math.prod(shape) + kept * cells * built.channels)
     if built.kind == "custom":  # its layers are unknown, and may apply at every value
         places = math.prod(shape) if learning and not agent.is_on_cpu else 1
     values, layers = math.prod(shape), built.actor_layers
@@ -217,5 +275,5 @@ def bytes_of_pass(agent: Agent, shape: tuple[int, ...], learning: bool) -> int:
     return 4 * (2 * values + kept * places * built.hidden)
 
 
-def _as_array(tensor: Tensor) -> np.ndarray:
+def _as_array(tensor: Any) -> np.ndarray:
     return tensor.float().contiguous().cpu().numpy()

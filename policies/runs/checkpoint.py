@@ -26,7 +26,7 @@ from ..networks.seeding import seeded
 from .metadata import Progress, RunMetadata
 from .packing import as_tensors, from_tensors, unpacked
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 MAX_BYTES = 8 * 2**30
 WRAPPERS = "wrappers"  # begins the names of the tensors that hold their state
 
@@ -63,7 +63,7 @@ class Checkpoint:
         built = self.architecture
         with seeded(0):
             agent = (
-                Custom(built, make_module(network, self._input_space(), built.num_actions))
+                Custom(built, make_module(network, self._input_space(), built))
                 if built.kind == "custom"
                 else make_agent(built)
             )

@@ -9,6 +9,7 @@ from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 SCORE, SPEED, STRENGTH = "episode/score", "train/steps_per_second", "strength/"
+EVAL_SCORE = "eval/score"  # of a run in a sweep, once it has finished
 ELO, ELO_LOW, ELO_HIGH = "elo/rating", "elo/low", "elo/high"
 EVENTS = "events.out.tfevents.*"
 HPARAMS = EVENTS.replace("*", "0.hparams")  # TensorBoard heeds the first by name

@@ -14,6 +14,7 @@ import torch
 from safetensors.numpy import load_file
 
 import gridplay
+import riddles
 import users
 from gridplay import UsageError
 from gridplay.common.arrays import map_arrays
@@ -33,8 +34,14 @@ AGENTS = {
     "cnn": ("gomoku", "--network cnn"),
     "board_scorer": ("tetris", "--network cnn --env width=4 height=5 observation=afterboards"),
     "mlp": ("Taxi-v4" if "Taxi-v4" in gym.registry else "Taxi-v3", "--network mlp"),
+    "parts": ("Picture-v0", ""),
     "custom": ("ladder", "--network py:users.Measuring"),
 }
+
+
+@pytest.fixture(autouse=True)
+def outside_envs(register):
+    register("Picture-v0", riddles.Picture)
 
 
 def agent_of(kind, capsys):

@@ -9,13 +9,14 @@ from ...common.arrays import row_of
 from ...common.errors import UsageError
 from ...envs.core.pixels import Pixels
 from ...envs.core.rules import View
+from ...policies.actions import DISCRETE
 from ...policies.networks.architecture import Architecture
-from ...policies.networks.inputs import choices_in, input_space
+from ...policies.networks.images import Image, has_channels_last
+from ...policies.networks.inputs import choices_in, images_in, input_space
 from ...rollouts.steppers import Stepper
 from ..learners.settings import Settings
 
-_IMAGE_SIDE = 32  # from which a CNN cuts its input into patches
-_PATCHES_A_SIDE, _IMAGE_FEATURES = 12, 128
+_IMAGE_FEATURES = 128
 
 
 def design(
@@ -40,12 +41,17 @@ def design(
     if settings.shared_trunk and kind == "scorer":
         raise UsageError("a scorer's critic reads the rows themselves, so it has no shared_trunk")
     built = replace(built, kind=kind, later_hidden=settings.later_hidden or 0)
+    is_free = settings.network == "auto" and settings.layers and settings.sparse_inputs
+    may_have_parts = view is None and (source.kind == "parts" if source else is_free)
+    if kind == "mlp" and may_have_parts and (images := images_in(space, built.keys)):
+        built = replace(built, kind="parts", images=images, channels=settings.channels)
+        return replace(built, later_hidden=_features(built))
     if kind == "cnn":
         return _convolutional(built, stepper, view, source)
     if kind != "board_scorer":
         built = replace(built, layer_norm=settings.layer_norm, shared_trunk=settings.shared_trunk)
     if kind == "patterns":
-        is_last = source.channels_last if source else not game and _has_channels_last(built.shape)
+        is_last = source.channels_last if source else not game and has_channels_last(built.shape)
         return replace(built, channels_last=is_last)
     if kind == "scorer" and view is not None:
         return replace(built, categories=tuple(view.categories(game)))
@@ -63,6 +69,7 @@ def _kind(
     if game is not None:  # a wrapper that scales the rows, or adds to them, leaves them rows
         own = game.view(stepper.batches[0].options.observation)
         has_rows = own.has_row_per_action() and shape[1:] != () and shape[0] == game.num_actions
+        has_rows &= stepper.actions.kind == DISCRETE
     has_planes = len(shape) == 3 + has_rows
     if kind == "auto":  # three axes need not be planes, unless they are our own
         is_board = view is not None and has_planes and settings.layers
@@ -81,7 +88,7 @@ def _convolutional(
     built: Architecture, stepper: Stepper, view: View | None, source: Architecture | None
 ) -> Architecture:
     """Where it finds the channels, and whether it scales them or cuts them into patches."""
-    (first, second, third), game, patch = built.shape, stepper.game, 0
+    game, patch = stepper.game, 0
     is_board = game is not None and built.shape[1:] == game.layout("board")[1][1:]
     if source is not None:
         is_last, is_scaled, patch = source.channels_last, source.scales_planes, source.patch
@@ -91,21 +98,16 @@ def _convolutional(
         is_last, is_scaled = False, view is None
         patch = int(game is not None and game.players == 1 and not _actions_per_cell(game))
     else:
-        is_last, is_scaled = _has_channels_last(built.shape), True
-        side = min(second, first if is_last else third)
-        patch = round(side / _PATCHES_A_SIDE) if side >= _IMAGE_SIDE else 1
+        (*_, is_last, patch), is_scaled = Image.of(built.shape), True
     built = replace(built, channels_last=is_last, scales_planes=is_scaled)
     if patch:
-        features = built.later_hidden or _IMAGE_FEATURES
-        return replace(built, kind="patch_cnn", patch=patch, later_hidden=features)
+        return replace(built, kind="patch_cnn", patch=patch, later_hidden=_features(built))
     is_bare = game is not None and view is not None and is_board
     return replace(built, per_cell=_actions_per_cell(game)) if is_bare else built
 
 
-def _has_channels_last(shape: tuple[int, ...]) -> bool:
-    """Most images are square, and the others have fewer channels than rows."""
-    first, second, third = shape
-    return second != third and (first == second or third < first)
+def _features(built: Architecture) -> int:
+    return built.later_hidden or _IMAGE_FEATURES
 
 
 def _actions_per_cell(game: Any) -> int:

@@ -41,7 +41,8 @@ def flops_of(agent: Agent) -> int:
 
     built = agent.architecture
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        agent(torch.zeros(1, *built.shape), torch.ones(1, built.num_actions, dtype=torch.bool))
+        masks = torch.ones(1, built.num_actions, dtype=torch.bool)
+        agent.values(agent.step(torch.zeros(1, *built.shape), masks, None)[1])
     return counter.get_total_flops()
 
 

@@ -12,6 +12,7 @@ from ...common.limits import require_memory
 from ...common.seeds import Stream
 from ...envs.wrappers.effects import Effect
 from ...envs.wrappers.stack import WrapperStack
+from ...policies.actions import DISCRETE
 from ...policies.networks.agent import Agent
 from ...policies.networks.architecture import Architecture
 from ...policies.networks.custom import Custom, make_module
@@ -23,6 +24,7 @@ from ...policies.runs.checkpoint import Checkpoint
 from ...rollouts.environments import make_envs
 from ...rollouts.rollout import rollout
 from ...rollouts.steppers import Envs, Stepper, stepper_of
+from ..learners.settings import Settings
 from ..runs.config import Config
 from .design import design
 from .devices import faster_device
@@ -37,8 +39,13 @@ def new_agent(
 ) -> Agent:
     """A checkpoint's agent, or a new one scaled to random play."""
     settings, stepper, space = config.settings, stepper_of(envs), envs.single_observation_space
+    actions = None if stepper.actions.kind == DISCRETE else stepper.actions
+    if actions and settings.discrete_only:
+        raise UsageError(
+            f"{config.algo} needs Discrete actions, not {actions.space}: use ppo, a2c or reinforce"
+        )
     shape = input_space(space).shape
-    count = min(_CALIBRATION_STEPS, _CALIBRATION_VALUES // max(1, math.prod(shape)))
+    count = min(calibration_steps(settings), _CALIBRATION_VALUES // max(1, math.prod(shape)))
     seeds = config.task.seeds(settings.seed, Stream.TRAINING, settings.num_envs, 0)
     sample = rollout(envs, "random", steps=max(1, math.ceil(count / settings.num_envs)), seed=seeds)
     shape = saved.architecture.shape if saved else shape
@@ -49,10 +56,15 @@ def new_agent(
     objective = getattr(settings, "objective", "")
     objective = objective if objective in ("return", "risk") else ""  # a user's may mean anything
     built = Architecture("custom", shape, masks.shape[1], *sizes, objective=objective, keys=keys)
+    activation = "tanh" if settings.activation == "tanh" else "relu"
+    built = replace(built, actions=actions, activation=activation)
+    if (recurrent := getattr(settings, "recurrent", None)) in ("gru", "lstm"):
+        width = getattr(settings, "recurrent_hidden", settings.hidden)
+        built = replace(built, recurrent=recurrent, recurrent_hidden=width)
     if saved is not None:
         agent = saved.make_agent(config.network)
     elif config.network is not None or settings.network == "custom":
-        module = make_module(config.network, input_space(space), masks.shape[1]).cpu().eval()
+        module = make_module(config.network, input_space(space), built).cpu().eval()
         two = built.inputs(space, row_of(sample.flat_observations, slice(2)))
         own_critic = isinstance(module(torch.as_tensor(two).float()), tuple | list)
         agent = Custom(replace(built, own_critic=own_critic), module).eval()
@@ -64,7 +76,8 @@ def new_agent(
     observations = agent.as_read(torch.as_tensor(inputs))
     if stepper.game is not None:
         agent.prepare(stepper.game)
-    if not agent.fits(observations.shape[1:], masks.shape[1]):
+    is_fit = agent.fits(observations.shape[1:], masks.shape[1])
+    if not is_fit or agent.architecture.actions != actions:
         raise UsageError("the checkpoint's network does not fit the env that the config names")
     weights = sum(parameter.numel() for parameter in agent.parameters())
     require_memory(weights * _BYTES_A_WEIGHT, "training this network", "lower hidden or layers")
@@ -73,8 +86,15 @@ def new_agent(
     with torch.no_grad():
         if settings.standardise and saved is None:
             agent.calibrate(observations, masks)
-        agent(observations[:2], masks[:2])  # a misfit network fails before a folder is made
+            if settings.running_statistics:
+                agent.track_inputs(observations, masks, weight=1)
+        agent.step(observations[:2], masks[:2], None)  # a misfit fails before a folder is made
     return agent
+
+
+def calibration_steps(settings: Settings) -> int:
+    """Of random play. Statistics that will go on running need only a start."""
+    return _CALIBRATION_STEPS // 4 if settings.running_statistics else _CALIBRATION_STEPS
 
 
 def device_of(config: Config) -> str:

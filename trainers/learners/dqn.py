@@ -51,6 +51,8 @@ class DQN(Learner):
         example |= {name: np.zeros(1, dtype) for name, dtype in COLUMNS.items()}
         self.buffer = ReplayBuffer(settings.buffer_size, example, "lower buffer_size")
         self.optimizer = adam(self.agent)
+        self.return_moments = self.agent.return_moments  # one array, saved with the learner
+        self.returns_seen = 0
         self.target = deepcopy(self.agent).requires_grad_(False)
         self.policy = EpsilonGreedy(NetworkPolicy(self.agent), settings.first_epsilon)
 
@@ -73,11 +75,20 @@ class DQN(Learner):
         gamma, n = self.settings.gamma, self.settings.n_step
         returns, discounts, later = n_step_returns(played, gamma, n)
         columns = played.actions[played.valid], returns, discounts, later - np.arange(played.steps)
+        if self.settings.scale_rewards:
+            self.track_returns(returns)
         steps = self.positions(played.flat_observations, played.flat_masks)
         self.buffer.add(steps | dict(zip(COLUMNS, columns, strict=True)))
         if played.cut.any():
             lasts = self.positions(played.bootstrap_observations, played.bootstrap_masks)
             self.buffer.add(lasts, drawable=False)
+
+    def track_returns(self, returns: np.ndarray) -> None:
+        """The Q-values are in units of the root mean square of these, over the whole run."""
+        self.returns_seen += len(returns)
+        if self.settings.init is None:  # or else they stay those of the weights that it began with
+            gap = np.square(returns).mean() - self.return_moments[1]
+            self.return_moments[1] += gap * len(returns) / self.returns_seen
 
     def learn_from(self, rows: np.ndarray) -> Metrics:
         """From those rows of the buffer, which go to the device together."""
@@ -85,7 +96,9 @@ class DQN(Learner):
         later = rows + take("ahead", rows)
         following = Samples(self.agent, take("observations", later), take("masks", later))
         returns, discounts = (self.tensor(take(name, rows)) for name in ("returns", "discounts"))
-        targets = returns + discounts * following.predict(self.next_values)
+        targets = returns / self.agent.value_units[1] + discounts * following.predict(
+            self.next_values
+        )
 
         steps = Samples(self.agent, take("observations", rows), take("masks", rows))
         steps.add(actions=take("actions", rows), targets=targets)
@@ -93,7 +106,7 @@ class DQN(Learner):
         limit = settings.max_gradient_norm
         metrics = minimize(self.loss, steps, self.optimizer, settings.minibatch, max_norm=limit)
         self.update_target()
-        return metrics | {"train/mean_value": targets.mean()}
+        return metrics | {"train/mean_value": self.agent.value_units[1] * targets.mean()}
 
     def next_values(self, observations: Tensor, masks: Tensor) -> Tensor:
         """The learning network chooses the action, and the target network values it."""

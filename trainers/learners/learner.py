@@ -74,7 +74,8 @@ class Learner:
 
     def transitions(self, rollout: Rollout) -> Transitions:
         """A rollout's valid steps, as tensors that the agent can read."""
-        return Transitions(self.agent, rollout, self.envs.single_observation_space)
+        longest = getattr(self.settings, "sequence_steps", len(rollout.valid))
+        return Transitions(self.agent, rollout, self.envs.single_observation_space, longest)
 
     def tensor(self, array: Any, dtype: torch.dtype = torch.float32) -> Tensor:
         return torch.as_tensor(array, dtype=dtype, device=self.device)

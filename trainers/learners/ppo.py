@@ -20,13 +20,13 @@ from gridplay.learners import (
     Rollout,
     Transitions,
     adam,
-    entropy,
     gae,
     minimize,
     set_rates,
 )
 
 MOMENTS_DECAY = 0.9  # how much of the returns' mean and mean square one update keeps
+FIRST_MOMENTS = (0, 1)  # a new agent's, which say nothing of the rewards' size
 
 
 class PPO(Learner):
@@ -47,20 +47,24 @@ class PPO(Learner):
 
     def update(self, played: Rollout) -> dict[str, Any]:
         steps, (mean, std) = self.transitions(played), self.agent.value_units
-        log_policy, outputs = steps.predict(self.agent)
+        log_old, outputs = steps.map(self.log_prob_and_values)
+        last_outputs = steps.bootstrap.map(lambda batch: self.agent.policy_and_values(batch)[1])
         values, bootstrap_values = (
-            mean + std * each.cpu().numpy().astype(float)
-            for each in (outputs, steps.bootstrap.predict(self.agent.state_values))
+            mean + std * each.cpu().numpy().astype(float) for each in (outputs, last_outputs)
         )
         advantages = self.advantages(played, values, bootstrap_values)
         returns = values + advantages
         steps.add(
-            log_old=log_policy.gather(1, steps.actions[:, None])[:, 0],
+            log_old=log_old,
             advantages=self.normalized(advantages),
             value_targets=self.value_targets(returns),
         )
         explained = 1 - advantages.var() / max(returns.var(), 1e-12)
         return self.optimize(steps) | {"train/explained_variance": explained}
+
+    def log_prob_and_values(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
+        policy, values = self.agent.policy_and_values(batch)
+        return policy.log_prob(batch.actions), values
 
     def advantages(
         self, played: Rollout, values: np.ndarray, bootstrap_values: np.ndarray
@@ -76,11 +80,15 @@ class PPO(Learner):
     def value_targets(self, returns: np.ndarray) -> np.ndarray:
         """The returns, standardised by their running moments (PopArt; van Hasselt et al., 2016).
 
+        A negative mean is not subtracted. Positions unlike any seen so far then look better than
+        the usual ones, which draws the agent out while every step costs the same.
         After self-play a search reads the critic, so there its units stay those of the reward.
         """
         if not self.both_seats:
-            old, new = self.return_moments, np.array([returns.mean(), np.square(returns).mean()])
-            self.agent.change_units(old, new + MOMENTS_DECAY * (old - new))
+            old = self.return_moments
+            new = np.array([max(returns.mean(), 0), np.square(returns).mean()])
+            kept = MOMENTS_DECAY * (old != FIRST_MOMENTS).any()
+            self.agent.change_units(old, new + kept * (old - new))
         mean, std = self.agent.value_units
         return (returns - mean) / std
 
@@ -95,12 +103,12 @@ class PPO(Learner):
     def loss(self, batch: Minibatch) -> tuple[Tensor, Metrics]:
         """The mean over a minibatch of the columns that `update` added, and what to log."""
         settings = self.settings
-        log_policy, values = self.agent(batch.observations, batch.masks)
-        log_chosen = log_policy.gather(1, batch.actions[:, None])[:, 0]
+        policy, values = self.agent.policy_and_values(batch)
+        log_chosen = policy.log_prob(batch.actions)
         policy_loss, metrics = self.policy_loss(log_chosen, batch.log_old, batch.advantages)
         value_loss = self.value_loss(values, batch.value_targets)
         with torch.set_grad_enabled(settings.entropy_bonus > 0):
-            bonus = entropy(log_policy).mean()
+            bonus = policy.entropy().mean()
         weight = settings.entropy_bonus * (1 - (1 - settings.final_entropy) * self.fraction_done)
         total = policy_loss + settings.value_weight * value_loss - weight * bonus
         parts = {"loss/policy": policy_loss, "loss/value": value_loss, "train/entropy": bonus}

@@ -20,7 +20,6 @@ from gridplay.learners import (
     Transitions,
     adam,
     discounted_returns,
-    entropy,
     episode_numbers,
     gradient_step,
     set_rates,
@@ -78,11 +77,11 @@ class REINFORCE(Learner):
 
     def loss(self, batch: Minibatch) -> tuple[Tensor, Tensor]:
         """Sums over these steps: the surrogate whose gradient is the estimate, and the entropy."""
-        log_policy = self.agent.log_policy(batch.observations, batch.masks)
-        log_chosen = log_policy.gather(1, batch.actions[:, None])[:, 0]
-        with torch.set_grad_enabled(self.settings.entropy_bonus > 0):
-            bonus = entropy(log_policy).sum()
-        return -(batch.advantages * log_chosen).sum(), bonus
+        policy = self.agent.policy(batch)
+        log_chosen = policy.log_prob(batch.actions)
+        # Where the entropy is only logged, the actions' mean surprise estimates it for free.
+        entropies = policy.entropy() if self.settings.entropy_bonus else -log_chosen.detach()
+        return -(batch.advantages * log_chosen).sum(), entropies.sum()
 
     def mean_baseline(self, played: Rollout, returns: np.ndarray) -> np.ndarray | float:
         """b_t. All baselines but `episode` are fixed before these episodes, so add no bias."""
@@ -127,7 +126,7 @@ class REINFORCE(Learner):
 
     def gradient_variance(self, steps: Transitions, episodes: np.ndarray) -> Tensor:
         """Of the mean of the n episodes' gradients g_i: sum_i |g_i - mean|^2 / (n (n - 1))."""
-        weights = [each for each in self.agent.actor.parameters() if each.requires_grad]
+        weights = [each for each in self.agent.policy_parameters() if each.requires_grad]
         order = self.tensor(episodes.argsort(kind="stable"), torch.int64)
         mean = squares = torch.zeros((), device=self.device)
         for count, own in enumerate(order.split(np.bincount(episodes).tolist()), 1):

@@ -19,6 +19,7 @@ class Settings(Options):
 
     critic_follows_policy: ClassVar[bool] = False
     self_play_only: ClassVar[bool] = False
+    discrete_only: ClassVar[bool] = False  # it needs a score for each action
     sparse_inputs: ClassVar[bool] = True  # where the observation allows
     decaying: ClassVar[tuple[str, ...]] = ("learning_rate",)  # the settings that fall over a run
 
@@ -36,10 +37,13 @@ class Settings(Options):
     later_hidden: int | None = option(
         None, "width of the hidden layers after the first; none is the network's own", 1, MAX_HIDDEN
     )
+    channels: int = option(16, "of the CNN that auto gives an outside env's image", 1, MAX_HIDDEN)
+    activation: Literal["relu", "tanh"] = option("relu", "of the hidden layers; not in a CNN")
     layer_norm: bool = option(False, "normalise the first hidden layer; not in a CNN")
     shared_trunk: bool = option(False, "an MLP's critic is a linear map of its last hidden layer")
     critic_hidden: int = option(64, "width of the critic's two hidden layers", 1, MAX_HIDDEN)
     standardise: bool = option(True, "scale inputs by their standard deviation under random play")
+    running_statistics: bool = option(False, "and go on scaling them by all that training shows")
     gamma: float = option(0.99, "discount", 0, 1)
     learning_rate: float = option(0.01, "Adam's first rate; it falls linearly", 0, 1e6)
     final_rate: float = option(0.1, "the fraction of the learning rates that is left at last", 0, 1)
@@ -116,6 +120,9 @@ class SegmentSettings(Settings):
 class ActorCriticSettings(SegmentSettings, PoolSettings):
     entropy_bonus: float = option_like(REINFORCESettings, "entropy_bonus", 0.01)
     final_entropy: float = option(1.0, "the fraction of that weight that is left at last", 0, 1)
+    recurrent: Literal["gru", "lstm"] | None = option(None, "give the agent a memory")
+    recurrent_hidden: int = option(64, "width of that memory", 1, MAX_HIDDEN)
+    sequence_steps: int = option(32, "steps that its gradient flows back through, at most", 1)
 
 
 class A2CSettings(ActorCriticSettings):
@@ -142,7 +149,7 @@ class PPOSettings(ActorCriticSettings):
 class AlphaZeroSettings(SegmentSettings):
     """Self-play by a Gumbel tree search, whose findings train the network that guides it."""
 
-    self_play_only = True
+    self_play_only = discrete_only = True
 
     steps = 100_000
     num_envs = 128
@@ -171,6 +178,7 @@ class DQNSettings(Settings):
     """Double DQN with n-step returns; it learns from a replay buffer after each segment."""
 
     objective: ClassVar[str] = "return"
+    discrete_only = True
 
     steps = 100_000
     num_envs: int = option_like(Settings, "num_envs", 16)
@@ -190,6 +198,7 @@ class DQNSettings(Settings):
     final_epsilon: float = option(0.02, "the probability of a random move, at last", 0, 1)
     exploration: float = option(0.2, "the fraction of the run over which epsilon falls", 0, 1)
     max_gradient_norm: float = option_like(SegmentSettings, "max_gradient_norm", 10.0)
+    scale_rewards: bool = option(False, "learn Q-values in units of the rewards' running size")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -205,6 +214,7 @@ class CEMSettings(Settings):
     """The noisy cross-entropy method; each env tries weights of its own for an episode."""
 
     decaying = ("noise",)
+    discrete_only = True
     sparse_inputs = False  # its trials run as dense layers anyway, and need inputs that are centred
 
     num_envs = 100
@@ -221,6 +231,8 @@ class CEMSettings(Settings):
 
 class TDSettings(Settings):
     """Afterstate values by temporal differences, with targets that are exact over chance."""
+
+    discrete_only = True
 
     final_rate = 0.01  # the targets are exact, so what noise is left is the steps' own
 

@@ -1,16 +1,22 @@
 """Which settings a run starts from: they follow from the game, the learner and the observation."""
 
+from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from ...common.errors import unknown
 from ...common.reading import read_toml_file
+from ...envs.core.batch import split_options
 from ...envs.core.pixels import PIXELS
-from ...envs.task import Task
+from ...envs.task import Task, is_nobody
+from ...policies.networks.inputs import images_in
 from ...policies.runs import configs
+from ...rollouts.environments import make_envs
 from ..learners.registry import find_learner, presets_of
 
 _FOLDER = Path(__file__).parent
+_OUTSIDE = "outside"  # the presets of every env that is not one of our games
 # A preset's values for these suit only the form of observation that it reads.
 _OF_THE_NETWORK = (
     *("network", "hidden", "layers", "later_hidden", "critic_hidden", "layer_norm", "shared_trunk"),
@@ -22,21 +28,26 @@ def preset_files(game: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted(_FOLDER.glob(f"{game}/*.toml"))}
 
 
-def preset_for(task: Task, name: str | None, algo: object, observation: object) -> dict[str, Any]:
+def preset_for(task: Task, name: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
     """The named preset; else the one named after the learner; else the game's `default`.
 
     A subclass or a copy of a built-in learner takes that one's, but for defaults that it changes.
     Another learner takes a named preset's settings where it has them, but only `default`'s env.
     """
-    presets = preset_files(task.name) if task.kind else {}
+    algo, observation = given.get("algo"), given["env"].get("observation")
+    presets = preset_files(task.name if task.kind else _OUTSIDE)
     name, algo = name.strip().lower() if name else "default", algo and str(algo).strip().lower()
     if name not in [*presets, "default"]:
         raise unknown(f"{task.name} preset", name, presets or ["default"])
     parent, is_named = algo and presets_of(str(algo)), name != "default"
     name = str(parent) if not is_named and parent in presets else name
     layer = configs.read_layer(presets[name], task.name) if name in presets else {}
-    if layer and not is_named and observation is not None:
-        layer = _for_observation(layer, task, str(observation).strip().lower())
+    if layer and task.kind and not is_named:
+        observation = observation or _shown_instead(task, layer)
+        if observation is not None:
+            layer = _for_observation(layer, task, str(observation).strip().lower())
+    elif layer and not task.kind and (not is_nobody(given.get("recurrent")) or _has_images(task)):
+        layer = _overlaid(layer, read_toml_file(_FOLDER / "observations/outside-slow.toml"))
     if algo is None:
         return layer
     if parent == configs.algo_in(layer):
@@ -47,11 +58,22 @@ def preset_for(task: Task, name: str | None, algo: object, observation: object) 
     return {key: value for key, value in layer.items() if key == "env" or key in known}
 
 
+def _shown_instead(task: Task, preset: dict[str, Any]) -> str | None:
+    """The `raw` preset's observation, if the game lacks this one's under the task's options."""
+    raw = preset_files(task.name).get("raw")
+    if task.native is None or raw is None:
+        return None
+    game = split_options(task.native, task.game_options | {"observation": "board"})[0]
+    if preset["env"].get("observation", "board") in game.observation_spaces:
+        return None
+    preset["env"]["observation"] = configs.read_layer(raw, task.name)["env"]["observation"]
+    return preset["env"]["observation"]
+
+
 def _for_observation(preset: dict[str, Any], task: Task, observation: str) -> dict[str, Any]:
     """With the network and the rates of a file in observations/, where its own would not suit.
 
-    That file is the game's own for this observation, or else the one for its form. A table that is
-    named after a learner holds what that learner alone takes.
+    That file is the game's own for this observation, or else the one for its form.
     """
     algo, form = configs.algo_in(preset), _form(task, observation)
     if form == _form(task, preset["env"].get("observation", "board")) or algo == "cem":
@@ -62,9 +84,18 @@ def _for_observation(preset: dict[str, Any], task: Task, observation: str) -> di
             return own
     files = (_FOLDER / f"observations/{name}.toml" for name in (f"{task.name}-{observation}", form))
     suited = next((read_toml_file(path) for path in files if path.is_file()), {})
-    known = find_learner(algo).settings.declared()
-    suited = {k: v for k, v in (suited | suited.get(algo, {})).items() if k in known}
-    return {k: v for k, v in preset.items() if k not in _OF_THE_NETWORK} | suited
+    return _overlaid({k: v for k, v in preset.items() if k not in _OF_THE_NETWORK}, suited)
+
+
+def _overlaid(preset: dict[str, Any], file: dict[str, Any]) -> dict[str, Any]:
+    """A table in the file that is named after a learner holds what that learner alone takes."""
+    known = find_learner(algo := configs.algo_in(preset)).settings.declared()
+    return preset | {k: v for k, v in (file | file.get(algo, {})).items() if k in known}
+
+
+def _has_images(task: Task) -> bool:
+    with closing(make_envs(task, 1)) as envs:
+        return bool(images_in(envs.single_observation_space))
 
 
 def _form(task: Task, observation: str) -> str:

@@ -123,8 +123,7 @@ def resolve_config(
 
     defaults = {}
     if preset or not is_whole:
-        observation = _layered(start, values)["env"].get("observation")
-        defaults = preset_for(task, preset, (start | values).get("algo"), observation)
+        defaults = preset_for(task, preset, _layered(start, values))
     if start and not is_whole:
         defaults = _layered(start, defaults) if preset else _with_start(defaults, start)
     values = _layered(defaults, values)

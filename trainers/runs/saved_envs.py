@@ -17,6 +17,8 @@ from ...envs.core.rng import RNG_DTYPE
 from ...envs.task import Task
 from ...envs.wrappers.effects import Effect
 from ...envs.wrappers.stack import WrapperStack
+from ...policies.memory import Memory
+from ...policies.policy import PolicyOpponent
 from ...policies.runs.checkpoint import WRAPPERS, checked, under
 from ...policies.runs.packing import as_tensors, from_tensors
 from ...rollouts.steppers import Stepper
@@ -62,6 +64,10 @@ def _save_games(stepper: Stepper) -> dict[str, Tensor]:
         "returns": stepper.returns,
         "over": stepper.over,
     }
+    for batch in batches:
+        if isinstance(other := batch.opponent, PolicyOpponent) and other.memory is not None:
+            other.memory.forget(other.first_game + batch.opponent_is_new.nonzero()[0])
+    arrays |= {name: each.states for name, each in _memories(stepper).items() if each.states.size}
     return {_GAMES + name: torch.tensor(array.copy()) for name, array in arrays.items()}
 
 
@@ -96,4 +102,21 @@ def _restore_games(stepper: Stepper, tensors: dict[str, Tensor]) -> bool:
     stepper.reset(0, over)  # so the wrappers see these games as new ones
     stepper.rngs[:] = generators.view(RNG_DTYPE)[POLICY_STREAM]
     stepper.returns[:], stepper.lengths[:], stepper.over[:] = returns, steps * ~over, over
+    for name, memory in _memories(stepper).items():
+        if (states := tensors.get(_GAMES + name)) is not None:
+            if states.ndim != 3 or states.dtype != torch.float32:
+                raise UsageError(f"{name} must be float32, with three axes")
+            memory.states = states.numpy().copy()
+    for place, batch in enumerate(stepper.batches):
+        batch.opponent_is_new &= f"{_GAMES}memory.{place}" not in tensors
     return True
+
+
+def _memories(stepper: Stepper) -> dict[str, Memory]:
+    """The agent's, and that of each batch's opponent."""
+    opponents = {
+        f"memory.{place}": batch.opponent.memory
+        for place, batch in enumerate(stepper.batches)
+        if isinstance(batch.opponent, PolicyOpponent) and batch.opponent.memory is not None
+    }
+    return {"memory": stepper.memories[0]} | opponents

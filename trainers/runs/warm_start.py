@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _NETWORK_SETTINGS = (
     *("network", "hidden", "layers", "later_hidden"),
-    *("layer_norm", "shared_trunk", "critic_hidden"),
+    *("layer_norm", "shared_trunk", "critic_hidden", "channels", "activation"),
 )
 _LEAST_RATE = 0.01  # as a fraction of the source's first; one that ended at 0 would learn nothing
 _OF_ONE_RUN = (*FREE_ON_RESUME, "seed", "steps", "episodes", "init", "decay_steps", "threads")
@@ -44,7 +44,7 @@ def inherited(
         )
     needs_wrappers = metadata and (metadata.wrappers or metadata.reads is None)
     names = "game", *_NETWORK_SETTINGS, *(WRAPPER_KEYS if needs_wrappers else ())
-    layer = {name: source[name] for name in names if name in source}
+    layer = {"activation": "relu"} | {name: source[name] for name in names if name in source}
     own_algo = algo_in(source)
     keeps_learner = algo is None or str(algo).strip().lower() == own_algo
     if game in (None, source.get("game")):
@@ -89,11 +89,21 @@ def take_weights(agent: "Agent", reads: str | None, source: "Checkpoint", spec: 
         misfit = f"it is of the kind {theirs.kind}, and this run's is {own.kind}"
     elif None not in (reads, learned_from) and reads != learned_from:
         misfit = f"it reads the observation {learned_from}, and this run's is {reads}"
+    elif own.activation != theirs.activation:
+        misfit = f"its activation is {theirs.activation}, and this run's is {own.activation}"
+    elif own.actions != theirs.actions:
+        misfit = "its action space is another"
+    elif theirs.recurrent != own.recurrent and theirs.recurrent:
+        misfit = f"it has a memory, so this run needs recurrent={theirs.recurrent}"
     else:
         misfit = _misfit(agent.actor, under("agent.actor.", source.tensors))
+        if agent.recurrence and (memory := under("agent.recurrence.", source.tensors)):
+            misfit = misfit or _misfit(agent.recurrence, memory)
     if misfit:
         raise UsageError(f"the actor of {spec} does not fit: {misfit}")
-    agent.actor.load_state_dict(under("agent.actor.", source.tensors))
+    weights = under("agent.", source.tensors)
+    policy = {name: each for name, each in weights.items() if not name.startswith("critic.")}
+    agent.load_state_dict(policy, strict=False)  # a new memory adds nothing at first
 
     critic = under("agent.critic.", source.tensors)
     if agent.by_rows and not agent.by_cells and own.follows_policy != theirs.follows_policy:
@@ -101,6 +111,8 @@ def take_weights(agent: "Agent", reads: str | None, source: "Checkpoint", spec: 
     elif not (misfit := _misfit(agent.critic, critic)):
         agent.critic.load_state_dict(critic)
         agent.change_units(source.return_moments, agent.return_moments)
+    if own.objective:  # the actor's own outputs are in these units
+        agent.return_moments[:] = source.return_moments if theirs.objective else (0, 1)
     left = f"its critic ({misfit}) and " if misfit else ""
     taken = "the actor" if misfit else "the actor and the critic"
     _log.warning("took %s of %s; left %sits optimiser's state", taken, spec, left)

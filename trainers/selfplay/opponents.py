@@ -6,18 +6,18 @@ square of the fraction of the points that it takes; a quarter of the envs meet t
 """
 
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import replace
+from copy import copy, deepcopy
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...common.arrays import row_of
 from ...envs.core.game import Game
+from ...policies.memory import Memory
 from ...policies.networks.agent import Agent
 from ...policies.networks.policy import NetworkPolicy
-from ...policies.policy import Policy, Turn
+from ...policies.policy import Policy, Turn, ask
 from ...policies.runs.checkpoint import checked, under
 from ...rollouts.loop import Episode
 
@@ -32,19 +32,26 @@ class OpponentPool(Policy):
         self._rivals = [NetworkPolicy(each, greedy=False) for each in (agent, *copies)]
         self._rival_of = np.zeros(num_envs, np.int64)
         self._results = np.zeros((1 + size, 2))  # a rival's points, and its games
-        self._added = 0
+        self._added, self._memory = 0, Memory()
 
     def prepare(self, game: Game | None) -> None:
         for rival in self._rivals:
             rival.prepare(game)
 
+    def with_memory(self, memory: Memory) -> Self:
+        """A rival that is dealt an env in mid-game goes on from what the last one remembered."""
+        pool = copy(self)
+        pool._memory = memory
+        return pool
+
+    def reset(self, games: np.ndarray) -> None:
+        self._memory.forget(games)
+
     def act(self, turn: Turn) -> np.ndarray:
-        actions, rivals = np.zeros(len(turn.games), np.int64), self._rival_of[turn.games]
+        actions, rivals = turn.action_layout.first_legal(turn.masks), self._rival_of[turn.games]
         for rival in np.unique(rivals):
             rows = rivals == rival
-            own = {name: getattr(turn, name)[rows] for name in ("masks", "games", "rngs")}
-            shown = replace(turn, inputs=row_of(turn.inputs, rows), **own)
-            actions[rows] = self._rivals[rival].act(shown)
+            actions[rows] = ask(self._rivals[rival].with_memory(self._memory), turn.take(rows))[0]
         return actions
 
     def record(self, episodes: Sequence[Episode]) -> None:

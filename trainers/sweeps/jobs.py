@@ -15,7 +15,7 @@ from ...common.folders import make_folder
 from ...common.workers.processes import Watch
 from ...envs.task import Task
 from ...evaluation.evaluate import evaluate
-from ...policies.runs.events import EVENTS, HPARAMS
+from ...policies.runs.events import EVAL_SCORE, EVENTS, HPARAMS
 from ...policies.runs.run import CHECKPOINT, HISTORY, Run
 from ..runs.config import Config
 from ..runs.metrics import MetricWriter
@@ -24,7 +24,6 @@ from ..train import resume_run
 from .plans import SweepPlan
 from .scores import Score
 
-EVAL_SCORE = "eval/score"
 _REPORT_SECONDS = 1.0
 
 Files = dict[str, bytes]

@@ -55,7 +55,7 @@ def save_score(run: Path, plan: SweepPlan, task: Task, score: Score) -> None:
 def stored_score(run: Path, plan: SweepPlan, task: Task) -> Score | None:
     """`None` unless the run's last weights have been scored just as this plan asks."""
     stored = read_json(run / SCORE_FILE, FORMAT_VERSION) if (run / SCORE_FILE).exists() else {}
-    score, wanted = Score(*(_as_number(stored.get(name)) for name in Score._fields)), plan.scoring
+    score, wanted = Score(*(as_number(stored.get(name)) for name in Score._fields)), plan.scoring
     if Run(run).has_checkpoint() and score.mean is not None:  # else it cannot be scored again
         wanted |= {"steps": Run(run).steps, "played_under": played_under(task)}
     if score.mean is None or any(stored.get(name) != value for name, value in wanted.items()):
@@ -75,5 +75,5 @@ def _varied_rules(plan: SweepPlan, point: Point, task: Task) -> dict[str, Any]:
     return rules_of(task.but(options=merge_options(varied, plan.eval_env)))
 
 
-def _as_number(value: Any) -> Any:
+def as_number(value: Any) -> Any:
     return value if isinstance(value, int | float) and abs(value) < 1e100 else None

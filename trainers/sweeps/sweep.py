@@ -35,6 +35,7 @@ from .plans import (
     write_plan,
 )
 from .scores import Score, played_under, save_score, scoring_tasks, stored_score
+from .tables import Sweep
 
 CURVES = "curves.png"
 _CHARTED, _RESULTS_VERSION = 12, 2
@@ -202,6 +203,8 @@ def _save_reports(folder: Path, result: SweepResult) -> None:
         head.append("env")
         table = [[*own, describe_options(row.env)] for own, row in zip(table, rows, strict=True)]
     write_csv(folder / "results.csv", shareable([head, *table]))
+    tidy = Sweep(folder).table()
+    write_csv(folder / "metrics.csv", shareable([list(tidy), *zip(*tidy.values(), strict=True)]))
     best = result.rows[:_CHARTED]
     labels = [describe_options(row.settings) for row in best if row.settings]
     with suppress(UsageError):  # runs too short to finish an episode have no curve

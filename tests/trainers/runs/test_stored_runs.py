@@ -12,6 +12,7 @@ from gymnasium import spaces
 from safetensors.numpy import load_file
 
 import gridplay
+import riddles
 import users
 from helpers import FIXTURES
 
@@ -48,6 +49,8 @@ def outside_envs(register):
     register("Corridor-v0", Corridor)
     register("Offset-v0", users.Offset)
     register("One-v0", users.One)
+    register("Levers-v0", riddles.Levers)
+    register("Picture-v0", riddles.Picture, has_text=True)
 
 
 def tensors_of(run):
@@ -98,3 +101,11 @@ def test_a_network_of_raw_boards_gives_the_scores_that_it_gave_when_it_was_store
     states = gridplay.make_game(policy.trained_on, **options).from_text(stored["position"]).batch
     scores = policy.scores(states.observe(policy.reads), states.masks())[states.masks() > 0]
     assert scores == pytest.approx(stored["scores"], abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["run-6-box", "run-6-images", "run-6-memory"])
+def test_a_network_of_another_space_gives_the_outputs_that_it_gave_when_it_was_stored(name):
+    stored = json.loads((FIXTURES / name / "outputs.json").read_text())
+    found = gridplay.load(FIXTURES / name).module(*map(np.float32, stored["inputs"]))
+    for own, expected in zip(found, stored["outputs"], strict=True):
+        assert own.flatten().tolist() == pytest.approx(expected, rel=1e-4, abs=1e-6)

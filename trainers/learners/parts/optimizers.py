@@ -15,16 +15,13 @@ Metrics = dict[str, Tensor]
 """Numbers to log, by their TensorBoard tags. They stay on the device until the update ends."""
 
 _FUSED_ON = ("cpu", "cuda")
-_SPARSE_EPSILON = (
-    1e-5  # or a table's row would take a full step from the one sample that it has met
-)
+_SPARSE_EPSILON = 1e-5  # or a table's row would take a full step from a single sample
 
 
 def adam(agent: Agent) -> torch.optim.Adam:
-    """Torch's Adam, with one group of parameters for the actor and another for the critic."""
-    groups = [{"params": list(part.parameters())} for part in (agent.actor, agent.critic)]
-    layers = agent.architecture.actor_layers
-    epsilon = _SPARSE_EPSILON if layers and layers.is_sparse else 1e-8
+    """Torch's Adam, with one group of parameters for the policy and another for the critic."""
+    groups = [{"params": agent.policy_parameters()}, {"params": list(agent.critic.parameters())}]
+    epsilon = _SPARSE_EPSILON if agent.architecture.is_sparse else 1e-8
     return torch.optim.Adam(groups, eps=epsilon, fused=agent.device.type in _FUSED_ON)
 
 
@@ -59,8 +56,7 @@ def _clip(parameters: list[Tensor], max_norm: float) -> Tensor:
 def minibatches(samples: Samples, size: int, epochs: int = 1) -> Iterator[Tensor]:
     """The rows of each. An epoch shuffles all the samples into equal parts of about `size`."""
     for _ in range(epochs):
-        order = torch.randperm(len(samples), device=samples.masks.device)
-        yield from order.tensor_split(max(1, round(len(samples) / size)))
+        yield from samples.shuffled().tensor_split(max(1, round(len(samples) / size)))
 
 
 def minimize(

@@ -47,3 +47,27 @@ def test_it_shows_the_board_and_nothing_else(options):
         seen, *_, info = env.step(planner(seen, info))
         seen, info = env.reset() if "end" in info else (seen, info)
     assert len(turnings) == 8
+
+
+def test_a_view_radius_hides_the_far_board_and_nothing_else():
+    env, near = (
+        gym.make("gridplay/Snake-v0", size=6),
+        gridplay.make_game("snake", size=6, view_radius=2),
+    )
+    planner, (board, info), hidden = gridplay.make_policy("perfect", env), env.reset(seed=0), 0
+    for _ in range(150):
+        state = near.from_text(env.snapshot().to_text())
+        is_near = abs(np.indices((6, 6)).T - np.argwhere(board[1])).max(-1).T <= 2
+        assert state.observe("board").tolist() == (board * is_near).tolist()
+        whole, seen = env.snapshot().observe("centred")[3:-3, 3:-3], state.observe("centred")
+        if (board[3] * is_near).any():
+            assert seen[1:-1, 1:-1].tolist() == whole[1:-1, 1:-1].tolist()
+            assert (seen == 2).ravel()[1:].tolist() == (whole == 2).ravel()[1:].tolist()
+        else:
+            hidden += 1
+            assert seen[0, 0] < 4  # or the mirroring would tell on which side the food lies
+        assert set(np.delete(seen, np.s_[1:-1], 0).ravel()[1:]) <= {0, 2}
+        board, *_, info = env.step(planner(board, info))
+    assert 0 < hidden < 150
+    with pytest.raises(gridplay.UsageError, match="view_radius hides"):
+        gym.make("gridplay/Snake-v0", view_radius=2, observation="moves")
