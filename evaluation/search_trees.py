@@ -30,7 +30,11 @@ def tree_json(root: Node, start: State) -> Json:
             "name": node.name or ("root" if node.action is None else name(node.action)),
             "value": node.value,
             "order": node.order,
-            **({} if node.step or state.terminal else {"player": state.player}),
+            **(
+                {}
+                if (node.step and "outcome" not in node.notes) or state.terminal
+                else {"player": state.player}
+            ),
             **node.notes,
             **({"skipped": list(map(name, node.notes["skipped"]))} if "cut" in node.notes else {}),
             "truncated": bool(node.is_truncated),
@@ -64,13 +68,19 @@ def tree_lines(node: Json, indent: str = "") -> Iterator[str]:
 
 def describe_node(node: Json) -> str:
     sign = {"at most": "<=", "at least": ">="}.get(node.get("bound", ""), "")
-    parts = [node["name"], "?" if node["value"] is None else f"{sign}{node['value']:+z.3f}"]
+    parts = [node["name"], "?" if node["value"] is None else sign + signed(node["value"])]
     if "alpha" in node:
         alpha = "-inf" if node["alpha"] is None else f"{node['alpha']:+z.3f}"
         beta = "+inf" if node["beta"] is None else f"{node['beta']:+z.3f}"
         parts.append(f"[{alpha}, {beta}]")
+    parts += ["chance"] * ("chance" in node)
     parts += [f"visits {node['visits']:,}"] if "visits" in node else []
-    amounts = ("prior", "probability", "T", "rho")
+    amounts = ("prior", "estimate", "probability", "T", "rho")
     parts += [f"{key} {node[key]:z.3g}" for key in amounts if key in node]
     parts += ["game over"] * (node.get("leaf") == "end") + ["unfinished"] * ("unfinished" in node)
     return "  ".join(parts)
+
+
+def signed(value: float) -> str:
+    """To three decimals, unless that would show nothing of it, as with a small risk."""
+    return f"{value:+.2e}" if 1e-30 < abs(value) < 0.001 else f"{value:+z.3f}"

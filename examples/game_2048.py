@@ -143,6 +143,12 @@ class Game2048(gridplay.Game):
     def make_rules(self) -> Rules2048:
         return Rules2048()
 
+    def action_name(self, action: int) -> str:
+        return ("left", "up", "right", "down")[action]
+
+    def outcome_name(self, outcome: int) -> str:
+        return f"{2 << outcome % 2} in row {outcome // 8}, column {outcome // 2 % 4}"
+
     def read_position(self, position: Any, state: Any) -> None:
         super().read_position(position, state)
         if not ((state.board >= 0) & (state.board < TILES)).all():

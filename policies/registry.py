@@ -1,6 +1,6 @@
 """The policies by name. Each is a `Policy` and an `Options` class, imported when first used.
 
-`games/<game>/` lists a game's own in its `POLICIES`, as `search/` does for two-player games.
+`games/<game>/` lists a game's own in its `POLICIES`, as `search/` does for all.
 """
 
 from collections.abc import Mapping
@@ -30,8 +30,9 @@ def policy_sources(game: type[Game] | None) -> dict[str, str]:
     """Where the policies that play a game live; `None` stands for an outside env."""
     sources = {"random": "policy:RandomPolicy"}
     if game is not None:
-        for package in ["search"] * (game.players == 2) + [f"games.{game.name}"]:
-            own = declared_in(package, "POLICIES") or {}
+        lists = [("search", "TWO_PLAYER_POLICIES")] * (game.players == 2)
+        for package, table in [*lists, ("search", "POLICIES"), (f"games.{game.name}", "POLICIES")]:
+            own = declared_in(package, table) or {}
             sources |= {name: f"{package}.{source}" for name, source in own.items()}
         if pretrained_folder(game.name).is_dir():
             sources[PRETRAINED] = "runs.playing:RunOptions"

@@ -14,7 +14,7 @@ from ..envs.core.state import State
 from ..evaluation.explanations import explain, heat_map, play_moves, save_heat_map
 from ..evaluation.pages.analysis import Decision, save_analysis_page
 from ..evaluation.pages.document import SUFFIXES
-from ..evaluation.search_trees import tree_extent, tree_json, tree_lines
+from ..evaluation.search_trees import signed, tree_extent, tree_json, tree_lines
 from ..policies.search.base import Analysis
 from .flags import add_html_argument
 from .sources import Source, add_source_arguments
@@ -123,7 +123,7 @@ def show(result: dict[str, Any]) -> None:
 
 def _show_decision(result: dict[str, Any], with_tree: bool) -> None:
     value = result["value"]
-    worth = "" if value is None else f", worth {value:+z.3f} to the side to move"
+    worth = "" if value is None else f", worth {signed(value)} to the side to move"
     print(f"Plays {result['action_name']} (action {result['action']}){worth}")
     if result["played"] is not None:
         print(f"Move {result['moves'] + 1} of the replay was {result['played_name']}")
@@ -154,5 +154,5 @@ def _heat_cell(value: float | None, is_bound: bool) -> str:
 
 def _cell(key: str, value: Any) -> str:
     if key == "value":
-        return "" if value is None else f"{value:+z.3f}"
+        return "" if value is None else signed(value)
     return f"{value:z.4g}" if isinstance(value, float) else str(value)

@@ -1,13 +1,18 @@
 """`gridplay arena`."""
 
 import argparse
+import logging
 from typing import Any
 
 from ..common.options import Typed, describe_options, parse_pairs
+from ..envs.registry import find_name
+from ..evaluation.arena.plans import DEFAULT_SPRT_GAMES, ArenaSettings
 from ..evaluation.arena.reports import as_json
-from ..evaluation.arena.tournament import DEFAULT_SPRT_GAMES, ArenaInterrupted, ArenaSettings, arena
+from ..evaluation.arena.tournament import ArenaInterrupted, arena
+from ..policies.runs.run import folder_spec
 from . import flags
 from .ui.console import print_saved, print_table, progress_display
+from .ui.shell import command_line
 
 _SHOWN_PAIRS = 66  # those of twelve policies; the JSON and the page have all
 _PASSED_ON = (
@@ -18,22 +23,27 @@ _PASSED_ON = (
     "ray",
     "trust",
     "out",
+    "resume",
     "html",
     "replays",
     "replay_format",
 )
 
+_log = logging.getLogger(__name__)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add_game_argument(parser, "a two-player game")
+    flags.add_game_argument(parser, "a two-player game", "?")
     text = "two or more policy specs; a folder that is no run enters each of its .py files"
-    parser.add_argument("policies", nargs="+", metavar="POLICY", help=text)
+    parser.add_argument("policies", nargs="*", metavar="POLICY", help=text)
     flags.add_flags(parser, ArenaSettings)
     text = "how many random moves begin a game, a file of openings, or `suite` for the shipped ones"
     parser.add_argument("--openings", type=Typed, metavar="N|FILE", help=text)
     text = "stop once it is clear whether the first of two policies leads by ELO0 or by ELO1"
     parser.add_argument("--sprt", type=float, nargs=2, metavar=("ELO0", "ELO1"), help=text)
     parser.add_argument("--out", metavar="DIR", help="a folder for the games, reports and logs")
+    text = "go on with the arena in that folder; any policies that are named enter late"
+    parser.add_argument("--resume", metavar="DIR", help=text)
     flags.add_html_argument(parser, "the standings and the games")
     flags.add_replays_argument(parser)
     flags.add_env_argument(parser)
@@ -45,14 +55,21 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
     given = flags.flags_given(args, (*ArenaSettings.declared(), *_PASSED_ON))
     if "sprt" in given:
         given.setdefault("games", DEFAULT_SPRT_GAMES)
+    game, policies = args.game, args.policies
+    if args.resume and game and not find_name(game):  # the folder knows its game
+        game, policies = None, [game, *policies]
     with progress_display("arena") as show_progress:
 
         def on_game(match: object, done: int, total: int) -> None:
             show_progress(done / total, f"{done:,} of {total:,} games")
 
         try:
-            return as_json(arena(args.game, args.policies, env=env, on_game=on_game, **given))
+            return as_json(arena(game, policies, env=env, on_game=on_game, **given))
         except ArenaInterrupted as interrupt:
+            if folder := args.resume or args.out:
+                imports = [] if args.module is None else ["--import", args.module]
+                words = "gridplay", "arena", "--resume", folder_spec(folder), *imports
+                _log.warning("interrupted. Go on with: %s", command_line(*words))
             return as_json(interrupt.result)
 
 

@@ -21,7 +21,7 @@ COMMANDS = {
     "train": ("train", "train an agent into a run folder"),
     "sweep": ("sweep", "train a grid of settings by seeds, and compare them"),
     "eval": ("evaluate", "score policies over seeded episodes"),
-    "arena": ("arena", "rate policies against each other in a round robin"),
+    "arena": ("arena", "rate policies against each other, in a round robin or a gauntlet"),
     "analyze": ("analyze", "show why a policy chooses a move"),
     "plot": ("plot", "compare learning curves, with seeds as a mean and a band"),
     "compare": ("compare", "rank sweeps' settings by robust statistics over seeds and tasks"),

@@ -87,5 +87,71 @@ class Ladder(gridplay.Game):
         return LadderRules(self.pile)
 
 
+@dataclass
+class DiceRules(gridplay.Rules):
+    pile: int
+    players: int
+    stake: float
+
+    def start(self, state, rng):
+        state.left = self.pile
+
+    def allows(self, state, action):
+        return True
+
+    def play(self, state, action, rng):
+        reward = self.to_afterstate(state, action)
+        return reward + self.apply_outcome(
+            state, action and 1 + (gridplay.random_below(rng, 4) == 0)
+        )
+
+    def to_afterstate(self, state, action):
+        state.rolls = action
+        return 0.0
+
+    def write_outcomes(self, state, probabilities):
+        probabilities[:] = (0, 0.75, 0.25) if state.rolls else (1, 0, 0)
+
+    def apply_outcome(self, state, outcome):
+        state.left, state.rolls, mover = state.left - 1 - outcome, 0, state.player
+        result, state.player = np.sign(state.left + 0.5), (mover + 1) % self.players
+        if state.left > 0:
+            return 0.0
+        state.left, state.end, state.score = 0, 1, result * (1 - 2 * mover)
+        return self.stake * result
+
+
+class Dice(gridplay.Game):
+    """Take one, or roll to take two (three times in four) or three. Taking just the last wins."""
+
+    name = "dice"
+    players = 2
+    chance = True
+    num_actions, num_outcomes = 2, 3
+    ends: ClassVar = {1: "emptied"}
+    fields: ClassVar = {"left": np.int64, "rolls": np.int64}
+    views: ClassVar = {"board": OneHot()}
+
+    pile: int = gridplay.option(6, "counters at the start", 1, 30)
+    stake: float = gridplay.option(1.0, "the reward for winning", 0)
+
+    def make_rules(self):
+        return DiceRules(self.pile, self.players, self.stake)
+
+
+class HiddenDice(Dice):
+    """It does not list its outcomes."""
+
+    name = "hidden_dice"
+    num_outcomes = 0
+
+
+class SoloDice(Dice):
+    name = "solo_dice"
+    players = 1
+
+
+for _game in (Dice, HiddenDice, SoloDice):
+    gridplay.register_game(_game)
 NIM = gridplay.register_game(Nim)
 LADDER = gridplay.register_game(Ladder)

@@ -20,6 +20,7 @@ from ..common.workers.pool import Pool
 from ..envs.task import LIMIT, SEATING, Task
 from ..envs.wrappers.effects import Effect
 from ..envs.wrappers.stack import WrapperStack
+from ..policies.networks.agent import Agent
 from ..policies.networks.custom import Custom
 from ..policies.networks.inputs import input_space
 from ..policies.networks.policy import NetworkPolicy
@@ -233,7 +234,7 @@ class Trainer:
     def _require_plain_wrappers(self) -> None:
         """For whoever plays beneath them. A wrapper may show what it does only in time."""
         if self.settings.self_play_only and self.game is not None:
-            why, effect = "alphazero searches the bare game for its result", Effect.REWARD
+            why, effect = "alphazero searches the bare game", Effect.REWARD
         elif self._pool and not self.task.is_aec:
             why, effect = "the past selves of an opponent_pool play the bare game", Effect.NONE
         elif self._is_self_play and self.agent.recurrence and not self.task.is_aec:
@@ -255,14 +256,13 @@ class Trainer:
 
     # The agent, as it will be played
 
-    def _policy(self, **options: Any) -> Policy:
-        """As the run's folder would give it, with these options. It shares the agent."""
-        return policy_of(self.agent, self.config.task, self._metadata(), RunOptions(**options))
+    def _policy(self, agent: Agent | None = None, **options: Any) -> Policy:
+        """As the run's folder would give it, with these options. It shares the weights."""
+        known = self.config.task, self._metadata(), self.settings.gamma
+        return policy_of(self.agent if agent is None else agent, *known, RunOptions(**options))
 
     def _copy_policy(self) -> Policy:
-        return policy_of(
-            deepcopy(self.agent).cpu(), self.config.task, self._metadata(), RunOptions()
-        )
+        return self._policy(deepcopy(self.agent).cpu())
 
     def _metadata(self) -> RunMetadata:
         """As the wrappers are now. A search cannot go by a critic of other rewards."""

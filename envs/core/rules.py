@@ -82,7 +82,10 @@ class Rules(Hooks):
         return action
 
     def estimate(self, state: Record) -> float:
-        """For the searches: how good a running game looks to the player to move, from -1 to 1."""
+        """For the searches: how good a running game looks to the player to move, from -1 to 1.
+
+        With one player, it is instead a guess at the discounted reward to come.
+        """
         return 0.0
 
 

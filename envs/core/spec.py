@@ -90,6 +90,10 @@ class GameSpec(Options):
     def action_name(self, action: int) -> str:
         return str(action)
 
+    def outcome_name(self, outcome: int) -> str:
+        """Of one of chance's `num_outcomes`, as a search's tree shows it."""
+        return f"outcome {outcome}"
+
     def action_cell(self, action: int) -> tuple[int, int] | None:
         """The row and column that an action points at in the `"board"` planes, if it has one."""
         return None

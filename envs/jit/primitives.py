@@ -15,6 +15,7 @@ from .compiled import inline
 LOW_BITS = 0x0101010101010101  # the lowest of each byte in a word
 # For each byte, the word whose bytes are its bits.
 BITS_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view("<i8")
+_MIXERS = (0x3C79AC492BA7B653, 0x1C69B3F74AC4AE35)
 _CACHE_LINE, _PREFETCHED_BYTES = 64, 320
 
 
@@ -59,6 +60,11 @@ def copy_record(target: Any, source: Any) -> None:
 def load_field(record: Any, offset: int) -> int:
     """The int64 field that begins at this byte of a record."""
     return int(np.frombuffer(record.tobytes(), np.int64, 1, offset)[0])
+
+
+def fingerprint(record: Any) -> int:
+    """A hash of a record that has an int64 field. Compiled code gives another than Python."""
+    return hash(record.tobytes())
 
 
 def clear(array: np.ndarray) -> None:
@@ -130,6 +136,20 @@ def _lower_copy_record(context: Any, builder: Any, signature: Any, args: Any) ->
 def _lower_load_field(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     word = context.get_value_type(int64)
     return builder.load(cgutils.pointer_add(builder, *args, word.as_pointer()))
+
+
+@lowers(fingerprint, lambda record: int64(record))
+def _lower_fingerprint(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    word = context.get_value_type(int64)
+    total, words = cgutils.alloca_once_value(builder, word(0)), word.as_pointer()
+    with cgutils.for_range(builder, word(signature.args[0].size // 8)) as loop:
+        own = builder.load(builder.gep(builder.bitcast(args[0], words), [loop.index]))
+        # Each word is mixed with its place apart from the others, so that the loop vectorises.
+        mixed = builder.add(own, builder.mul(loop.index, word(_MIXERS[0])))
+        for mixer in _MIXERS:
+            mixed = builder.mul(builder.xor(mixed, builder.lshr(mixed, word(31))), word(mixer))
+        builder.store(builder.add(builder.load(total), mixed), total)
+    return builder.load(total)
 
 
 @lowers(clear, lambda array: void if array.layout == "C" else None)

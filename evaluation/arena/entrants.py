@@ -1,6 +1,7 @@
 """Who enters an arena. Users' code is imported only where its faults cost no one else."""
 
 import re
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -12,7 +13,7 @@ from typing import Any
 
 from ...common.errors import UsageError, is_users_code
 from ...common.files import user_path
-from ...common.imports import BrokenCode, has_scheme, runs_code
+from ...common.imports import BrokenCode, has_scheme, require_trust, runs_code
 from ...common.seeds import global_generators
 from ...common.workers.pool import Pool
 from ...envs.core.game import Game
@@ -47,6 +48,32 @@ def named_entries(
     entries = [entry for policy in policies for entry in _entries_in(policy, kind, skipped)]
     uses = Counter(name for name, _ in entries)
     return [(name if uses[name] == 1 else name_of(each), each) for name, each in entries], skipped
+
+
+def with_earlier(
+    specs: Sequence[Sequence[str]], given: list[tuple[str, PolicyLike]], trust: bool
+) -> list[tuple[str, PolicyLike]]:
+    """A resumed arena's entries, and then the late ones. One may be given again, by its name."""
+    entries, late = [], list(given)
+    for name, spec in specs:
+        if again := next((entry for entry in late if entry[0] == name), None):
+            late.remove(again)
+        else:
+            require_trust(spec, trust, "one of the policies")
+        entries.append(again or (name, spec))
+    return entries + late
+
+
+def digest_of(source: PolicyLike, entrant: Entrant) -> int | None:
+    """A checksum of a run's weights, or of an agent's file."""
+    if has_scheme(source, "agent"):
+        with suppress(OSError):
+            return zlib.crc32(user_path(str(source).partition(":")[2].strip()).read_bytes())
+    agent = getattr(getattr(entrant.policy, "network", entrant.policy), "agent", None)
+    if entrant.is_guest or not hasattr(agent, "state_dict"):
+        return None
+    weights = agent.state_dict().values()  # type: ignore[union-attr]
+    return zlib.crc32(b"".join(each.cpu().float().numpy().tobytes() for each in weights))
 
 
 def _entries_in(

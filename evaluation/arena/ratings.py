@@ -12,9 +12,12 @@ import numpy as np
 _ELO = 400 / math.log(10)
 
 
-def elo_ratings(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of a round robin, with mean 0."""
-    strengths, covariance = _fit(points + (1 - np.eye(len(points))) / 2)
+def elo_ratings(
+    points: np.ndarray, do_meet: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """With mean 0. Unless `do_meet` marks the pairs, they are those of a round robin."""
+    do_meet = 1 - np.eye(len(points)) if do_meet is None else do_meet
+    strengths, covariance = _fit(points + do_meet / 2)
     return _ELO * strengths, _ELO * np.sqrt(covariance.diagonal())
 
 

@@ -1,21 +1,22 @@
 """An arena's folder: `games.csv` and the logs as games finish, then the reports."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ...common.charts import chart
 from ...common.files import append_csv, write_atomically, write_csv
-from ...common.folders import Contents, claimed, keep
+from ...common.folders import Contents, keep
 from ...common.options import describe_options
 from ...common.paths import short_names
 from ...envs.rendering.colours import BLUE
 from .entrants import Entrant
+from .journal import note_game
 from .logs import Logs
 from .matches import Match
+from .plans import PLAN, ArenaPlan
 from .standings import ArenaResult
 
 FORMAT_VERSION = 1
@@ -25,7 +26,7 @@ _FILES = _GAMES, _RESULTS, _STANDINGS, _PLOT = (
     "standings.csv",
     "elo.png",
 )
-ARENA = Contents("an arena", "playing", _FILES)
+ARENA = Contents("an arena", "playing", (*_FILES, PLAN), "go on by --resume, or choose another")
 _LOGGED_FIELDS = ("result", "end", "reason", "seed", "opening_moves")  # of a `Match`
 _UNSAVED = ("stats", "seconds", "logs")
 _MARKS = ("rank", "points", "score", "fault")  # the last columns of the standings
@@ -40,25 +41,26 @@ def as_json(result: ArenaResult) -> dict[str, Any]:
     return {"format": FORMAT_VERSION, **asdict(replace(result, games=[])), "games": games}
 
 
-@contextmanager
-def game_log(folder: Path, entrants: Sequence[Entrant]) -> Iterator[Callable[[int, Match], None]]:
+def game_log(
+    folder: Path, plan: ArenaPlan, entrants: Sequence[Entrant], finished: Mapping[int, Match]
+) -> Callable[[int, Match], None]:
     """Each game reaches the disk as it finishes, so that even a killed arena keeps its games."""
-    path, names, logs = (
-        folder / _GAMES,
-        short_names(e.name for e in entrants),
-        Logs(folder, entrants),
-    )
+    names, logs = short_names(each.name for each in entrants), Logs(folder, entrants)
+
+    def row(index: int, match: Match) -> list[Any]:
+        players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
+        return [*players, *(getattr(match, name) for name in _LOGGED_FIELDS), actions, index + 1]
 
     def log(index: int, match: Match) -> None:
-        players, actions = (names[seat] for seat in match.seats), " ".join(map(str, match.actions))
-        fields = (getattr(match, name) for name in _LOGGED_FIELDS)
         keep(folder)
-        append_csv(path, (*players, *fields, actions))
+        note_game(folder, index, match)
+        append_csv(folder / _GAMES, row(index, match))
         logs.add(index, match)
 
-    with claimed(folder, ARENA):
-        write_csv(path, [("player_0", "player_1", *_LOGGED_FIELDS, "actions")])
-        yield log
+    head = ["player_0", "player_1", *_LOGGED_FIELDS, "actions", "game"]
+    write_csv(folder / _GAMES, [head, *(row(*each) for each in finished.items())])
+    plan.save(folder)
+    return log
 
 
 def save_reports(result: ArenaResult, folder: Path) -> None:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,7 @@ class Standing:
     simulations_per_move: float
     depth_per_move: float
     ms_per_move: float
-    rank: int  # by points; equals share one
+    rank: int  # by points for each opponent; equals share one
     points: float  # a win is 1, and a draw a half
     score: float  # the points, as a fraction of the games
     fault: str  # the commonest reason for its forfeits
@@ -106,6 +105,7 @@ def add_up(
     game: Game,
     env: dict[str, Any],
     entrants: Sequence[Entrant],
+    meetings: Sequence[tuple[int, int]],
     games: list[Match],
     interrupted: bool,
 ) -> ArenaResult:
@@ -127,13 +127,17 @@ def add_up(
     for (i, j), _ in {(tuple(sorted(match.seats)), match.identity(game)) for match in games}:
         distinct[i, j] = distinct[j, i] = distinct[i, j] + 1
     weights = distinct / outcomes.sum(axis=2).clip(min=1)
-    ratings, records = zip(*elo_ratings(points * weights), strict=True), outcomes.sum(axis=1)
-    earned = records @ np.array([1, 0.5, 0])
+    do_meet = np.zeros((count, count), bool)
+    do_meet[tuple(np.transpose(meetings))] = True
+    do_meet |= do_meet.T
+    ratings = zip(*elo_ratings(points * weights, do_meet), strict=True)
+    records = outcomes.sum(axis=1)
+    earned = records @ np.array([1, 0.5, 0]) / do_meet.sum(axis=1)
     ranks = (1 + (earned > earned[:, None]).sum(axis=1)).tolist()
     standings = list(map(_standing, names, ranks, records.tolist(), faults, ratings, totals))
     pairs = [
         _pair(names[i], names[j], int(distinct[i, j]), *outcomes[i, j].tolist())
-        for i, j in combinations(range(count), 2)
+        for i, j in meetings
     ]
     in_all = len({match.identity(game) for match in games})
     return ArenaResult(game.name, env, standings, pairs, in_all, interrupted, games)

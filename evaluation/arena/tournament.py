@@ -1,22 +1,20 @@
-"""`arena`: a round robin between policies."""
+"""`arena`: a round robin between policies, or a gauntlet."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import chain, combinations, cycle, islice
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import Any
 
 from ...common.errors import UsageError
 from ...common.files import output_file, user_path
-from ...common.folders import require_free
+from ...common.folders import claimed, locked, require_free
 from ...common.options import (
-    Options,
     describe_options,
     guess_value,
-    option,
     plain_values,
     whole_number,
 )
@@ -25,9 +23,9 @@ from ...common.workers.pool import Pool
 from ...common.workers.processes import Lost
 from ...envs.core.game import Game
 from ...envs.registry import game_class
-from ...envs.task import Task
+from ...envs.task import Task, merge_options
 from ...policies.policy import Policy
-from ...policies.specs import PolicyLike, resolve_policy
+from ...policies.specs import PolicyLike, resolve_policy, spec_of
 from ...rollouts.environments import warm_up
 from ..pages.arena import save_arena_page
 from ..pages.document import SUFFIXES
@@ -36,43 +34,18 @@ from ..replays.notation import read_openings
 from ..suite import load_suite
 from ..tasks import capped, shared_task
 from . import reports
-from .entrants import IMPORT_SECONDS, admit, named_entries
+from .entrants import IMPORT_SECONDS, Entrant, admit, digest_of, named_entries, with_earlier
+from .journal import finished_games
 from .matches import Match, Referee, checked_opening, random_openings
+from .plans import LEAST_OWN_TIMEOUT, LEAST_TIMEOUT, ArenaPlan, ArenaSettings
 from .players import warm_up_states
 from .sprt import SequentialTest
 from .standings import ArenaResult, add_up
 
 Openings = int | str | Path | Sequence[Sequence[int]] | None
-
-MAX_GAMES = 1_000_000
-DEFAULT_GAMES, DEFAULT_SPRT_GAMES = 20, 20_000
-MAX_POLICIES = 100
-DEFAULT_TIMEOUT = 60.0
-_LEAST_TIMEOUT, _LEAST_OWN_TIMEOUT = 0.25, 5.0  # a busy machine may hold any process up
+OnGame = Callable[[Match, int, int], None]
 
 _log = logging.getLogger(__name__)
-
-
-class ArenaSettings(Options):
-    games: int = option(
-        DEFAULT_GAMES,
-        f"games a pair, half in each seat (default {DEFAULT_GAMES}; "
-        f"with --sprt, at most {DEFAULT_SPRT_GAMES:,})",
-        1,
-        MAX_GAMES,
-    )
-    seconds: float | None = option(None, "every search's time for a move", 0.0001, 1e6)
-    nodes: int | None = option(None, "every search's nodes for a move", 1, 2**62)
-    timeout: float | None = option(
-        None,
-        "seconds after which a move forfeits (default 60, or 10 x --seconds: "
-        f"at least {_LEAST_TIMEOUT}, and for gridplay's own policies {_LEAST_OWN_TIMEOUT:g})",
-        0.01,
-        1e9,
-    )
-
-    def timeout_over(self, least: float) -> float:
-        return self.timeout or (max(least, 10 * self.seconds) if self.seconds else DEFAULT_TIMEOUT)
 
 
 class ArenaInterrupted(KeyboardInterrupt):
@@ -84,101 +57,138 @@ class ArenaInterrupted(KeyboardInterrupt):
 
 
 def arena(
-    game: str | Game,
-    policies: Sequence[PolicyLike],
-    games: int = DEFAULT_GAMES,
+    game: str | Game | None = None,
+    policies: Sequence[PolicyLike] = (),
+    games: int | None = None,
     *,
-    seed: int = 0,
+    seed: int | None = None,
     env: Mapping[str, Any] | None = None,
     seconds: float | None = None,
     nodes: int | None = None,
     openings: Openings = None,
+    gauntlet: bool = False,
     sprt: tuple[float, float] | None = None,
     workers: int | None = None,
     ray: str | None = None,
     timeout: float | None = None,
     out: str | Path | None = None,
+    resume: str | Path | None = None,
     replays: str | Path | None = None,
     replay_format: str | None = None,
     html: str | Path | None = None,
     trust: bool = False,
-    on_game: Callable[[Match, int, int], None] | None = None,
+    on_game: OnGame | None = None,
 ) -> ArenaResult:
-    """Every pair plays `games` games; each opening is played twice, with the seats swapped.
+    """Every pair plays `games` games (20); each opening is played twice, with the seats swapped.
 
+    In a `gauntlet`, the only pairs are those of the first policy with each of the others.
     `openings` is a number of random moves, `"suite"`, a file, or lists of actions. `out` is a
     folder for the reports, and `replays` one for the games. A policy that raises, hangs or plays
     illegally loses that game, and one that cannot be imported loses them all. A folder that is no
     run enters each Python file, or student's subfolder, as an `agent:`. `html` names a page.
     With `sprt=(elo0, elo1)`, two policies stop once it is clear which of those the first one leads
     by. `games` is then a cap, so give some thousands.
+    `resume` goes on with the arena whose `out` that folder was, and plays no finished game again.
+    It takes more `games`, and `policies` that enter late or that the folder could not name.
     The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
     `on_game` is given each game as it finishes, how many have, and how many there are.
     """
-    settings = ArenaSettings(games=games, seconds=seconds, nodes=nodes, timeout=timeout)
     pool = Pool(workers=workers, ray=ray)
-    task, out = Task.of(game, env), None if out is None else user_path(out)
-    if out is not None:
-        require_free(out, reports.ARENA)
-    # The folder `out` is not made yet.
-    is_in_out = bool(html and out and user_path(html).parent.resolve() == out.resolve())
-    page = None if html is None else output_file(html, "page", *SUFFIXES, in_new_folder=is_in_out)
-    kind = task.native or game_class(task.label)
-    if kind.players != 2:
-        raise UsageError(f"{kind.name} has one player: score policies with eval instead")
     named = [policies] if isinstance(policies, str | Path) else policies
-    entries, skipped = named_entries(named, kind)
-    for name, cause in skipped.items():
-        _log.warning("%s is not entered: %s", name, cause)
-    if not 2 <= len(entries) <= MAX_POLICIES:
-        raise UsageError(f"an arena needs from 2 to {MAX_POLICIES} policies")
-    if sprt is not None and len(entries) != 2:
-        raise UsageError(f"sprt compares two policies, not {len(entries)}")
-    pairs = list(combinations(range(len(entries)), 2))
-    if (total := settings.games * len(pairs)) > MAX_GAMES:
-        raise UsageError(f"an arena plays at most {MAX_GAMES:,} games in all")
-    make, patience = partial(_budgeted, kind, trust, settings), settings.timeout or 0
-    entrants = [admit(*entry, make, pool, max(IMPORT_SECONDS, patience)) for entry in entries]
-    names, seated = [each.name for each in entrants], [each.policy for each in entrants]
-    task = shared_task(task, seated)
-    options, task = task.options, warm_up(capped(task).with_options(opponent=None), seated)
-    if any(each.is_guest for each in entrants):
-        warm_up_states(task.source)
-    test = None if sprt is None else SequentialTest(sprt, task.source)
-    seeds = game_seeds(seed, Stream.ARENA, (settings.games + 1) // 2)
-    starts, more_starts = list[tuple[int, ...]](), _starts(task.source, openings, seeds)
+    fixed: dict[str, Any] = {"seconds": seconds, "nodes": nodes, "timeout": timeout}
+    count = {} if games is None else {"games": games}
+    with ExitStack() as stack:
+        if resume is not None:
+            fixed |= {"seed": seed, "env": env or None, "openings": openings, "sprt": sprt}
+            fixed |= {"out": out, "gauntlet": gauntlet or None, "replay_format": replay_format}
+            for name in (name for name, value in fixed.items() if value is not None):
+                raise UsageError(f"a resumed arena keeps its own settings, so it takes no {name}")
+            plan = ArenaPlan.load(folder := user_path(resume))
+            stack.enter_context(locked(folder, reports.ARENA))
+            plan.settings = replace(plan.settings, **count)
+            plan.replays, plan.html = _text(replays) or plan.replays, _text(html) or plan.html
+            if game is not None and Task.of(game).label != plan.game:
+                raise UsageError(f"{folder} is an arena of {plan.game}, not {Task.of(game).label}")
+            return _play(plan, Task.of(plan.game, plan.env), named, folder, pool, trust, on_game)
+        if game is None:
+            raise UsageError("name a game and its policies, or an arena to resume")
+        settings, task = ArenaSettings(gauntlet=gauntlet, **fixed, **count), Task.of(game, env)
+        if out is not None:
+            require_free(user_path(out), reports.ARENA)
+        starts = str(openings) if isinstance(openings, Path) else _plain(openings)
+        files = _text(replays), replay_format, _text(html)
+        plan = ArenaPlan(task.label, {}, settings, seed or 0, starts, sprt, *files)
+        return _play(
+            plan, task, named, None if out is None else user_path(out), pool, trust, on_game
+        )
 
-    def match_at(index: int) -> Match:
-        """Round by round, so that an interrupted arena is still a fair one."""
-        number, pair = divmod(index, len(pairs))
+
+def _play(
+    plan: ArenaPlan,
+    task: Task,
+    policies: Sequence[PolicyLike],
+    out: Path | None,
+    pool: Pool,
+    trust: bool,
+    on_game: OnGame | None,
+) -> ArenaResult:
+    """The games of the plan that `out` does not hold yet, with these policies added to it."""
+    settings, is_new, page = plan.settings, not plan.stages, _page(plan.html, out)
+    entrants = _admit(plan, task, policies, pool, trust)
+    names, seated = [each.name for each in entrants], [each.policy for each in entrants]
+    task = shared_task(task, seated)  # a late run's own options give way to those of the plan
+    options, task = task.options, warm_up(capped(task).with_options(opponent=None), seated)
+    game = task.source
+    if is_new:
+        plan.env, plan.shown = (
+            merge_options(game.as_dict(), plain_values(options)),
+            plain_values(options),
+        )
+    if any(each.is_guest for each in entrants):
+        warm_up_states(game)
+    test = None if plan.sprt is None else SequentialTest(plan.sprt, game)
+    schedule, seeds = (
+        plan.schedule(),
+        game_seeds(plan.seed, Stream.ARENA, (settings.games + 1) // 2),
+    )
+    starts, more_starts = list[tuple[int, ...]](), _starts(game, plan.openings, seeds)
+    finished = {} if is_new or out is None else finished_games(out, schedule)
+    waiting = [index for index in range(len(schedule)) if index not in finished]
+    waiting = [] if test is not None and test.is_over(finished) else waiting
+
+    def match_at(job: int) -> Match:
+        i, j, number = schedule[waiting[job]].tolist()
         while len(starts) <= number // 2:
             starts.append(next(more_starts))
-        (i, j), start = pairs[pair], starts[number // 2]
+        start = starts[number // 2]
         return Match((j, i) if number % 2 else (i, j), seeds[number // 2], len(start), list(start))
 
-    finished: dict[int, Match] = {}
     interrupted = False
     with ExitStack() as stack:
-        folder = replay_folder(replays, task.source, replay_format)
-        log = None if out is None else stack.enter_context(reports.game_log(out, entrants))
+        replays = replay_folder(plan.replays, game, plan.replay_format)
+        if out is not None and is_new:
+            stack.enter_context(claimed(out, reports.ARENA))
+        log = None if out is None else reports.game_log(out, plan, entrants, finished)
         for policy in seated:
             stack.callback(policy.close)
-        guests_timeout = None if pool.workers == 0 else settings.timeout_over(_LEAST_TIMEOUT)
+        guests_timeout = None if pool.workers == 0 else settings.timeout_over(LEAST_TIMEOUT)
         setup = partial(Referee, task, entrants, guests_timeout)
-        own_timeout = settings.timeout_over(_LEAST_OWN_TIMEOUT)
-        results = pool.run(setup, match_at, total, timeout=own_timeout)
+        own_timeout = settings.timeout_over(LEAST_OWN_TIMEOUT)
+        results = pool.run(setup, match_at, len(waiting), timeout=own_timeout)
         try:
-            for index, match in results:
+            for job, match in results:
                 if isinstance(match, Lost):
-                    match = match_at(index).forfeited(match.owner, match.reason)
-                finished[index] = match
-                if log is not None:
-                    log(index, match)
+                    match = match_at(job).forfeited(match.owner, match.reason)
+                finished[waiting[job]] = match
+                try:
+                    if replays is not None and len(match.forfeiters) < 2:
+                        match.replay = replays.save(_as_replay(match, game, names), job)
+                finally:
+                    if log is not None:
+                        log(waiting[job], match)
                 match.logs = ("", "")
-                if folder is not None and len(match.forfeiters) < 2:
-                    match.replay = folder.save(_as_replay(match, task.source, names), index)
                 if on_game is not None:
-                    on_game(match, len(finished), total)
+                    on_game(match, len(finished), len(schedule))
                 if test is not None and test.is_over(finished):
                     break
         except KeyboardInterrupt:
@@ -186,15 +196,57 @@ def arena(
         finally:
             results.close()
         matches = [finished[index] for index in sorted(finished)]
-        result = add_up(task.source, plain_values(options), entrants, matches, interrupted)
-        result = replace(result, sprt=test.result if test else None, skipped=skipped)
+        pairs = plan.pairs(len(entrants))
+        result = add_up(game, plan.shown, entrants, pairs, matches, interrupted)
+        result = replace(result, sprt=test.result if test else None, skipped=plan.skipped)
         if out is not None:
             reports.save_reports(result.shareable(), out)
     if page is not None:
-        save_arena_page(page, result.shareable(), task.source)
+        save_arena_page(page, result.shareable(), game)
     if interrupted:
         raise ArenaInterrupted(result)
     return result
+
+
+def _admit(
+    plan: ArenaPlan, task: Task, policies: Sequence[PolicyLike], pool: Pool, trust: bool
+) -> list[Entrant]:
+    """Those of the plan, and then the new ones, which it takes in."""
+    kind = task.native or game_class(task.label)
+    if kind.players != 2:
+        raise UsageError(f"{kind.name} has one player: score policies with eval instead")
+    given, skipped = named_entries(policies, kind)
+    for name, cause in skipped.items():
+        _log.warning("%s is not entered: %s", name, cause)
+    entries = with_earlier(plan.specs, given, trust)
+    plan.grow(len(entries))
+    make, patience = partial(_budgeted, kind, trust, plan.settings), plan.settings.timeout or 0
+    entrants = [admit(*entry, make, pool, max(IMPORT_SECONDS, patience)) for entry in entries]
+    digests = [digest_of(source, each) for (_, source), each in zip(entries, entrants, strict=True)]
+    for (name, _), then, now in zip(entries, plan.digests, digests, strict=False):
+        if then != now:
+            raise UsageError(
+                f"{name} has changed since this arena began, so its games would mix two players: "
+                "put it back, and enter the new one under another name"
+            )
+    plan.specs = [[name, spec_of(source)] for name, source in entries]
+    plan.digests, plan.skipped = digests, plan.skipped | skipped
+    return entrants
+
+
+def _page(html: str | None, out: Path | None) -> Path | None:
+    """It may go into the folder `out`, which is not made yet."""
+    is_in_out = bool(html and out and user_path(html).parent.resolve() == out.resolve())
+    return None if html is None else output_file(html, "page", *SUFFIXES, in_new_folder=is_in_out)
+
+
+def _plain(value: Any) -> Any:
+    """What was typed on the command line, as the number that it may be."""
+    return plain_values({"value": value})["value"] if isinstance(value, str) else value
+
+
+def _text(path: str | Path | None) -> str | None:
+    return None if path is None else str(path)
 
 
 def _budgeted(kind: type[Game], trust: bool, limits: ArenaSettings, source: PolicyLike) -> Policy:

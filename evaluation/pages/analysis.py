@@ -15,7 +15,7 @@ from ...envs.rendering.picture import Move, Picture, Scene
 from ...policies.search.base import Analysis
 from ...policies.search.trees import Node
 from ..explanations import HeatMap, heat_map
-from ..search_trees import positions, tree_extent
+from ..search_trees import positions, signed, tree_extent
 from .document import save_page
 from .reels import Reel
 
@@ -49,7 +49,7 @@ def _tree_sketches(picture: Picture, scene: Scene, root: Node) -> Iterator[Sketc
         path[depth:] = [state]
         if node.action is None:
             yield picture.sketch(scene)
-        elif node.step is None:
+        elif node.step is None or "outcome" in node.notes:
             yield picture.sketch(Scene(state, Move(path[-2], node.action)))
         else:
             yield picture.sketch(Scene(state, aim=node.action))._replace(last=node.name or "")
@@ -107,4 +107,6 @@ def _section(summary: dict[str, Any]) -> Html:
 
 
 def _value(value: Any) -> str:
-    return f"{value:z.3f}" if isinstance(value, float) else "" if value is None else str(value)
+    if isinstance(value, float):
+        return signed(value).removeprefix("+")
+    return "" if value is None else str(value)

@@ -16,6 +16,8 @@ from .distributions import Distribution, distribution_for, log_policy
 from .layers import StandardisingLinear, mlp
 from .recurrence import Recurrence, Sequences
 
+_MOMENTS_DECAY = 0.9  # how much of the returns' mean and mean square one update keeps
+_FIRST_MOMENTS = (0.0, 1.0)  # a new agent's, which say nothing of the rewards' size
 _FIRST_LOG_STD = -0.5  # of a `Box`'s numbers, where its bounds are -1 and 1
 
 
@@ -43,7 +45,7 @@ class Agent(nn.Module):
         if built.actions and built.actions.kind == BOX:
             self.log_std = nn.Parameter(torch.full((built.outputs,), _FIRST_LOG_STD))
         # The mean and mean square of the returns that the critic's outputs are standardised by.
-        self.return_moments = np.array([0.0, 1.0])
+        self.return_moments = np.array(_FIRST_MOMENTS)
 
     @property
     def device(self) -> torch.device:
@@ -146,6 +148,17 @@ class Agent(nn.Module):
     def value_units(self) -> tuple[float, float]:
         """A mean and a standard deviation: a value of v stands for a return of mean + std * v."""
         return _mean_and_std(self.return_moments)
+
+    def track_returns(self, returns: np.ndarray) -> None:
+        """Follow their moments with the critic's units (PopArt; van Hasselt et al., 2016).
+
+        A negative mean is not subtracted. Positions unlike any seen so far then look better than
+        the usual ones, which draws the agent out while every step costs the same.
+        """
+        old = self.return_moments
+        new = np.array([max(returns.mean(), 0), np.square(returns).mean()])
+        kept = _MOMENTS_DECAY * (old != _FIRST_MOMENTS).any()
+        self.change_units(old, new + kept * (old - new))
 
     @torch.no_grad()
     def change_units(self, before: np.ndarray, after: np.ndarray) -> None:

@@ -41,6 +41,7 @@ class Mlp(Hooks):
     counting: np.ndarray  # 0, 1, 2...
     work: np.ndarray  # [2, longest] a layer's inputs, and its sums
     entries: np.ndarray
+    features: np.ndarray  # gets the last hidden layer, if it has room
 
     def score(self, rows: np.ndarray, wanted: np.ndarray, out: np.ndarray) -> None:
         """`[N, inputs] -> [N, outputs]`, for the `wanted` rows."""
@@ -59,6 +60,9 @@ class Mlp(Hooks):
             factors[place] = numbers[place]
         for layer in range(len(self.starts) - 1):
             weights, count = self.packed[self.starts[layer] :], self.widths[layer]
+            if layer and layer == len(self.starts) - 2:
+                for unit in range(len(self.features)):
+                    self.features[unit] = factors[unit]
             sums, rows = self.work[1][: self.widths[layer + 1]], self.counting
             for unit in range(len(sums)):
                 sums[unit] = weights[unit]
@@ -106,7 +110,7 @@ class CompiledMlp:
         _run(self.as_it_is_now(), as_integers(rows), wanted, out)
         return out
 
-    def as_it_is_now(self) -> Mlp:
+    def as_it_is_now(self, features: np.ndarray = _NOTHING) -> Mlp:
         packed, first = np.zeros(self._starts[-1], np.float32), self._tensors[0]
         for own, start, width in zip(self._tensors, self._starts, self._widths[1:], strict=False):
             weight = own.get("weight", _NOTHING.reshape(len(own["bias"]), 0))
@@ -117,7 +121,7 @@ class CompiledMlp:
         plan, longest = (self._starts, self._widths, self._orders), len(self._counting)
         work = self._counting, np.empty((2, longest), np.float32), np.empty(longest, np.int32)
         is_tanh = self.layers.activation == "tanh"
-        return Mlp(self.layers.encoder, *table, norm, is_tanh, packed, *plan, *work)
+        return Mlp(self.layers.encoder, *table, norm, is_tanh, packed, *plan, *work, features)
 
 
 def identity(module: nn.Module) -> list[int]:

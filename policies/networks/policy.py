@@ -24,10 +24,12 @@ from ..actions import DISCRETE
 from ..choice import best_actions, sample_actions
 from ..memory import Memory
 from ..policy import OBSERVATION, Extras, Scoring, Turn
+from ..search.chance import Payoff
+from ..search.evaluations import UNPROVEN
 from .agent import Agent
 from .compiled import MAX_WEIGHTS, MAX_WEIGHTS_IN_SEARCH, CompiledMlp, compile_mlp, identity
 from .distributions import log_policy
-from .in_search import LeafNetwork
+from .in_search import KINDS_OF_OUTPUT, LeafNetwork, rows_as_action_values
 from .module import PolicyModule
 from .recurrence import Sequences
 
@@ -35,14 +37,17 @@ from .recurrence import Sequences
 class NetworkPolicy(Scoring):
     """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax.
 
-    It `reads` the env's own observations, or else that kind of a game's. If the agent has memory,
+    It `reads` the env's own observations, or else that kind of a game's. `gamma` is the discount
+    of the agent's values, which a search needs to know. If the agent has memory,
     the extras of a move are its state before and after: `"memory"` and `"next_memory"`.
     """
 
     scaling: Scaling | None = None  # in place of the run's wrappers, where the env lacks them
 
-    def __init__(self, agent: Agent, greedy: bool = True, reads: str = OBSERVATION) -> None:
-        self.agent, self.greedy, self.reads = agent, greedy, reads
+    def __init__(
+        self, agent: Agent, greedy: bool = True, reads: str = OBSERVATION, gamma: float = 1.0
+    ) -> None:
+        self.agent, self.greedy, self.reads, self.gamma = agent, greedy, reads, gamma
         self.objective, self._memory = agent.architecture.objective, Memory()
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
         self._kernels: dict[tuple[str, int], tuple[Any, CompiledMlp | None]] = {}
@@ -108,7 +113,9 @@ class NetworkPolicy(Scoring):
 
     def _outputs(self, observations: Any, masks: np.ndarray) -> np.ndarray:
         """The actor's own, without any memory."""
-        observations, masks = self._checked(observations, masks)
+        return self._outputs_of(*self._checked(observations, masks))
+
+    def _outputs_of(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         if (actor := self._compiled_for(observations)) is None:
             with torch.inference_mode():
                 return _as_array(self.agent.logits(*self._tensors(observations, masks)))
@@ -121,17 +128,29 @@ class NetworkPolicy(Scoring):
 
     @torch.inference_mode()
     def evaluate(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The probability of each action, and the critic's values."""
-        arrays = self._checked(observations, masks)
-        tensors, critic = self._tensors(*arrays), self._compiled("critic")
-        if critic is None or self._compiled_for(arrays[0]) is None:
-            log_probabilities, values = self.agent(*tensors)
-            return _as_array(log_probabilities.softmax(-1)), _as_array(values)
+        """The probability of each action, and the critic's values, in units of reward.
+
+        A network of action values gives those and the best of them; a risk of dying is negated.
+        """
         self.agent.require_plain()
-        logits = torch.from_numpy(self._outputs(observations, masks))
+        arrays, (mean, std) = self._checked(observations, masks), self.agent.value_units
+        if self.objective:
+            outputs, values = self._outputs_of(*arrays), np.empty(len(masks))
+            rows_as_action_values(outputs, arrays[1], KINDS_OF_OUTPUT[self.objective], std, values)
+            return outputs, values
+        tensors, critic = self._tensors(*arrays), self._compiled("critic")
+        reads_actor = self.agent.architecture.critic_reads_actor
+        if critic is None or reads_actor or self._compiled_for(arrays[0]) is None:
+            log_probabilities, outputs = self.agent(*tensors)
+            return _as_array(log_probabilities.softmax(-1)), mean + std * _as_array(outputs)
+        logits = torch.from_numpy(self._outputs_of(*arrays))
         summary = self.agent.summary_from(logits, *tensors).numpy()
         probabilities = log_policy(logits, tensors[1]).softmax(-1).numpy()
-        return probabilities, critic(summary, np.ones(len(summary), np.int8))[:, 0]
+        return probabilities, mean + std * critic(summary, np.ones(len(summary), np.int8))[:, 0]
+
+    def payoff(self, game: Game) -> Payoff:
+        """What its values are the values of. Two players' are those of the result, undiscounted."""
+        return Payoff.of(game, self.gamma if game.players == 1 else 1, self.objective == "risk")
 
     def act(self, turn: Turn) -> np.ndarray | tuple[np.ndarray, Extras]:
         built, given = self.agent.architecture, turn.action_layout
@@ -174,18 +193,25 @@ class NetworkPolicy(Scoring):
     def in_search(self, game: Game) -> LeafNetwork | None:
         """The weights as they are now, for one thread's kernels; `None` if torch must run them."""
         agent, actor = self.agent, self.compiled_actor(game, self.reads, MAX_WEIGHTS_IN_SEARCH)
-        critic = self._compiled("critic", MAX_WEIGHTS_IN_SEARCH)
+        built, critic = agent.architecture, self._compiled("critic", MAX_WEIGHTS_IN_SEARCH)
         if actor is None or critic is None:
             return None
-        if agent.by_rows and not agent.architecture.follows_policy:
+        reads_actor = built.critic_reads_actor and not self.objective
+        has_expected_row = built.follows_policy and not reads_actor
+        if (
+            agent.by_rows and not (has_expected_row or self.objective)
+        ) or reads_actor > built.layers:
             return None
         view, shape, dtype = game.layout(self.reads)
         observation = np.zeros(shape, dtype)
         rows = observation.reshape(-1, actor.layers.inputs)
         sizes = game.num_actions, critic.layers.inputs, 1
-        outputs = (np.zeros(size, np.float32) for size in sizes)
-        weights = actor.as_it_is_now(), critic.as_it_is_now()
-        return LeafNetwork(view, *weights, agent.by_rows, observation, rows, *outputs)
+        priors, summary, output = (np.zeros(size, np.float32) for size in sizes)
+        weights = actor.as_it_is_now(summary if reads_actor else summary[:0]), critic.as_it_is_now()
+        units = *map(float, agent.value_units), UNPROVEN if game.players == 2 else math.inf
+        arrays = observation, rows, priors, summary, output
+        kind = KINDS_OF_OUTPUT[self.objective]
+        return LeafNetwork(view, *weights, agent.by_rows, kind, *units, *arrays)
 
     def compiled_actor(self, game: Game, kind: str, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
         """If a kernel can observe that game and score its actions just as `scores` would."""
@@ -207,8 +233,6 @@ class NetworkPolicy(Scoring):
         """The actor or the critic as a kernel, where that can be and is quicker."""
         built = self.agent.architecture
         if built.actor_layers is None or built.recurrent or not self.agent.is_on_cpu:
-            return None
-        if part == "critic" and built.critic_reads_actor:  # a kernel keeps no hidden layer
             return None
         now = identity(module := getattr(self.agent, part))
         if self._kernels.get((part, most), (None,))[0] != now:

@@ -28,10 +28,12 @@ class RunOptions(Options):
     untrained: bool = option(False, "the same network as it was before training, to compare with")
 
 
-def policy_of(agent: "Agent", task: Task, metadata: RunMetadata, options: RunOptions) -> Policy:
+def policy_of(
+    agent: "Agent", task: Task, metadata: RunMetadata, gamma: float, options: RunOptions
+) -> Policy:
     from ..networks.policy import NetworkPolicy
 
-    policy = NetworkPolicy(agent, greedy=not (options.sample or options.untrained))
+    policy = NetworkPolicy(agent, greedy=not (options.sample or options.untrained), gamma=gamma)
     policy.trained_on, policy.training_task = metadata.game, task
     policy.env_options = task.options if metadata.env is None else metadata.env
     policy.reads, policy.needs_wrappers = metadata.reads or OBSERVATION, metadata.reads is None
@@ -44,8 +46,9 @@ def policy_of(agent: "Agent", task: Task, metadata: RunMetadata, options: RunOpt
         return policy
     if metadata.simulations is None:
         raise UsageError(
-            "a search needs a critic from self-play, by alphazero, ppo or a2c, "
-            "and of the game's result, not another reward"
+            "a search needs values from alphazero, ppo or a2c, or with one player from td or dqn; "
+            "of the game's own reward, or with two players of its result in self-play; "
+            "and an agent without memory"
         )
     search = GuidedSearch(
         simulations=simulations,

@@ -3,6 +3,7 @@
 import os
 import re
 from copy import deepcopy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +13,7 @@ import numpy as np
 from ...common.errors import UsageError, unknown
 from ...common.files import user_path
 from ...common.imports import has_scheme, imported, require_trust
-from ...common.options import plain_values
+from ...common.options import Options, option, plain_values
 from ...envs.task import is_nobody
 from ..policy import OBSERVATION, Policy
 from ..search.guided import GuidedSearch
@@ -27,6 +28,11 @@ if TYPE_CHECKING:
 CONFIG, CHECKPOINT = "config.toml", "checkpoint.safetensors"
 HISTORY = "history"  # a folder of earlier weights
 CURVE = "curve.png"
+
+
+class _Discount(Options):
+    gamma: float = option(0.99, "as a config gives it", 0, 1)
+
 
 Columns = dict[str, np.ndarray]
 
@@ -124,7 +130,8 @@ class Run:
             require_trust(stored["network"], self._trust, "network=")
             network = imported(stored["network"])
         agent = saved.make_agent(network, trained=not options.untrained)
-        return policy_of(agent, task, saved.metadata, options)
+        gamma = _Discount(**{k: v for k, v in stored.items() if k == "gamma"}).gamma
+        return policy_of(agent, task, _with_search(saved, stored), gamma, options)
 
     @property
     def config_file(self) -> Path:
@@ -183,6 +190,15 @@ class Run:
             game = kind(**{k: v for k, v in options.items() if k in kind.declared()})
             simulations = 0 if game.pays_result else None
         return RunMetadata(kind.name, None, options.get("observation", "board"), simulations)
+
+
+def _with_search(saved: "Checkpoint", stored: dict[str, Any]) -> RunMetadata:
+    """Until format 6, no run of a one-player game said that its values can guide a search."""
+    task = task_in(stored)
+    is_alone = task.native is not None and task.native.players == 1 and not task.is_wrapped
+    if saved.version < 6 and is_alone and algo_in(stored) in ("a2c", "ppo", "dqn", "td"):
+        return replace(saved.metadata, simulations=0)
+    return saved.metadata
 
 
 def open_run(

@@ -1,8 +1,8 @@
-"""Search, written once for every two-player game."""
+"""Search, written once for every game."""
 
-POLICIES = {
+POLICIES = {"mcts": "mcts:Mcts"}
+TWO_PLAYER_POLICIES = {
     "greedy": "minimax:Greedy",
     "minimax": "minimax:Minimax",
     "alphabeta": "minimax:AlphaBeta",
-    "mcts": "mcts:Mcts",
 }

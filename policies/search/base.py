@@ -62,7 +62,11 @@ class Candidate:
 
 @dataclass
 class Analysis:
-    """One decision. Values are for the side to move, from -1 to 1; only a proof gives either."""
+    """One decision. Values are for the side to move.
+
+    With two players they lie from -1 to 1, and only a proof gives either. With one, they are
+    discounted rewards.
+    """
 
     action: int
     value: float
@@ -179,11 +183,15 @@ class Search(Policy, Options):
 
 
 class GenericSearch(Search):
-    """Plays any two-player game without chance."""
+    """Plays any two-player game without chance, or if it says so, any game at all."""
+
+    plays_any_game: ClassVar = False
 
     def prepare(self, game: Game | None) -> None:
-        if game is None or game.players != 2 or game.chance:
-            raise UsageError("this search plays only two-player games without chance")
+        if game is None:
+            raise UsageError("a search needs the rules of one of gridplay's games")
+        if not self.plays_any_game and (game.players != 2 or game.chance):
+            raise UsageError("this search plays only two-player games without chance; try mcts")
         self.search(game.new_state(), make_rngs([0]), Budget(1, None))
 
     def memory(self, game: Game, make: Callable[[Game], Memory]) -> Memory:

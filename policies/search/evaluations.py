@@ -14,6 +14,7 @@ from ...envs.jit.primitives import copy_record
 
 UNPROVEN = 0.999  # the furthest from 0 that a mere estimate is reported
 MAX_PLAYOUT_MOVES = 10_000  # a user's game may never end; it then counts as a draw
+_NEGLIGIBLE_WEIGHT = 0.05  # of a discounted reward, at which a playout stops
 
 
 class Scratch(NamedTuple):
@@ -33,7 +34,10 @@ class Evaluation(Hooks):
     """A guess at who is winning."""
 
     def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        """From -1 to 1, for the player to move in a running game. The search began at `root`."""
+        """For the player to move in a running game. The search began at `root`.
+
+        With two players it lies from -1 to 1. With one, it is the discounted reward to come.
+        """
         raise NotImplementedError
 
     def bonus(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> float:
@@ -55,6 +59,11 @@ def for_player(value: float, owner: int, player: int) -> float:
 def squash(amount: float, scale: float) -> float:
     """Any amount as a value strictly inside -1..1; `scale` gives a half."""
     return amount / (abs(amount) + scale)
+
+
+def as_reported(value: float, players: int) -> float:
+    """A mean of estimates. One player's is in units of reward, and has no bounds."""
+    return unproven(value) if players == 2 else float(value) + 0.0
 
 
 def unproven(value: float) -> float:
@@ -98,6 +107,50 @@ class TacticalPlayout(Evaluation):
             if game.end != RUNNING:
                 break
         return float(utility(game, state.player))
+
+
+@compiled
+class RewardPlayout(Evaluation):
+    """One player's discounted rewards under random moves.
+
+    If it `is_careful`, a move that ends the game for no reward is made only where all of them do.
+    """
+
+    discount: float
+    is_careful: bool
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        game, total, weight = scratch.states[0], 0.0, 1.0
+        copy_record(game, state)
+        for _ in range(MAX_PLAYOUT_MOVES):
+            if self.is_careful:
+                reward = _play_carefully(rules, game, rng, scratch)
+            else:
+                reward = rules.play(game, rules.random_action(game, rng, scratch.mask), rng)
+            total, weight = total + weight * reward, weight * self.discount
+            if game.end != RUNNING or weight < _NEGLIGIBLE_WEIGHT:
+                break
+        return total
+
+
+@jitable
+def _play_carefully(rules: Any, state: Record, rng: Rng, scratch: Scratch) -> float:
+    before, untried, reward = scratch.states[2], scratch.actions, 0.0
+    copy_record(before, state)
+    scratch.mask[:] = 0
+    rules.write_mask(state, scratch.mask)
+    if count_marked(scratch.mask) == 0:
+        raise RulesError(STUCK)
+    for left in range(list_marked(scratch.mask, untried), 0, -1):
+        place = random_below(rng, left)
+        reward, untried[place] = (
+            float(rules.play(state, int(untried[place]), rng)),
+            untried[left - 1],
+        )
+        if state.end == RUNNING or reward > 0 or left == 1:
+            break
+        copy_record(state, before)
+    return reward
 
 
 @jitable

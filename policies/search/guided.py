@@ -14,10 +14,12 @@ from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
 from . import gumbel
 from .base import Analysis, Budget, Candidate, GenericSearch, SearchStats
-from .evaluations import Scratch, unproven
-from .gumbel import NONE, Schedule, Trees
+from .chance import chance_in
+from .evaluations import Scratch, as_reported
+from .gumbel import Schedule
 from .heuristics import heuristics_for
-from .recorders import guided_tree
+from .nodes import NONE, Trees, child_value, nodes_a_simulation
+from .recorders import guided_tree, networks_notes
 from .subtrees import keep_subtrees
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class GuidedSearch(GenericSearch):
     """Gumbel tree search, with a network's policy as the prior and its critic at the leaves."""
 
     records_as_it_goes: ClassVar = False
+    plays_any_game: ClassVar = True
 
     simulations: int = option(100, "leaves that the network scores a move", 1, MAX_SIMULATIONS)
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
@@ -77,13 +80,13 @@ class GuidedSearch(GenericSearch):
         """Search all the positions together."""
         started, game, parts = time.perf_counter(), game_of(states), []
         most = min(self._most_simulations(game), self.nodes or MAX_SIMULATIONS)
-        size = max(1, _TREES_BYTES // (Trees.bytes_a_node(game) * most))
+        size = max(1, _TREES_BYTES // (self._bytes_a_simulation(game) * most))
         for first in range(0, len(states), size):
             own = states.take(np.arange(first, min(first + size, len(states))))
             budget = Budget(self.nodes, self.seconds and self.seconds * len(own))
             is_alone = len(own) == 1
             trees = (
-                self.memory(game, self._one_tree) if is_alone else Trees.of(game, len(own), most)
+                self.memory(game, self._one_tree) if is_alone else self.trees(game, len(own), most)
             )
             trees.roots["used"] = 0
             self._grow(own, trees, rngs[first : first + size], budget)
@@ -97,11 +100,12 @@ class GuidedSearch(GenericSearch):
         trees.roots["used"][trees.states[:, 0] != records_of(states)] = 0
         self._grow(states, trees, rngs, Budget(self.simulations, None))
         found, size = _results(trees), trees.nodes.shape[1]
-        keep_subtrees(trees, found.actions, size - self.simulations - 1, np.empty(size, np.int32))
+        room = size - (1 + self.simulations) * nodes_a_simulation(game_of(states))
+        keep_subtrees(trees, found.actions, room, np.empty(size, np.int32))
         return found
 
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
-        trees = self.memory(game_of(state), self._one_tree)
+        trees = self.memory(game := game_of(state), self._one_tree)
         trees.roots["used"] = 0
         self._grow(state.batch, trees, rngs, budget)
         (action,), (policy,), (value,) = _results(trees)
@@ -109,32 +113,42 @@ class GuidedSearch(GenericSearch):
         candidates = [
             Candidate(
                 int(child.action),
-                unproven(gumbel.child_value(nodes[0], child)),
-                {"visits": int(child.visits), "prior": float(trees.priors[0, 0, child.action])},
+                as_reported(child_value(nodes[0], child), game.players),
+                {"visits": int(child.visits), **networks_notes(trees, child)},
             )
             for child in nodes[nodes["parent"] == 0]
         ]
         candidates.sort(key=lambda each: (each.action != action, -policy[each.action]))
-        found = Analysis(int(action), unproven(value), _stats(trees), candidates, [int(action)])
-        found.tree = guided_tree(trees) if budget.tree_size else None
+        value = as_reported(value, game.players)
+        found = Analysis(int(action), value, _stats(trees), candidates, [int(action)])
+        found.tree = guided_tree(game, trees) if budget.tree_size else None
         return found
 
+    def trees(self, game: Game, count: int, simulations: int) -> Trees:
+        return Trees.of(game, count, simulations, bool(self.network.objective))
+
     def _one_tree(self, game: Game) -> Trees:
-        return Trees.of(game, 1, self._most_simulations(game))
+        return self.trees(game, 1, self._most_simulations(game))
+
+    def _bytes_a_simulation(self, game: Game) -> int:
+        return Trees.bytes_a_simulation(game, bool(self.network.objective))
 
     def _most_simulations(self, game: Game) -> int:
         if self.fills_budget and (self.nodes or self.seconds):
-            return min(MAX_SIMULATIONS, max(1, _TREES_BYTES // Trees.bytes_a_node(game)))
+            return min(MAX_SIMULATIONS, max(1, _TREES_BYTES // self._bytes_a_simulation(game)))
         return self.simulations
 
     def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
-        game, most, done = game_of(states), min(trees.nodes.shape[1] - 1, budget.nodes), 0
-        network = self.network.in_search(game)
-        schedule = Schedule(min(self.considered, most), most, self.settle_nodes)
+        game, done = game_of(states), 0
+        most = min((trees.nodes.shape[1] - 1) // nodes_a_simulation(game), budget.nodes)
+        network, payoff = self.network.in_search(game), self.network.payoff(game)
+        screens = game.players == 2 and not game.chance
+        settles, chance = screens and self.settle_nodes, self.memory(game, chance_in)
+        schedule = Schedule(min(self.considered, most), most, screens, settles, payoff)
         scratch, ordering = self.memory(game, Scratch.of), heuristics_for(game).ordering
 
         def simulate(count: int) -> None:
-            arguments = game.rules, ordering, trees, schedule, scratch, rngs
+            arguments = game.rules, chance, ordering, trees, schedule, scratch, rngs
             if network is None:
                 is_finite = all(self._simulate_by_torch(game, arguments) for _ in range(count))
             else:
@@ -152,7 +166,7 @@ class GuidedSearch(GenericSearch):
                 schedule = schedule._replace(simulations=int(min(most, done + max(left, 0) / pace)))
             return done == most or left < pace
 
-        gumbel.set_root(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK)
+        gumbel.set_root(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK, payoff)
         simulate(1)
         trees.priors[:, 0] **= 1 / self.temperature
         trees.roots["contenders"] = 0  # a tree that was kept has chosen them too soon
@@ -162,7 +176,7 @@ class GuidedSearch(GenericSearch):
 
     def _simulate_by_torch(self, game: Game, arguments: tuple[Any, ...]) -> bool:
         gumbel.descend(*arguments)
-        trees = arguments[2]
+        trees, schedule = arguments[3:5]
         waiting = (trees.roots["leaf"] != NONE).nonzero()[0]
         if len(waiting) == 0:
             return True
@@ -171,7 +185,7 @@ class GuidedSearch(GenericSearch):
         seen = States(game, trees.states.reshape(-1)).observe(
             self.network.reads, places, masks=masks
         )
-        return gumbel.expand(trees, waiting, *self.network.evaluate(seen, masks))
+        return gumbel.expand(trees, schedule.payoff, waiting, *self.network.evaluate(seen, masks))
 
 
 def _results(trees: Trees) -> SearchResults:

@@ -9,8 +9,11 @@ gumbel + log prior. Other nodes steer their visits toward the improved policy
     pi'(a)  proportional to  prior(a) * exp(sigma(q(a)))
 
 in which an unvisited action takes, as its q, a mix of the node's own value and its children's.
-Every new position is screened first, so no simulation is spent on overlooking a win in one.
-A node is *settled* once its result is known, from the rules or from its children's.
+With two players and no chance, every new position is screened first, so no simulation is spent on
+overlooking a win in one, and a node is *settled* once its children's results give its own.
+
+A network of action values has a q for every action, and no prior. Then pi' follows from the q's
+alone, and a node is worth its best one. See nodes.py for the tree and for how values are backed up.
 """
 
 import math
@@ -18,75 +21,53 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...envs.core.game import Game
 from ...envs.core.rng import Rng, random_fraction
-from ...envs.core.rules import RUNNING, Record, utility
+from ...envs.core.rules import RUNNING, Record
 from ...envs.jit.compiled import inline, jitable, kernel
-from ...envs.jit.primitives import bit_length, copy_record, record_dtype
-from .evaluations import Scratch, count_wins, for_player, list_marked, wins_at_once
+from ...envs.jit.primitives import bit_length, copy_record
+from .chance import Chance, Payoff, final_value
+from .evaluations import Scratch, count_wins, list_marked, wins_at_once
 from .heuristics import MoveOrdering
+from .nodes import (
+    NONE,
+    Trees,
+    add_node,
+    back_up,
+    child_value,
+    settle_above,
+    step,
+    write_action_values,
+)
 
-NONE = -1
 # sigma(q) = (_VISIT_OFFSET + the most visits) * _VALUE_SCALE * q, with q stretched to fill 0..1.
 _VISIT_OFFSET, _VALUE_SCALE = 50, 0.1
-_LEAST_RANGE = 0.02  # of the q's; smaller differences are not stretched so far
-_LEAST_PRIOR = 1e-20  # 0 marks an action that is illegal or screened out
+_LEAST_RANGE = 0.01  # of all the tree's q's; smaller differences are not stretched so far
+_LEAST_PRIOR = 1e-20  # of an action that may be searched
 _LEAST_FACTOR = -500.0  # as a power of e
-_DOUBT = 0.02  # of a settled node's mean is kept, so that plain wins and obscure losses come first
 _PROBES = 2  # actions that screening tries for a threat; one might itself be the only defence
-
-_NODE = record_dtype(
-    dict.fromkeys(("guess", "total"), np.float64)  # the first value and the sum, for its player
-    | dict.fromkeys(("player", "visits", "action", "parent", "child", "sibling"), np.int32)
-    | {"settled": np.bool_}
-)
-_ROOT = record_dtype(dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn"), int))
 
 
 class Schedule(NamedTuple):
     considered: int
     simulations: int  # that are expected in all; under a clock, the estimate changes
+    screens: bool  # new positions for wins in one
     settles: bool  # nodes by their children's results
-
-
-class Trees(NamedTuple):
-    """B trees of up to N nodes, each with its root at 0, over A actions."""
-
-    states: np.ndarray  # [B, N]
-    nodes: np.ndarray  # [B, N]
-    priors: np.ndarray  # [B, N, A]
-    roots: np.ndarray  # [B]
-    noise: np.ndarray  # [B, A]
-    ranking: np.ndarray  # [B, A] the root's actions, the contenders first
-    improved: np.ndarray  # [A] working memory
-
-    @classmethod
-    def of(cls, game: Game, count: int, simulations: int) -> "Trees":
-        size, actions = simulations + 1, game.num_actions
-        return cls(
-            np.zeros((count, size), game.dtype),
-            np.empty((count, size), _NODE),
-            np.empty((count, size, actions), np.float32),
-            np.zeros(count, _ROOT),
-            np.empty((count, actions)),
-            np.empty((count, actions), np.int64),
-            np.empty(actions),
-        )
-
-    @staticmethod
-    def bytes_a_node(game: Game) -> int:
-        return game.dtype.itemsize + _NODE.itemsize + 4 * game.num_actions
+    payoff: Payoff
 
 
 @kernel
-def set_root(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -> None:
+def set_root(
+    trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float, payoff: Payoff
+) -> None:
     """Give a root to each tree that has no nodes in use, and new noise to all."""
     for tree in range(len(rngs)):
         root = trees.roots[tree]
         root.contenders = root.turn = 0
         if root.used == 0:
             copy_record(trees.states[tree, 0], states[tree])
-            _add_node(trees, tree, NONE, NONE)
+            add_node(trees, tree, NONE, NONE)
+            root.low, root.high = (-1.0, 1.0) if payoff.result else (np.inf, -np.inf)
+            root.phase = random_fraction(rngs[tree])
         for action in range(trees.noise.shape[1]):
             uniform = random_fraction(rngs[tree]) + 1e-300
             trees.noise[tree, action] = -noise * math.log(-math.log(uniform))
@@ -96,6 +77,7 @@ def set_root(trees: Trees, states: np.ndarray, rngs: np.ndarray, noise: float) -
 @kernel
 def simulate(
     rules: Any,
+    chance: Chance,
     ordering: MoveOrdering,
     trees: Trees,
     schedule: Schedule,
@@ -107,10 +89,10 @@ def simulate(
     """That many simulations in each tree, by a `LeafNetwork`. Returns false if it gave NaN."""
     for tree in range(len(rngs)):
         for _ in range(count):
-            leaf = _descend(rules, ordering, trees, tree, schedule, scratch, rngs[tree])
+            leaf = _descend(rules, chance, ordering, trees, tree, schedule, scratch, rngs[tree])
             if leaf != NONE:
                 value = network.evaluate(rules, trees.states[tree, leaf], scratch.mask, True)
-                if not _expand(trees, tree, leaf, network.priors, value):
+                if not _expand(trees, schedule.payoff, tree, leaf, network.priors, value):
                     return False
     return True
 
@@ -118,6 +100,7 @@ def simulate(
 @kernel
 def descend(
     rules: Any,
+    chance: Chance,
     ordering: MoveOrdering,
     trees: Trees,
     schedule: Schedule,
@@ -126,14 +109,18 @@ def descend(
 ) -> None:
     for tree in range(len(rngs)):
         trees.roots[tree].leaf = _descend(
-            rules, ordering, trees, tree, schedule, scratch, rngs[tree]
+            rules, chance, ordering, trees, tree, schedule, scratch, rngs[tree]
         )
 
 
 @kernel
-def expand(trees: Trees, waiting: np.ndarray, priors: np.ndarray, values: np.ndarray) -> bool:
+def expand(
+    trees: Trees, payoff: Payoff, waiting: np.ndarray, priors: np.ndarray, values: np.ndarray
+) -> bool:
     for row, tree in enumerate(waiting):
-        if not _expand(trees, tree, trees.roots[tree].leaf, priors[row], float(values[row])):
+        if not _expand(
+            trees, payoff, tree, trees.roots[tree].leaf, priors[row], float(values[row])
+        ):
             return False
     return True
 
@@ -141,6 +128,7 @@ def expand(trees: Trees, waiting: np.ndarray, priors: np.ndarray, values: np.nda
 @jitable
 def _descend(
     rules: Any,
+    chance: Chance,
     ordering: MoveOrdering,
     trees: Trees,
     tree: int,
@@ -155,12 +143,12 @@ def _descend(
     nodes, index = trees.nodes[tree], 0
     while nodes[index].visits and not nodes[index].settled:
         action = _inner_action(trees, tree, index) if index else _root_action(trees, tree, schedule)
-        index = _step(rules, trees, tree, index, action, rng)
+        index = step(rules, chance, schedule.payoff, trees, tree, index, action, rng)
     state, leaf = trees.states[tree, index], nodes[index]
     if state.end != RUNNING:
-        leaf.settled, leaf.guess = True, utility(state, state.player)
+        leaf.settled, leaf.guess = True, final_value(schedule.payoff, state)
     elif not leaf.settled:
-        if ordering.may_end_soon(rules, state):
+        if schedule.screens and ordering.may_end_soon(rules, state):
             leaf.guess = _screen(rules, state, rng, scratch)
             leaf.settled = leaf.guess != 0 and index != 0
         else:
@@ -169,20 +157,26 @@ def _descend(
         for action in range(len(scratch.mask)):
             trees.priors[tree, index, action] = scratch.mask[action]
     if leaf.settled:
-        _back_up(nodes, index, leaf.guess)
+        back_up(trees, tree, index, leaf.guess)
         if schedule.settles:
-            _settle_above(trees, tree, index)
+            settle_above(trees, tree, index)
     return NONE if leaf.settled else index
 
 
 @jitable
-def _expand(trees: Trees, tree: int, leaf: int, priors: np.ndarray, value: float) -> bool:
+def _expand(
+    trees: Trees, payoff: Payoff, tree: int, leaf: int, priors: np.ndarray, value: float
+) -> bool:
+    """A network of action values gives those as its `priors`."""
     own, is_finite = trees.priors[tree, leaf], math.isfinite(value)
     for action in range(len(priors)):
-        own[action] *= max(priors[action], _LEAST_PRIOR)
+        if trees.estimates.shape[2]:
+            trees.estimates[tree, leaf, action] = priors[action]
+        else:
+            own[action] *= max(priors[action], _LEAST_PRIOR)
         is_finite &= math.isfinite(priors[action])
-    known = trees.nodes[tree, leaf].guess
-    _back_up(trees.nodes[tree], leaf, known or min(max(value, -1.0), 1.0))
+    value = min(max(value, -1.0), 1.0) if payoff.result else value
+    back_up(trees, tree, leaf, trees.nodes[tree, leaf].guess or value)
     return is_finite
 
 
@@ -251,16 +245,19 @@ def _inner_action(trees: Trees, tree: int, index: int) -> int:
 @jitable
 def _improve(trees: Trees, tree: int, index: int) -> float:
     """Write pi' into `trees.improved`; returns the mean q under it."""
+    if trees.estimates.shape[2]:
+        return _follow_action_values(trees, tree, index)
     nodes, priors, improved = trees.nodes[tree], trees.priors[tree, index], trees.improved
     node = nodes[index]
-    child, most_visits, mass, weighted, low, high = node.child, 0, 1e-300, 0.0, 1.0, -1.0
+    child, most_visits, mass, weighted, low, high = node.child, 0, 1e-300, 0.0, np.inf, -np.inf
     while child != NONE:
         q, prior = child_value(node, nodes[child]), float(priors[nodes[child].action])
         mass, weighted, low, high = mass + prior, weighted + prior * q, min(low, q), max(high, q)
         most_visits, child = max(most_visits, nodes[child].visits), nodes[child].sibling
     mixed = (node.guess + (node.visits - 1) * weighted / mass) / node.visits
     low, high = min(low, mixed), max(high, mixed)
-    slope = (_VISIT_OFFSET + most_visits) * _VALUE_SCALE / max(high - low, _LEAST_RANGE)
+    least = max(_LEAST_RANGE * (trees.roots[tree].high - trees.roots[tree].low), 1e-200)
+    slope = (_VISIT_OFFSET + most_visits) * _VALUE_SCALE / max(high - low, least)
 
     unvisited = math.exp(max(slope * (mixed - high), _LEAST_FACTOR))
     for action in range(len(improved)):
@@ -276,69 +273,20 @@ def _improve(trees: Trees, tree: int, index: int) -> float:
     return mixed + gain * scale
 
 
-@inline
-def child_value(node: Record, child: Record) -> float:
-    """The q of the move from `node` to `child`."""
-    return for_player(child.total / child.visits, child.player, node.player)
-
-
 @jitable
-def _step(rules: Any, trees: Trees, tree: int, index: int, action: int, rng: Rng) -> int:
-    """The child that `action` leads to, made if it is new."""
-    nodes, root = trees.nodes[tree], trees.roots[tree]
-    found = int(nodes[index].child)
-    while found != NONE and nodes[found].action != action:
-        found = nodes[found].sibling
-    if found != NONE:
-        return found
-    state = trees.states[tree, root.used]
-    copy_record(state, trees.states[tree, index])
-    rules.play(state, int(action), rng)
-    found = _add_node(trees, tree, index, action)
-    nodes[found].sibling, nodes[index].child = nodes[index].child, found
-    return found
-
-
-@inline
-def _add_node(trees: Trees, tree: int, parent: int, action: int) -> int:
-    """For the state that lies in the first unused place."""
-    root = trees.roots[tree]
-    node = trees.nodes[tree, root.used]
-    node.player, node.action, node.parent = trees.states[tree, root.used].player, action, parent
-    node.child = node.sibling = NONE
-    node.guess = node.total = node.visits = node.settled = False
-    root.used += 1
-    return root.used - 1
-
-
-@inline
-def _back_up(nodes: np.ndarray, leaf: int, value: float) -> None:
-    nodes[leaf].guess, index = value, leaf
-    while index != NONE:
-        node = nodes[index]
-        node.visits += 1
-        node.total += for_player(value, nodes[leaf].player, node.player)
-        index = node.parent
-
-
-@jitable
-def _settle_above(trees: Trees, tree: int, leaf: int) -> None:
-    """A node is won if one action wins; otherwise it is settled once all of them are."""
-    nodes, index = trees.nodes[tree], trees.nodes[tree, leaf].parent
-    while index > 0:
-        node, best, unknown = nodes[index], -1.0, 0
-        for prior in trees.priors[tree, index]:
-            unknown += int(prior > 0)
-        child = node.child
-        while child != NONE:
-            if nodes[child].settled:
-                result = for_player(nodes[child].guess, nodes[child].player, node.player)
-                best, unknown = max(best, result), unknown - 1
-            child = nodes[child].sibling
-        if unknown and best < 1:
-            return
-        node.total = _DOUBT * node.total + (1 - _DOUBT) * best * node.visits
-        node.settled, node.guess, index = True, best, node.parent
+def _follow_action_values(trees: Trees, tree: int, index: int) -> float:
+    """pi' falls with each action's distance from the best, in units of the runner-up's."""
+    best, values, gap = write_action_values(trees, tree, index), trees.improved, np.inf
+    for value in values:
+        gap = min(gap, best - value) if value < best else gap
+    for action in range(len(values)):
+        is_legal = values[action] > -np.inf
+        nearness = 1 / (1 + (best - values[action]) / gap) if is_legal else 0.0
+        values[action] = max(nearness * nearness, _LEAST_PRIOR) if is_legal else 0.0
+    scale = 1 / values.sum()
+    for action in range(len(values)):
+        values[action] *= scale
+    return best
 
 
 @jitable

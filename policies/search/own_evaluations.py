@@ -1,5 +1,6 @@
 """Evaluations that a user supplies: `evaluation=py:module.name`, or a run's critic."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
@@ -16,7 +17,7 @@ from ...envs.core.state import State, States
 from ...envs.jit.callbacks import Callback, call_back
 from ...envs.jit.compiled import compiled
 from ...envs.jit.primitives import copy_record
-from .evaluations import Evaluation, Scratch, unproven
+from .evaluations import Evaluation, Scratch, as_reported
 from .heuristics import heuristics_for
 
 if TYPE_CHECKING:
@@ -51,7 +52,10 @@ class StateFunction(Evaluation):
 
     def _checked(self, state: State) -> float:
         value = self.function(state)
-        if not isinstance(value, Real) or not -1 <= float(value) <= 1:
+        if state.game.players == 1:
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                raise UsageError(f"{self.name} gave {value!r:.40}, which is no finite number")
+        elif not isinstance(value, Real) or not -1 <= float(value) <= 1:
             raise UsageError(
                 f"{self.name} gave {value!r:.40}, but an evaluation is a number from -1 to 1 for "
                 "the player to move; math.tanh(amount / scale) fits any amount"
@@ -71,7 +75,7 @@ class Critic(Evaluation):
 
     def _value(self, state: State) -> float:
         seen = state.batch.observe(self.network.reads), state.batch.masks()
-        return unproven(self.network.evaluate(*seen)[1][0])
+        return as_reported(self.network.evaluate(*seen)[1][0], state.game.players)
 
 
 def find_evaluation(game: Game, name: str | None) -> Evaluation:

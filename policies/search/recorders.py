@@ -10,12 +10,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...envs.core.game import Game
 from ...envs.core.rules import RUNNING
-from .evaluations import for_player, unproven
-from .gumbel import Trees
+from ...envs.core.state import State, States
+from .chance import CERTAIN, SAMPLED
+from .evaluations import as_reported, for_player, unproven
 from .negamax import PROVEN, Walk
+from .nodes import Trees
 from .trees import Node
-from .uct import Tree
+from .uct import CHANCE, Tree
 
 
 def reported(value: float) -> float:
@@ -121,12 +124,12 @@ class WalkRecorder:
 class UctRecorder:
     """Of a large tree it keeps the earliest nodes. Their visits and values are the final ones."""
 
-    def __init__(self, tree: Tree, size: int) -> None:
-        self._tree, self._room, self._root = tree, size - 1, Node(None, 0)
+    def __init__(self, game: Game, tree: Tree, size: int) -> None:
+        self._game, self._tree, self._room, self._root = game, tree, size - 1, Node(None, 0)
 
     def advance(self, simulate: Callable[[int], None], count: int) -> None:
         """Stands in for `simulate(count)`, which is the kernel."""
-        while count and self._room:
+        while count and self._room > 0:
             simulate(1)
             self._add_newest()
             count -= 1
@@ -138,9 +141,7 @@ class UctRecorder:
         for node, own in waiting:
             node.value, node.notes["visits"] = self._mean(own), int(own["visits"])
             node.is_truncated = len(node.children) < own["children"]
-            waiting += zip(
-                node.children, tree.children(own), strict=False
-            )  # both as they were made
+            waiting += zip(node.children, tree.children(own), strict=False)  # in the same order
         return self._root
 
     def _add_newest(self) -> None:
@@ -150,26 +151,52 @@ class UctRecorder:
             place, own = tree.path[depth] - own["first_child"], tree.nodes[tree.path[depth]]
             if place == len(node.children):
                 simulation, first = int(tree.progress[0]["simulations"]), self._mean(own)
-                node.add(Node(int(own["action"]), simulation, notes={"first_value": first}))
+                new = Node(int(own["action"]), simulation, notes={"first_value": first})
+                position = States(self._game, tree.states[1:].copy())[0]
+                _adopt(node, new, own, own["candidates"] == CHANCE, position)
                 self._room -= 1
             node = node.children[place]
 
     def _mean(self, own: np.record) -> float:
-        return unproven(for_player(own["average"], own["mover"], self._tree.states[0]["player"]))
+        mean = for_player(own["average"], own["mover"], self._tree.states[0]["player"])
+        return as_reported(mean, self._game.players)
 
 
-def guided_tree(trees: Trees) -> Node:
+def guided_tree(game: Game, trees: Trees) -> Node:
     """The first of the trees, which hold all that is needed."""
-    made, mover = list[Node](), trees.nodes[0, 0]["player"]
+    made, mover, states = list[Node](), trees.nodes[0, 0]["player"], States(game, trees.states[0])
     for order, own in enumerate(trees.nodes[0, : trees.roots[0]["used"]]):
         mean, first = (
-            unproven(for_player(value, own["player"], mover))
+            own["reward"] + own["discount"] * for_player(value, own["player"], mover)
             for value in (own["total"] / own["visits"], own["guess"])
         )
-        node = Node(None, order, mean, {"first_value": first, "visits": int(own["visits"])})
+        notes = {} if own["is_chance"] else {"first_value": as_reported(first, game.players)}
+        node = Node(None, order, as_reported(mean, game.players), notes)
+        node.notes["visits"] = int(own["visits"])
         if order:
             node.action = int(own["action"])
-            node.notes["prior"] = float(trees.priors[0, own["parent"], node.action])
-            made[own["parent"]].add(node)
+            node.notes |= networks_notes(trees, own) if own["outcome"] == CERTAIN else {}
+            _adopt(made[own["parent"]], node, own, own["is_chance"], states[order])
         made.append(node)
     return made[0]
+
+
+def networks_notes(trees: Trees, node: np.record) -> dict[str, float | str]:
+    """What the network alone thought of the move that leads to a node of the first tree."""
+    place = 0, node["parent"], node["action"]
+    if trees.estimates.shape[2]:
+        return {"estimate": float(trees.estimates[place])}
+    return {"prior": float(trees.priors[place])}
+
+
+def _adopt(parent: Node, node: Node, own: np.record, is_chance: bool, position: State) -> None:
+    """A chance node shows the position before its move, and an outcome the `position` it left."""
+    if is_chance:
+        node.notes["chance"], node.step = True, lambda before: before
+    elif own["outcome"] != CERTAIN:
+        is_listed = own["probability"] != SAMPLED
+        number = own["outcome"] if is_listed else len(parent.children)
+        node.name = position.game.outcome_name(int(number)) if is_listed else f"sample {number + 1}"
+        node.notes["outcome"], node.step = True, lambda _: position
+        node.notes |= {"probability": float(own["probability"])} if is_listed else {}
+    parent.add(node)

@@ -2,9 +2,10 @@
 
     loss = -sum_a pi'(a | s_t) log pi(a | s_t) + value_weight * (V(s_t) - G_t)^2
 
-pi' is the search's improved policy. G is the lambda-return of the search's own values and the
-game's result, whatever the env's reward. Each position is shown in a random orientation. Under
-`ownership_weight`, a CNN also learns how the board will look at the end, as KataGo does (Wu, 2019).
+pi' is the search's improved policy. G is the lambda-return of the search's own values and,
+with two players, the game's result; with one, its rewards. Each position is shown in a random
+orientation. Under `ownership_weight`, a CNN also learns how the board will look at the end, as
+KataGo does (Wu, 2019).
 """
 
 from typing import Any
@@ -43,9 +44,9 @@ class AlphaZero(Learner):
 
     def setup(self) -> None:
         settings, game, built = self.settings, self.game, self.agent.architecture
-        if game is None or game.players != 2 or game.chance:
-            raise UsageError("alphazero learns only two-player games of gridplay's, without chance")
-        if not self.both_seats:
+        if game is None:
+            raise UsageError("alphazero searches, so it needs the rules of one of gridplay's games")
+        if game.players == 2 and not self.both_seats:
             raise UsageError("alphazero learns by self-play, so opponent must be none")
         observation = str(self.observation)  # the trainer has refused wrappers that change it
         if settings.ownership_weight and (
@@ -54,11 +55,13 @@ class AlphaZero(Learner):
             raise UsageError("ownership_weight needs a CNN on board, with a channel for each plane")
         self.require_memory_to_learn(settings.segment_steps, settings.minibatch)
         self.optimizer = adam(self.agent)
+        if self.has_one_player:
+            self.return_moments = self.agent.return_moments  # one array, saved with the learner
         self._symmetries = (
             Symmetries(game, observation, self.device) if settings.symmetries else None
         )
 
-        network = NetworkPolicy(self.agent, reads=observation)
+        network = NetworkPolicy(self.agent, reads=observation, gamma=settings.gamma)
         options = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
         self.policy = SearchPolicy(network, **options)  # whose strength is measured
         self.search = SearchPolicy(network, **options)
@@ -80,6 +83,8 @@ class AlphaZero(Learner):
 
     def update(self, played: Rollout) -> dict[str, Any]:
         settings, columns = self.settings, self.targets(played)
+        if self.has_one_player:
+            self.agent.track_returns(columns["returns"])
         if self.buffer is None:
             return self.optimize(Samples(self.agent, **columns), settings.epochs)
         self.buffer.add(columns)
@@ -100,14 +105,17 @@ class AlphaZero(Learner):
 
     def returns(self, played: Rollout) -> np.ndarray:
         """G_t, for the player to move. None is carried back through a random move."""
-        results = np.zeros(played.valid.shape)
-        results[played.terminated | played.truncated] = [each.score for each in played.episodes]
-        results *= 1 - 2 * played.players
+        rewards, (mean, std) = played.rewards, self.agent.value_units
+        if not self.has_one_player:
+            rewards = np.zeros(played.valid.shape)
+            rewards[played.terminated | played.truncated] = [each.score for each in played.episodes]
+            rewards *= 1 - 2 * played.players
         values = played.extras["values"][played.valid]
         lasts = self.positions(played.bootstrap_observations, played.bootstrap_masks)
         beyond = Samples(self.agent, **lasts).predict(self.agent.state_values).cpu().numpy()
         gamma, lam = self.settings.gamma, self.settings.gae_lambda
-        return values + gae(played, results, values, beyond, gamma, lam, played.extras["strayed"])
+        strayed = played.extras["strayed"]
+        return values + gae(played, rewards, values, mean + std * beyond, gamma, lam, strayed)
 
     def optimize(self, samples: Samples, epochs: int) -> Metrics:
         """Minibatch steps on `loss`."""
@@ -134,7 +142,8 @@ class AlphaZero(Learner):
             log_policy, values = self.agent(boards[0], masks)
 
         policy_loss = -(policies * log_policy).sum(-1).mean()
-        value_loss = (values - batch.returns).square().mean()
+        mean, std = self.agent.value_units
+        value_loss = (values - (batch.returns - mean) / std).square().mean()
         total = policy_loss + settings.value_weight * value_loss
         metrics = {"loss/policy": policy_loss, "loss/value": value_loss}
         if weight:

@@ -53,6 +53,8 @@ class DQN(Learner):
         self.optimizer = adam(self.agent)
         self.return_moments = self.agent.return_moments  # one array, saved with the learner
         self.returns_seen = 0
+        if self.has_one_player:
+            self.simulations = 0  # its values can guide a search
         self.target = deepcopy(self.agent).requires_grad_(False)
         self.policy = EpsilonGreedy(NetworkPolicy(self.agent), settings.first_epsilon)
 

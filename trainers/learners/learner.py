@@ -72,6 +72,11 @@ class Learner:
         """Falls linearly over the run, from 1 to `final_rate`."""
         return 1 - (1 - self.settings.final_rate) * self.fraction_done
 
+    @property
+    def has_one_player(self) -> bool:
+        """Whether it plays one of gridplay's one-player games."""
+        return self.game is not None and self.game.players == 1
+
     def transitions(self, rollout: Rollout) -> Transitions:
         """A rollout's valid steps, as tensors that the agent can read."""
         longest = getattr(self.settings, "sequence_steps", len(rollout.valid))

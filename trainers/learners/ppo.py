@@ -25,9 +25,6 @@ from gridplay.learners import (
     set_rates,
 )
 
-MOMENTS_DECAY = 0.9  # how much of the returns' mean and mean square one update keeps
-FIRST_MOMENTS = (0, 1)  # a new agent's, which say nothing of the rewards' size
-
 
 class PPO(Learner):
     """Proximal policy optimisation; several clipped steps for each segment."""
@@ -39,8 +36,9 @@ class PPO(Learner):
         self.require_memory_to_learn(self.settings.segment_steps, self.settings.minibatch)
         self.optimizer = adam(self.agent)
         self.return_moments = self.agent.return_moments  # one array, saved with the learner
-        if self.both_seats and self.game is not None and self.game.pays_result:
-            self.simulations = 0  # the critic predicts the result, so it can guide a search
+        predicts_result = self.both_seats and self.game is not None and self.game.pays_result
+        if (predicts_result or self.has_one_player) and not self.settings.recurrent:
+            self.simulations = 0  # so its critic can guide a search
 
     def collect(self, seeds: list[int] | None) -> Rollout:
         return rollout(self.envs, self.policy, steps=self.settings.segment_steps, seed=seeds)
@@ -78,17 +76,9 @@ class PPO(Learner):
         return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
     def value_targets(self, returns: np.ndarray) -> np.ndarray:
-        """The returns, standardised by their running moments (PopArt; van Hasselt et al., 2016).
-
-        A negative mean is not subtracted. Positions unlike any seen so far then look better than
-        the usual ones, which draws the agent out while every step costs the same.
-        After self-play a search reads the critic, so there its units stay those of the reward.
-        """
+        """The returns, standardised by their running moments. In self-play they need no scale."""
         if not self.both_seats:
-            old = self.return_moments
-            new = np.array([max(returns.mean(), 0), np.square(returns).mean()])
-            kept = MOMENTS_DECAY * (old != FIRST_MOMENTS).any()
-            self.agent.change_units(old, new + kept * (old - new))
+            self.agent.track_returns(returns)
         mean, std = self.agent.value_units
         return (returns - mean) / std
 

@@ -36,6 +36,7 @@ class TD(Learner):
 
     Settings = TDSettings
     presets = "td"
+    simulations = 0  # its values can guide a search
 
     def setup(self) -> None:
         settings, game = self.settings, self.game

@@ -19,7 +19,8 @@ from ..learners.learner import Experience, Learner
 
 _JOBS_A_ROUND = 100_000  # after which the actors start again
 
-_Job = tuple[dict[str, np.ndarray], list[int]]  # weights, and seeds for an actor that is new
+# Weights, seeds for an actor that is new, and the critic's units.
+_Job = tuple[dict[str, np.ndarray], list[int], np.ndarray]
 
 
 def segments(
@@ -32,7 +33,8 @@ def segments(
 
     def job_at(_: int) -> _Job:
         weights = {name: each.cpu().numpy() for name, each in agent.state_dict().items()}
-        return weights, game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, next(numbers))
+        seeds = game_seeds(settings.seed, Stream.TRAINING, settings.num_envs, next(numbers))
+        return weights, seeds, agent.return_moments.copy()
 
     while True:
         with closing(pool.run(partial(_actor, *own), job_at, _JOBS_A_ROUND)) as results:
@@ -50,6 +52,7 @@ def _actor(
     def play(job: _Job) -> Experience:
         nonlocal is_new
         agent.load_state_dict({name: torch.tensor(array) for name, array in job[0].items()})
+        agent.return_moments[:] = job[2]
         seeds, is_new = job[1] if is_new else None, False
         return player.collect(seeds)
 

@@ -64,6 +64,9 @@ class Tetris(Game):
         """Such as `c1`: the piece's leftmost column, from `a`, and its clockwise turns."""
         return f"{ascii_lowercase[action // TURNS]}{action % TURNS}"
 
+    def outcome_name(self, outcome: int) -> str:
+        return f"piece {NAMES[outcome]}"
+
     def stack(self, state: Record) -> np.ndarray:
         """The filled cells, `[height, width]`, top row first."""
         return (state.columns[: self.width] >> np.arange(self.height)[::-1, None]) & 1

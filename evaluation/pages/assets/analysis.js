@@ -3,7 +3,7 @@
 const reel = await openReel(DATA.reel);
 const SIGNS = { "at most": "≤", "at least": "≥" };
 
-const signed = (value) => (value < 0 ? "" : "+") + value.toFixed(3);
+const signed = (value) => (value < 0 ? "" : "+") + (value && Math.abs(value) < 0.001 ? value.toExponential(2) : value.toFixed(3));
 const valueOf = (node) => (node.value === null ? "?" : (SIGNS[node.bound] ?? "") + signed(node.value));
 const windowOf = (node) => `[${node.alpha === null ? "-∞" : signed(node.alpha)}, ${node.beta === null ? "+∞" : signed(node.beta)}]`;
 
@@ -37,9 +37,10 @@ function factsOf(node, isValued) {
   const facts = [isValued ? valueOf(node) : "…"];
   if ("alpha" in node) facts.push(windowOf(node));
   if ("visits" in node) facts.push(`visits ${node.visits}`);
-  for (const key of ["prior", "probability", "T", "rho"]) {
+  for (const key of ["prior", "estimate", "probability", "T", "rho"]) {
     if (key in node && (isValued || key !== "T")) facts.push(`${key} ${Number(node[key].toPrecision(3))}`);
   }
+  if (node.chance) facts.push("chance");
   if (node.leaf === "end") facts.push("game over");
   return facts.join("  ");
 }
@@ -51,6 +52,10 @@ function cutOf(node) {
 
 function accountOf(node, isValued, root) {
   const where = node.line.join(" → ") || "The root";
+  if (node.chance) {
+    const weights = node.children.some((child) => "probability" in child) ? "by their probabilities" : "as often as they were drawn";
+    return `${where}: chance has a say in this move. It is worth ${valueOf(node)}, the mean of its outcomes ${weights}.`;
+  }
   if ("first_value" in node && node.parent) {
     const first = `Simulation ${node.order} added ${where}, and scored it ${signed(node.first_value)}.`;
     return `${first} In the end it had ${node.visits} of the visits, and a mean of ${valueOf(node)}.`;
@@ -110,7 +115,7 @@ class TreeView {
       const folder = button(node.isOpen ? "▾" : "▸", () => (node.isOpen = !node.isOpen), node.isOpen ? "Fold" : "Unfold");
       folder.disabled = !node.children.length && !node.truncated && !node.cut;
       const className = `${node === this.chosen ? "chosen" : ""} ${isUnshared ? "unshared" : ""}`;
-      const text = `${node.name}${isUnshared ? "*" : ""}  ${factsOf(node, node.valued <= step)}`;
+      const text = `${node.chance ? "⚄ " : ""}${node.name}${isUnshared ? "*" : ""}  ${factsOf(node, node.valued <= step)}`;
       const mark = node.cut && node.valued <= step ? make("span", { className: "cut" }, "  cut") : "";
       indented(node.depth, { className, onclick: () => this.choose(node, false) }, folder, text, mark);
       if (!node.isOpen) return;

@@ -9,8 +9,8 @@ from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import States
 from gridplay.policies.search import guided
 from gridplay.policies.search.guided import GuidedSearch
-from gridplay.policies.search.gumbel import NONE, Trees
 from gridplay.policies.search.minimax import AlphaBeta
+from gridplay.policies.search.nodes import NONE, Trees
 
 
 class Fixed(gridplay.Policy):

@@ -161,8 +161,7 @@ def test_an_outside_env_resumes_with_new_games_even_in_segments_of_one_step():
 @pytest.mark.parametrize(
     ("game", "algo", "settings", "message"),
     [
-        ("tetris", "alphazero", {}, "only two-player games"),
-        ("CartPole-v1", "alphazero", {}, "only two-player games"),
+        ("CartPole-v1", "alphazero", {}, "needs the rules"),
         ("nim", "alphazero", {"env": {"opponent": "random"}}, "opponent must be none"),
         ("nim", "cem", {"env": {"opponent": None}}, "fixed opponent"),
         ("nim", "cem", {"gamma": 0.5}, "no use for gamma"),

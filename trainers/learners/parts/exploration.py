@@ -11,7 +11,7 @@ from ....envs.core.game import Game
 from ....policies.networks.policy import NetworkPolicy
 from ....policies.policy import STATE, Extras, Policy, RandomPolicy, Turn, ask, running_games
 from ....policies.search.guided import GuidedSearch
-from ....policies.search.gumbel import Trees
+from ....policies.search.nodes import Trees
 from ....policies.search.subtrees import ROOM
 
 
@@ -53,9 +53,9 @@ class SearchPolicy(Policy):
     def keep_trees(self, game: Game, count: int) -> None:
         """In each of `count` games, what is found under a move will begin the next search."""
         size = ROOM * self._search.simulations
-        needed = count * size * Trees.bytes_a_node(game)
+        needed = count * size * Trees.bytes_a_simulation(game)
         require_memory(needed, "reuse_tree", "lower num_envs or simulations")
-        self._trees = Trees.of(game, count, size)
+        self._trees = self._search.trees(game, count, size)
 
     def clear_trees(self) -> None:
         if self._trees is not None:
