@@ -38,7 +38,6 @@ from ..rollouts.steppers import stepper_of
 from .agents.devices import as_floats, choose_device, faster_device
 from .agents.networks import calibration_steps, games_observation, new_agent
 from .learners.learner import Experience
-from .learners.parts.samples import Samples
 from .learners.state_dicts import from_format_4
 from .runs.config import Config, storable
 from .runs.folders import SCORE_FILE, note_versions
@@ -166,17 +165,18 @@ class Trainer:
         """
         agent, settings = self.agent, self.settings
         is_running = settings.standardise and settings.running_statistics and not settings.init
+        is_running &= not agent.architecture.is_sparse
         if not (is_running or isinstance(agent, Custom)):
             return
         rows = torch.randperm(played.steps)[:_TRACKED_STEPS].numpy()
-        seen = Samples(
-            agent, row_of(played.flat_observations, rows), played.flat_masks[rows], self._space
-        )
+        seen = agent.architecture.inputs(self._space, row_of(played.flat_observations, rows))
+        inputs = agent.as_floats(torch.as_tensor(seen, device=agent.device))
         if isinstance(agent, Custom):
-            agent.track_statistics(seen.observations)
-        if is_running and not agent.architecture.is_sparse:
+            agent.track_statistics(inputs)
+        if is_running:
             total = calibration_steps(settings) + self.progress.steps + played.steps
-            agent.track_inputs(seen.observations, seen.masks, played.steps / total)
+            masks = self.learner.tensor(played.flat_masks[rows], torch.bool)
+            agent.track_inputs(inputs, masks, played.steps / total)
 
     @contextmanager
     def _turn(self, update: int) -> Iterator[None]:

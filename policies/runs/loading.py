@@ -51,7 +51,15 @@ def load_pretrained(game: str, options: RunOptions) -> Policy:
         return _shipped(game, options, {})
     from ..networks.shipped import ChosenByOptions
 
-    return ChosenByOptions(partial(_shipped, game, options))
+    network = ChosenByOptions(partial(_shipped_network, game, options))
+    if not options.simulations:
+        return network
+    search: Any = _shipped(game, options, {})
+    return search.guided_by(network)
+
+
+def _shipped_network(game: str, options: RunOptions, env: Mapping[str, Any]) -> Policy:
+    return _shipped(game, replace(options, simulations=0), env)
 
 
 def _shipped(game: str, options: RunOptions, env: Mapping[str, Any]) -> Policy:

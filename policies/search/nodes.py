@@ -174,7 +174,10 @@ def write_action_values(trees: Trees, tree: int, index: int) -> float:
     while child != NONE:
         values[nodes[child].action] = child_value(nodes[index], nodes[child])
         child = nodes[child].sibling
-    return values.max()
+    best = -np.inf
+    for value in values:
+        best = max(best, value)
+    return best
 
 
 @jitable

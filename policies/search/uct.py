@@ -56,7 +56,7 @@ class Tree(NamedTuple):
     def set_root(self, root: Record, phase: float) -> None:
         self.states[0] = root
         self.nodes[0] = (0.0, CERTAIN, 0.0, 0.0, 0, 0, root["player"], 0, 0, _UNCOUNTED)
-        self.progress[0] = (1, 0, 0, phase, np.inf, -np.inf)
+        self.progress[0] = (1, 0, 0, phase, 0.0, 0.0)
 
     def children(self, node: Record) -> np.ndarray:
         return self.nodes[node.first_child : node.first_child + node.children]
@@ -121,7 +121,10 @@ def simulate(
 
 @inline
 def _half_range(progress: Record, payoff: Payoff) -> float:
-    """Of the values: a result lies in -1..1, and rewards are judged by those in the tree."""
+    """Of the values: a result lies in -1..1, and rewards are judged by those in the tree.
+
+    Their range includes 0, or two first tries that happen to be alike would end all exploring.
+    """
     return 1.0 if payoff.result else max(progress.high - progress.low, 1e-300) / 2
 
 

@@ -15,6 +15,7 @@ import torchgen
 from torch import nn
 
 import gridplay
+import riddles
 import users
 from gridplay.common.workers import pool, processes
 from gridplay.policies.networks.architecture import KINDS
@@ -67,6 +68,7 @@ RUNS = {
     "a2c-patterns": GOMOKU | SEGMENTS | {"network": "patterns"},
     "td-pattern_scorer": BOARDS | SEGMENTS | {"network": "patterns"},
     "ppo-patch_cnn": PIXELS | SEGMENTS | {"later_hidden": 8},
+    "ppo-parts": SEGMENTS | {"game": riddles.Picture, "epochs": 2, "later_hidden": 8},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
@@ -151,6 +153,16 @@ def test_every_learner_and_every_network_has_a_run_here():
     learners, networks = zip(*(name.split("-") for name in RUNS), strict=True)
     assert set(learners) >= {k for k, entry in LEARNERS.items() if isinstance(entry.source, str)}
     assert set(networks) == set(KINDS)
+
+
+@pytest.mark.parametrize(
+    ("env", "recurrent"), [(riddles.Dials, None), (riddles.Levers, "lstm"), (riddles.Recall, "gru")]
+)
+def test_other_actions_and_memory_learn_as_on_the_cpu(env, recurrent, pretend):
+    settings = {"steps": 32, "num_envs": 4, "epochs": 2, "recurrent": recurrent} | SEGMENTS
+    runs = [gridplay.train(env, "ppo", device=each, **settings) for each in ("cuda", "cpu")]
+    assert pretend.updates[0] > 0
+    assert same_checkpoints(*runs, only="agent.", close=True)
 
 
 @pytest.mark.parametrize("name", RUNS)

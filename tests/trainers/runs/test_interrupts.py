@@ -21,6 +21,7 @@ pytestmark = [
 ]
 
 SELDOM = {"steps": 400, "num_envs": 4, "segment_steps": 5, "checkpoint_seconds": 1000}
+SELDOM |= {"running_statistics": False}  # so that every env is calibrated for as long
 
 
 def saved_steps(run):
