@@ -13,9 +13,9 @@ from helpers import BUILT_IN, FIXTURES
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_a_shipped_agent_is_what_its_preset_trains(game):
     shipped = read_config(gridplay.open_run(pretrained_folder(game)), False).as_table()
-    second_stage = {"init": "runs/first", "learning_rate": 0.0007, "steps": 9_000_000, "seed": 1}
+    last_stage = {"init": "runs/second", "learning_rate": 0.0005, "steps": 13_000_000, "seed": 2}
     preset = resolve_config({"game": game}, "pretrained").as_table()
-    assert shipped == preset | (second_stage if game == "tetris" else {})
+    assert shipped == preset | (last_stage if game == "tetris" else {})
 
 
 def test_the_shipped_agents_are_small():
@@ -51,7 +51,7 @@ def test_a_guided_search_keeps_to_an_arenas_budget():
 @pytest.mark.parametrize(
     ("spec", "message"),
     [
-        (f"{FIXTURES}/run-1:simulations=5", "needs a critic from self-play"),
+        (f"{FIXTURES}/run-1:simulations=5", "a search needs values from"),
         (f"{FIXTURES}/run-1:simulation=5", "unknown run option"),
         ("pretrained:simulations=-1", "simulations must be"),
     ],

@@ -7,8 +7,9 @@ from typing import Any
 
 from ...common.errors import unknown
 from ...common.reading import read_toml_file
-from ...envs.core.batch import split_options
+from ...envs.core.game import Game
 from ...envs.core.pixels import PIXELS
+from ...envs.jit.compiled import is_compiled
 from ...envs.task import Task, is_nobody
 from ...policies.networks.inputs import images_in
 from ...policies.runs import configs
@@ -17,6 +18,7 @@ from ..learners.registry import find_learner, presets_of
 
 _FOLDER = Path(__file__).parent
 _OUTSIDE = "outside"  # the presets of every env that is not one of our games
+_OWN, _FEW_ACTIONS = "own", 32  # those of a user's game; with more actions, a CNN pays
 # A preset's values for these suit only the form of observation that it reads.
 _OF_THE_NETWORK = (
     *("network", "hidden", "layers", "later_hidden", "critic_hidden", "layer_norm", "shared_trunk"),
@@ -35,14 +37,14 @@ def preset_for(task: Task, name: str | None, given: Mapping[str, Any]) -> dict[s
     Another learner takes a named preset's settings where it has them, but only `default`'s env.
     """
     algo, observation = given.get("algo"), given["env"].get("observation")
-    presets = preset_files(task.name if task.kind else _OUTSIDE)
+    presets = (preset_files(task.name) or _own_games(task)) if task.kind else preset_files(_OUTSIDE)
     name, algo = name.strip().lower() if name else "default", algo and str(algo).strip().lower()
     if name not in [*presets, "default"]:
         raise unknown(f"{task.name} preset", name, presets or ["default"])
     parent, is_named = algo and presets_of(str(algo)), name != "default"
     name = str(parent) if not is_named and parent in presets else name
     layer = configs.read_layer(presets[name], task.name) if name in presets else {}
-    if layer and task.kind and not is_named:
+    if layer and task.kind and preset_files(task.name) and not is_named:
         observation = observation or _shown_instead(task, layer)
         if observation is not None:
             layer = _for_observation(layer, task, str(observation).strip().lower())
@@ -58,12 +60,24 @@ def preset_for(task: Task, name: str | None, given: Mapping[str, Any]) -> dict[s
     return {key: value for key, value in layer.items() if key == "env" or key in known}
 
 
+def _own_games(task: Task) -> dict[str, Path]:
+    if (game := _game_of(task)) is None or game.num_actions > _FEW_ACTIONS:
+        return {}
+    return preset_files(_OWN) if is_compiled(game.rules) else {}
+
+
+def _game_of(task: Task) -> Game | None:
+    """Under the task's options, if it was named directly."""
+    if (kind := task.native) is None:
+        return None
+    return kind(**{k: v for k, v in task.game_options.items() if k in kind.declared()})
+
+
 def _shown_instead(task: Task, preset: dict[str, Any]) -> str | None:
     """The `raw` preset's observation, if the game lacks this one's under the task's options."""
     raw = preset_files(task.name).get("raw")
-    if task.native is None or raw is None:
+    if raw is None or (game := _game_of(task)) is None:
         return None
-    game = split_options(task.native, task.game_options | {"observation": "board"})[0]
     if preset["env"].get("observation", "board") in game.observation_spaces:
         return None
     preset["env"]["observation"] = configs.read_layer(raw, task.name)["env"]["observation"]

@@ -42,12 +42,12 @@ def test_a_warm_start_goes_on_as_its_source_ended_and_stays_as_strong():
     env = {"max_episode_steps": 150}
     run = gridplay.train("tetris", init="pretrained", steps=3000)
     config = tomllib.loads((run.path / "config.toml").read_text())
-    assert (config["objective"], config["learning_rate"]) == ("risk", 7e-6)
+    assert (config["objective"], config["learning_rate"]) == ("risk", 5e-6)
     shipped = gridplay.load("pretrained", game="tetris")
     source, warm = (gridplay.evaluate("tetris", p, 20, env=env).mean for p in (shipped, run.policy))
     assert warm > 0.98 * source > 50
     again = gridplay.train(init=run.path, steps=1)
-    assert (again.config["learning_rate"], again.config["final_rate"]) == (7e-6, 1)
+    assert (again.config["learning_rate"], again.config["final_rate"]) == (5e-6, 1)
     faster = gridplay.train(init=run.path, steps=1, learning_rate=0.001)
     assert faster.config["final_rate"] == 0.01
 
