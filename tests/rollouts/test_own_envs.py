@@ -24,6 +24,7 @@ pytestmark = pytest.mark.usefixtures("no_pictures", "brief_calibration")
 TETRIS = "gridplay/Tetris-v0"
 QUICK = {"steps": 1500, "num_envs": 16, "network": "mlp", "layers": 0, "learning_rate": 0.1}
 BRIEF = {"steps": 240, "num_envs": 4, "checkpoint_seconds": 0}
+PAIRS = {"action_space": gym.spaces.Tuple([gym.spaces.Discrete(2)] * 2)}
 
 
 @pytest.mark.parametrize(
@@ -262,7 +263,7 @@ def test_options_go_over_a_game_object():
         ({"game": lambda: 3}, "must make one Gymnasium or PettingZoo"),
         ({"game": lambda: gym.make_vec(LADDER)}, "must make one Gymnasium or PettingZoo"),
         ({"game": lambda: users.Echo(), "env": {"shown": "box"}}, "unexpected keyword"),
-        ({"game": "Pendulum-v1"}, "only Discrete actions"),
+        ({"game": lambda: type("Paired", (users.One,), PAIRS)()}, "actions must be Discrete"),
         ({"game": Nim, "wrappers": users.Toll}, "wrappers must be a list"),
         ({"game": Nim, "wrappers": ["users.Toll"]}, "expected py:module.name"),
         ({"game": Nim, "wrappers": [lambda env: None]}, "must return"),

@@ -8,6 +8,7 @@ from gridplay.envs.core.rectangles import symmetries_of, turnings_of
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import States
 from gridplay.policies.search import guided
+from gridplay.policies.search.chance import Payoff
 from gridplay.policies.search.guided import GuidedSearch
 from gridplay.policies.search.minimax import AlphaBeta
 from gridplay.policies.search.nodes import NONE, Trees
@@ -16,13 +17,16 @@ from gridplay.policies.search.nodes import NONE, Trees
 class Fixed(gridplay.Policy):
     """In place of a network: the same prior and value everywhere."""
 
-    reads = "board"
+    reads, objective = "board", ""
 
     def __init__(self, weights=1.0):
         self.weights, self.calls = weights, 0
 
     def in_search(self, game):
         return None
+
+    def payoff(self, game):
+        return Payoff()
 
     def evaluate(self, observations, masks):
         self.calls += len(masks)

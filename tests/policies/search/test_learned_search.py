@@ -79,7 +79,11 @@ def test_each_generic_search_beats_random_by_a_critic_on_spawned_workers_too(sea
 
 @pytest.mark.parametrize(
     ("run", "message"),
-    [(FIXTURES / "run-1", "needs a critic"), (CNN, "trained on gomoku"), ("no/run", "not a run")],
+    [
+        (FIXTURES / "run-1", "a search needs values"),
+        (CNN, "trained on gomoku"),
+        ("no/run", "not a run"),
+    ],
 )
 def test_a_run_that_cannot_evaluate_is_refused(run, message):
     with pytest.raises(UsageError, match=message):

@@ -227,8 +227,8 @@ def test_the_clock_ends_a_search_that_would_not_end(spec):
 
 
 def test_a_search_says_which_games_it_cannot_play():
-    with pytest.raises(gridplay.UsageError, match="unknown tetris policy 'mcts'"):
-        gridplay.evaluate("tetris", "mcts")
+    with pytest.raises(gridplay.UsageError, match="unknown tetris policy 'minimax'"):
+        gridplay.evaluate("tetris", "minimax")
     with pytest.raises(gridplay.UsageError, match="choose from runs, tactical, random"):
         gridplay.evaluate("gomoku", "mcts:rollout=clever")
 
