@@ -84,6 +84,7 @@ def save_heat_map(state: State, analysis: Analysis, title: str, path: Path) -> N
             text, size = f"≤\n{values[row, column]:z.2f}", min(10, 85 / max(values.shape))
             axes.text(column, row, text, ha="center", va="center", fontsize=size)
         sides = {"to move": state.player, "opponent": 1 - state.player}
+        sides = sides if state.game.players == 2 else {}  # one player's planes are no stones
         for plane, (label, player) in zip(state.observe(), sides.items(), strict=False):
             rows, columns = plane.nonzero()
             colour, marker = picture_of(game_of(state)).looks[player]
