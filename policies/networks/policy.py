@@ -14,7 +14,6 @@ import torch
 from torch import Tensor
 
 from ...common.errors import UsageError
-from ...common.limits import require_memory
 from ...envs.core.game import Game
 from ...envs.core.rng import checked_rngs, random_fractions
 from ...envs.jit.compiled import is_compiled
@@ -29,6 +28,7 @@ from ..search.evaluations import UNPROVEN
 from .agent import Agent
 from .compiled import MAX_WEIGHTS, MAX_WEIGHTS_IN_SEARCH, CompiledMlp, compile_mlp, identity
 from .distributions import log_policy
+from .footprint import require_memory_for_pass
 from .in_search import KINDS_OF_OUTPUT, LeafNetwork, rows_as_action_values
 from .module import PolicyModule
 from .recurrence import Sequences
@@ -38,8 +38,8 @@ class NetworkPolicy(Scoring):
     """Plays an agent's most likely legal action or, with `greedy=False`, draws from its softmax.
 
     It `reads` the env's own observations, or else that kind of a game's. `gamma` is the discount
-    of the agent's values, which a search needs to know. If the agent has memory,
-    the extras of a move are its state before and after: `"memory"` and `"next_memory"`.
+    of the agent's values, which a search needs to know. If the agent has memory, the extras of a
+    move are its state before and after: `"memory"` and `"next_memory"`.
     """
 
     scaling: Scaling | None = None  # in place of the run's wrappers, where the env lacks them
@@ -197,10 +197,9 @@ class NetworkPolicy(Scoring):
         if actor is None or critic is None:
             return None
         reads_actor = built.critic_reads_actor and not self.objective
-        has_expected_row = built.follows_policy and not reads_actor
-        if (
-            agent.by_rows and not (has_expected_row or self.objective)
-        ) or reads_actor > built.layers:
+        if agent.by_rows and not self.objective and (reads_actor or not built.follows_policy):
+            return None  # the kernel gives such a critic only the mean row under the policy
+        if reads_actor and not built.layers:
             return None
         view, shape, dtype = game.layout(self.reads)
         observation = np.zeros(shape, dtype)
@@ -266,37 +265,6 @@ class NetworkPolicy(Scoring):
         device = self.agent.device
         inputs = self.agent.as_read(torch.as_tensor(observations, device=device))
         return inputs, torch.as_tensor(masks.view(bool), device=device)
-
-
-def require_memory_for_pass(
-    agent: Agent, shape: tuple[int, ...], rows: int, learning: bool = False
-) -> None:
-    """For `rows` observations at once."""
-    remedy = "use fewer games at once, or a smaller board or network"
-    require_memory(rows * bytes_of_pass(agent, shape, learning), "one pass of the network", remedy)
-
-
-def bytes_of_pass(agent: Agent, shape: tuple[int, ...], learning: bool) -> int:
-    """For one observation. Learning keeps every layer's output; playing, a few."""
-    built = agent.architecture
-    places = 1  # where the hidden layers are applied, in one observation
-    if agent.by_rows:
-        places *= shape[0]
-    if agent.by_cells:
-        cells = math.prod(shape[:2] if built.channels_last else shape[-2:])
-        places *= cells // max(1, built.patch) ** 2
-    kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
-    if built.images:
-        cells = sum(image.cells for image in built.images)
-        return 4 * (2 * math.prod(shape) + kept * cells * built.channels)
-    if built.kind == "custom":  # its layers are unknown, and may apply at every value
-        places = math.prod(shape) if learning and not agent.is_on_cpu else 1
-    values, layers = math.prod(shape), built.actor_layers
-    if layers and layers.is_sparse and agent.is_on_cpu:
-        return places * (layers.inputs + 4 * kept * built.hidden)
-    if layers and built.kind.startswith("pattern"):  # torch's operators keep each pattern's row
-        kept += 2 * layers.encoder.most_entries()
-    return 4 * (2 * values + kept * places * built.hidden)
 
 
 def _as_array(tensor: Any) -> np.ndarray:

@@ -16,9 +16,9 @@ from ...policies.actions import DISCRETE
 from ...policies.networks.agent import Agent
 from ...policies.networks.architecture import Architecture
 from ...policies.networks.custom import Custom, make_module
+from ...policies.networks.footprint import require_memory_for_pass
 from ...policies.networks.inputs import input_keys, input_space
 from ...policies.networks.kinds import make_agent
-from ...policies.networks.policy import require_memory_for_pass
 from ...policies.networks.seeding import seeded
 from ...policies.runs.checkpoint import Checkpoint
 from ...rollouts.environments import make_envs

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from ...common.errors import UsageError
 from ...policies.networks.agent import Agent
-from ...policies.networks.policy import NetworkPolicy, require_memory_for_pass
+from ...policies.networks.footprint import require_memory_for_pass
+from ...policies.networks.policy import NetworkPolicy
 from ...policies.policy import Policy
 from ...rollouts.loop import Episode
 from ...rollouts.rollout import Footprint, Rollout

@@ -37,7 +37,11 @@ def preset_for(task: Task, name: str | None, given: Mapping[str, Any]) -> dict[s
     Another learner takes a named preset's settings where it has them, but only `default`'s env.
     """
     algo, observation = given.get("algo"), given["env"].get("observation")
-    presets = (preset_files(task.name) or _own_games(task)) if task.kind else preset_files(_OUTSIDE)
+    presets = (
+        (preset_files(task.name) or _own_games(task, given))
+        if task.kind
+        else preset_files(_OUTSIDE)
+    )
     name, algo = name.strip().lower() if name else "default", algo and str(algo).strip().lower()
     if name not in [*presets, "default"]:
         raise unknown(f"{task.name} preset", name, presets or ["default"])
@@ -60,8 +64,9 @@ def preset_for(task: Task, name: str | None, given: Mapping[str, Any]) -> dict[s
     return {key: value for key, value in layer.items() if key == "env" or key in known}
 
 
-def _own_games(task: Task) -> dict[str, Path]:
-    if (game := _game_of(task)) is None or game.num_actions > _FEW_ACTIONS:
+def _own_games(task: Task, given: Mapping[str, Any]) -> dict[str, Path]:
+    """Their sizes and rates suit only their own network."""
+    if "network" in given or (game := _game_of(task)) is None or game.num_actions > _FEW_ACTIONS:
         return {}
     return preset_files(_OWN) if is_compiled(game.rules) else {}
 

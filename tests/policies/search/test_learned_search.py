@@ -105,3 +105,21 @@ def test_screening_is_spared_only_where_it_would_find_nothing(name, options):
                 if after.player != state.player:
                     assert not any(after.result(each).terminal for each in after.legal_actions())
     assert 0 < spared < 48
+
+
+@pytest.mark.usefixtures("no_pictures", "brief_calibration")
+@pytest.mark.parametrize(
+    ("algo", "settings"),
+    [("ppo", {"shared_trunk": True, "activation": "tanh"}), ("dqn", {"scale_rewards": True})],
+)
+def test_one_players_network_gives_the_same_inside_the_kernel(algo, settings, monkeypatch):
+    settings |= {"learning_starts": 0} if algo == "dqn" else {}
+    env, small = {"size": 4, "observation": "centred"}, {"steps": 600, "num_envs": 4, "hidden": 16}
+    run = gridplay.train("snake", algo, env=env, **small, **settings)
+    game, policy = gridplay.make_game("snake", size=4), run.load(simulations=12)
+    assert policy.network.in_search(game) is not None and policy.network.agent.value_units[1] != 1
+    inside = [policy.analyze(state, make_rngs([0])).value for state in positions(game, 8)]
+    monkeypatch.setattr(NetworkPolicy, "in_search", lambda *_: None)
+    monkeypatch.setattr(NetworkPolicy, "_compiled", lambda *_: None)
+    wanted = [policy.analyze(state, make_rngs([0])).value for state in positions(game, 8)]
+    assert inside == pytest.approx(wanted, abs=1e-3)

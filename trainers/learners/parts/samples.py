@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ....common.errors import UsageError
 from ....policies.networks.agent import Agent
-from ....policies.networks.policy import bytes_of_pass
+from ....policies.networks.footprint import bytes_of_pass
 from ....policies.networks.recurrence import Sequences
 from ....rollouts.rollout import Rollout
 from .returns import episode_numbers
