@@ -111,10 +111,9 @@ class Agent(nn.Module):
             return outputs, summary, None
         if memory is None:  # episodes begin
             memory = Sequences(outputs.new_zeros(masks.shape[0], self.architecture.memory_size))
-        summary = summary.to(outputs.dtype)
-        states = self.recurrence(summary, memory)
+        features, states = self.recurrence(summary.to(outputs.dtype), memory)
         recalled = states[:, : self.recurrence.width]
-        return outputs + self.recurrence.head(recalled), torch.cat([summary, recalled], 1), states
+        return outputs + self.recurrence.head(recalled), torch.cat([features, recalled], 1), states
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         """The log of the policy, and the values, of `Discrete` actions and without memory."""
@@ -182,9 +181,8 @@ class Agent(nn.Module):
 
     def _first_layers(self, observations: Tensor, masks: Tensor) -> Iterator[tuple[Any, Tensor]]:
         """Those that read the observation itself, each with its inputs: here, the summary's."""
-        yield self.critic[0], (summary := self.summary(observations, masks))
-        if self.recurrence:
-            yield self.recurrence.first, summary
+        reader = self.recurrence.first if self.recurrence else self.critic[0]
+        yield reader, self.summary(observations, masks)
 
     def require_plain(self) -> None:
         """Refuse to give a probability for each action of one observation, where there is none."""

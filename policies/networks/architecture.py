@@ -166,13 +166,13 @@ class Architecture:
 
     @cached_property
     def critic_layers(self) -> Layers:
-        """The critic reads the summary, and after that any memory's output."""
+        """The critic reads the summary, or else a memory's inputs and its output."""
         actor, widths = self.actor_layers, (self.critic_hidden, self.critic_hidden, 1)
         if actor and self.kind == "mlp" and not (self.critic_reads_actor or self.recurrent):
             return replace(actor, widths=widths, layer_norm=self.layer_norm)
         is_linear = (actor and self.shared_trunk) or self.kind in ("patch_cnn", "parts")
         own = widths[-1:] if is_linear and not self.recurrent else widths
-        inputs = self.summary_size + self.recurrent_hidden
+        inputs = 2 * self.recurrent_hidden or self.summary_size
         return Layers(inputs, inputs, own, activation=self.activation)
 
     @property

@@ -32,19 +32,18 @@ class StandardisingLinear(nn.Linear):
         self.register_buffer("scale", torch.ones(inputs))
 
     def calibrate(self, samples: Tensor, std: Tensor | None = None) -> None:
-        """Of as many of the first inputs as the samples have."""
         std = samples.std(dim=0, correction=0) if std is None else std
-        self.shift[: len(std)] = samples.mean(dim=0)
+        self.shift.copy_(samples.mean(dim=0))
         # An input that hardly varied so far would be blown up once it does.
         floor = std[std > 0].median().nan_to_num(1.0) * _STD_FLOOR
-        self.scale[: len(std)] = std.clamp(min=floor)
+        self.scale.copy_(std.clamp(min=floor))
 
     def track(self, samples: Tensor, weight: float) -> None:
         """Make the shift and the scale a running mean and standard deviation.
 
         The scale also keeps these samples within a few units, so a rare input is not blown up.
         """
-        shift, scale = self.shift[: samples.shape[1]], self.scale[: samples.shape[1]]
+        shift, scale = self.shift, self.scale
         gap = (mean := samples.mean(0)) - shift
         deviations = samples - mean
         variance = (1 - weight) * (scale**2 + weight * gap**2) + weight * (deviations**2).mean(0)

@@ -41,16 +41,16 @@ class Recurrence(nn.Module):
         with torch.no_grad():
             self.cell.bias_hh[width : 2 * width] += _KEEPING_BIAS  # the second gate, in both
 
-    def forward(self, summaries: Tensor, sequences: Sequences) -> Tensor:
-        """The state after each row."""
+    def forward(self, summaries: Tensor, sequences: Sequences) -> tuple[Tensor, Tensor]:
+        """The features of each row that the cell reads, and the state after it."""
         inputs, (state, order, counts) = self.first(summaries).relu_(), sequences
         if order is None:
-            return self._step(inputs, state)
+            return inputs, self._step(inputs, state)
         states = []
         for rows in inputs.index_select(0, order).split(counts):
             state = self._step(rows, state if len(rows) == len(state) else state[: len(rows)])
             states.append(state)
-        return torch.cat(states).index_select(0, order.argsort())
+        return inputs, torch.cat(states).index_select(0, order.argsort())
 
     def _step(self, inputs: Tensor, state: Tensor) -> Tensor:
         if self.is_lstm:
