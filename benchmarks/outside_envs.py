@@ -20,7 +20,7 @@ from gridplay.envs.task import Task
 
 EPISODES = 30
 NORMALISED = [gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward]
-SHORT = {"num_envs": 8, "minibatch": 64}
+SHORT = {"num_envs": 8, "segment_steps": 64, "minibatch": 64}
 CASES = {
     "MiniGrid-Empty-5x5-v0": ("minigrid:MiniGrid-Empty-5x5-v0", {"steps": 50_000}),
     "the same, `ImgObsWrapper` and a CNN": (

@@ -36,6 +36,7 @@ class _Probe(NamedTuple):
     is_aec: bool
     fixed: Mapping[str, Any]  # the options that it sets by itself
     wrappers: int  # that it comes with
+    observation_space: Any  # of a PettingZoo game, its first agent's
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,11 @@ class Task:
     def own_wrappers(self) -> int:
         """How many the source itself puts around its env."""
         return 0 if self.native else self._probe.wrappers
+
+    @property
+    def own_observation_space(self) -> Any:
+        """Of an id or a function, beneath the task's wrappers."""
+        return self._probe.observation_space
 
     @property
     def bare(self) -> Self:
@@ -198,7 +204,9 @@ class Task:
             if isinstance(env, gym.Env) and env.has_wrapper_attr("_max_episode_steps"):
                 fixed[LIMIT] = None
             kind = type(batch.game) if batch else None
-            return _Probe(kind, isinstance(env, AECEnv), fixed, len(wrappers_of(env)))
+            is_aec, space = isinstance(env, AECEnv), getattr(env, "observation_space", None)
+            space = env.observation_space(env.possible_agents[0]) if is_aec else space
+            return _Probe(kind, is_aec, fixed, len(wrappers_of(env)), space)
 
     def _call(self, options: Mapping[str, Any]) -> Any:
         try:

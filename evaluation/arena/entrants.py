@@ -14,6 +14,7 @@ from typing import Any
 from ...common.errors import UsageError, is_users_code
 from ...common.files import user_path
 from ...common.imports import BrokenCode, has_scheme, require_trust, runs_code
+from ...common.paths import without_folders
 from ...common.seeds import global_generators
 from ...common.workers.pool import Pool
 from ...envs.core.game import Game
@@ -56,7 +57,9 @@ def with_earlier(
     """A resumed arena's entries, and then the late ones. One may be given again, by its name."""
     entries, late = [], list(given)
     for name, spec in specs:
-        if again := next((entry for entry in late if entry[0] == name), None):
+        if again := next(
+            (entry for entry in late if name in (entry[0], without_folders(entry[0]))), None
+        ):
             late.remove(again)
         else:
             require_trust(spec, trust, "one of the policies")

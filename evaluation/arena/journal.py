@@ -1,5 +1,6 @@
 """The finished games of an arena, a line each, from which it goes on after any kind of end."""
 
+import json
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -8,10 +9,10 @@ import numpy as np
 from ...common.errors import UsageError
 from ...common.files import append_whole, write_atomically, writing
 from ...common.options import whole_number
+from ...common.paths import shareable
 from ...policies.search.base import SearchStats
 from .forfeits import without_source
 from .matches import Match
-from .plans import from_portable_json, portable_json
 
 JOURNAL = "games.jsonl"
 
@@ -19,7 +20,8 @@ JOURNAL = "games.jsonl"
 def note_game(folder: Path, index: int, match: Match) -> None:
     stored = asdict(replace(match, traceback=without_source(match.traceback)))
     del stored["logs"]
-    append_whole(folder / JOURNAL, portable_json({"index": index, **stored}, folder).encode())
+    line = json.dumps(shareable({"index": index, **stored}), default=int)
+    append_whole(folder / JOURNAL, f"{line}\n".encode())
 
 
 def finished_games(folder: Path, schedule: np.ndarray) -> dict[int, Match]:
@@ -29,7 +31,7 @@ def finished_games(folder: Path, schedule: np.ndarray) -> dict[int, Match]:
         *lines, torn = path.read_bytes().split(b"\n") if path.exists() else [b""]
     for number, line in enumerate(lines, 1):
         try:
-            stored = from_portable_json(line.decode(), folder)
+            stored = json.loads(line)
             index = whole_number("index", stored.pop("index"), 0, len(schedule) - 1)
             pairs = {name: tuple(stored[name]) for name in ("seats", "seconds")}
             pairs["stats"] = tuple(SearchStats(**each) for each in stored["stats"])

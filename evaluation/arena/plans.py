@@ -2,18 +2,19 @@
 
 import json
 import os
-import re
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
+from uuid import UUID, uuid4
 
 import numpy as np
 
 from ...common.errors import UsageError
 from ...common.files import write_atomically
+from ...common.folders import make_folder
 from ...common.options import Options, option, whole_number
+from ...common.paths import shareable
 from ...common.reading import check_format, read_text_file
 
 FORMAT_VERSION = 1
@@ -23,7 +24,6 @@ DEFAULT_GAMES, DEFAULT_SPRT_GAMES = 20, 20_000
 DEFAULT_TIMEOUT = 60.0
 LEAST_TIMEOUT, LEAST_OWN_TIMEOUT = 0.25, 5.0  # a busy machine may hold any process up
 _MAX_BYTES = 100_000_000
-_ANCESTOR = re.compile(r"<up (\d+)>")
 
 
 class ArenaSettings(Options):
@@ -106,15 +106,24 @@ class ArenaPlan:
         return np.concatenate(parts)
 
     def save(self, folder: Path) -> None:
+        """The folder may be passed on, so a plan with absolute paths is also kept privately."""
         stored = {"format": FORMAT_VERSION, **asdict(self), "settings": self.settings.as_dict()}
-        write_atomically(folder / PLAN, portable_json(stored, folder).encode())
+        stored = json.loads(json.dumps(stored, default=_plain))
+        if shareable(stored) != stored:
+            stored["private"] = uuid4().hex
+            make_folder((file := _private_file(stored["private"])).parent)
+            write_atomically(file, json.dumps(stored).encode())
+        write_atomically(folder / PLAN, f"{json.dumps(shareable(stored))}\n".encode())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         if not (folder / PLAN).is_file():
             raise UsageError(f"{folder} is no arena that can go on: it has no {PLAN}")
         try:
-            stored = from_portable_json(read_text_file(folder / PLAN, _MAX_BYTES), folder)
+            stored = json.loads(read_text_file(folder / PLAN, _MAX_BYTES))
+            if stored.get("private") and (file := _private_file(stored["private"])).is_file():
+                stored = json.loads(read_text_file(file, _MAX_BYTES))
+            stored.pop("private", None)
             check_format(stored.pop("format"), FORMAT_VERSION)
             plan = cls(**stored | {"settings": ArenaSettings(**stored["settings"])})
             plan._check()
@@ -135,26 +144,10 @@ class ArenaPlan:
             raise UsageError("its entrants are not those of its last stage")
 
 
-def portable_json(values: Mapping[str, Any], folder: Path) -> str:
-    """One line. A path names the folders that it shares with the arena's only as `<up N>`."""
-    text = json.dumps(values, default=_plain)
-    for levels, prefix in enumerate(_prefixes(folder)):
-        text = re.sub(rf"(?<![\w./~>-]){re.escape(prefix)}", f"<up {levels}>", text)
-    return text + "\n"
-
-
 def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)
 
 
-def from_portable_json(text: str, folder: Path) -> Any:
-    if _ANCESTOR.search(text):
-        prefixes = _prefixes(folder)
-        text = _ANCESTOR.sub(lambda found: prefixes[int(found[1])], text)
-    return json.loads(text)
-
-
-def _prefixes(folder: Path) -> list[str]:
-    """The folder and those above it, but for the root, as JSON writes them."""
-    folder = Path(os.path.abspath(folder))  # noqa: PTH100 (links stay as they were typed)
-    return [json.dumps(f"{each}{os.sep}")[1:-1] for each in (folder, *folder.parents[:-1])]
+def _private_file(name: str) -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(state, "gridplay", "arenas", f"{UUID(name).hex}.json")

@@ -104,7 +104,9 @@ class Gaussian(Distribution):
         self.means, self.log_std, self._shape = means, log_std, layout.shape
         centre, radius = layout.centre_and_radius
         radius = np.where(radius > 0, radius, 1)  # where the bounds meet, the clip decides
-        self._centre, self._radius = (means.new_tensor(each.tolist()) for each in (centre, radius))
+        self._centre, self._radius = torch.as_tensor(
+            np.array([centre, radius], np.float32), device=means.device
+        )
 
     def sample(self, fractions: Tensor | None = None) -> Tensor:
         fractions = torch.rand_like(self.means) if fractions is None else fractions

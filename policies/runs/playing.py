@@ -47,8 +47,8 @@ def policy_of(
     if metadata.simulations is None:
         raise UsageError(
             "a search needs values from alphazero, ppo or a2c, or with one player from td or dqn; "
-            "of the game's own reward, or with two players of its result in self-play; "
-            "and an agent without memory"
+            "they must be of the game's own reward, or of its result in self-play, and not another "
+            "reward; and the agent must have no memory"
         )
     search = GuidedSearch(
         simulations=simulations,

@@ -131,7 +131,7 @@ class Run:
             network = imported(stored["network"])
         agent = saved.make_agent(network, trained=not options.untrained)
         gamma = _Discount(**{k: v for k, v in stored.items() if k == "gamma"}).gamma
-        return policy_of(agent, task, _with_search(saved, stored), gamma, options)
+        return policy_of(agent, task, saved.metadata, gamma, options)
 
     @property
     def config_file(self) -> Path:
@@ -159,6 +159,8 @@ class Run:
         later = (steps for steps in self._kept() if steps >= int(which))
         name = which if isinstance(which, str) else next(later, "last")
         saved = Checkpoint.load(self.checkpoint_file(name), self._metadata_of_format_1)
+        if saved.version < 6 and _can_guide_alone(self.stored_config()):
+            saved.metadata = replace(saved.metadata, simulations=0)
         if isinstance(which, int) and not saved.progress.first_reached(which):
             kept = self.history()
             shown = kept if len(kept) <= 20 else [*kept[:10], "...", *kept[-10:]]
@@ -192,13 +194,11 @@ class Run:
         return RunMetadata(kind.name, None, options.get("observation", "board"), simulations)
 
 
-def _with_search(saved: "Checkpoint", stored: dict[str, Any]) -> RunMetadata:
+def _can_guide_alone(stored: dict[str, Any]) -> bool:
     """Until format 6, no run of a one-player game said that its values can guide a search."""
     task = task_in(stored)
     is_alone = task.native is not None and task.native.players == 1 and not task.is_wrapped
-    if saved.version < 6 and is_alone and algo_in(stored) in ("a2c", "ppo", "dqn", "td"):
-        return replace(saved.metadata, simulations=0)
-    return saved.metadata
+    return is_alone and algo_in(stored) in ("a2c", "ppo", "dqn", "td")
 
 
 def open_run(

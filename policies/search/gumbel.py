@@ -67,11 +67,12 @@ def set_root(
             copy_record(trees.states[tree, 0], states[tree])
             add_node(trees, tree, NONE, NONE)
             root.low, root.high = (-1.0, 1.0) if payoff.result else (np.inf, -np.inf)
-            root.phase = random_fraction(rngs[tree])
         for action in range(trees.noise.shape[1]):
             uniform = random_fraction(rngs[tree]) + 1e-300
             trees.noise[tree, action] = -noise * math.log(-math.log(uniform))
             trees.ranking[tree, action] = action
+        if root.used == 1:  # or the outcomes that a kept tree has seen would come again
+            root.phase = random_fraction(rngs[tree])
 
 
 @kernel

@@ -125,7 +125,8 @@ def _half_range(progress: Record, payoff: Payoff) -> float:
 
     Their range includes 0, or two first tries that happen to be alike would end all exploring.
     """
-    return 1.0 if payoff.result else max(progress.high - progress.low, 1e-300) / 2
+    half = (progress.high - progress.low) / 2
+    return 1.0 if payoff.result or half == 0 else half
 
 
 @inline
@@ -134,12 +135,12 @@ def _select(tree: Tree, node: Record, selection: Selection, scale: float, rng: R
     if selection.uniform:
         return node.first_child + random_below(rng, node.children)
     reach = scale * selection.exploration * math.sqrt(math.log(node.visits))
-    best, best_bound, most_doubt = node.first_child, -np.inf, 0.0
+    best, best_bound = node.first_child, -np.inf
     for index in range(node.first_child, node.first_child + node.children):
         child = tree.nodes[index]
         bound = child.average + reach * child.doubt
-        if bound >= best_bound and (bound > best_bound or child.doubt > most_doubt):
-            best, best_bound, most_doubt = index, bound, child.doubt
+        if bound > best_bound:
+            best, best_bound = index, bound
     return best
 
 

@@ -177,9 +177,10 @@ def test_a_full_disk_leaves_no_half_of_a_replay_or_of_an_arenas_row():
     with files_of_at_most(100), pytest.raises(UsageError, match="cannot write to replays"):
         gridplay.evaluate("nim", "random", 1, replays="replays")
     assert not list(Path("replays").iterdir())
-    with files_of_at_most(300), pytest.raises(UsageError, match=r"games\.csv"):
+    with files_of_at_most(3000), pytest.raises(UsageError, match=r"games\.jsonl"):
         gridplay.arena("nim", ["random", "random:"], games=20, workers=0, out="arena")
     assert Path("arena/games.csv").read_bytes().endswith(b"\r\n")
+    assert Path("arena/games.jsonl").read_bytes().endswith(b"}\n")
 
 
 def test_weights_that_a_step_ruins_are_never_saved_though_its_loss_was_finite(monkeypatch):

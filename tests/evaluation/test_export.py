@@ -69,8 +69,8 @@ def test_the_module_is_the_policy_and_compiles_whole(kind, capsys):
     assert (logits.shape, values.shape) == (masks.shape, (len(masks),))
     assert not logits.softmax(-1)[masks == 0].any()
     inputs = np.eye(500)[observations] if kind == "mlp" else observations
-    probabilities, _ = getattr(policy, "network", policy).evaluate(inputs, masks)
-    np.testing.assert_allclose(logits.softmax(-1).detach(), probabilities, atol=1e-6)
+    scores = getattr(policy, "network", policy).scores(inputs, masks)
+    np.testing.assert_allclose(logits.detach()[masks > 0], scores[masks > 0], atol=1e-4)
 
     torch.compiler.reset()
     compiled = torch.compile(policy.module, fullgraph=True, backend="eager")
@@ -95,9 +95,11 @@ def test_the_module_of_a_released_run_has_its_critics_units():
     path = FIXTURES / "run-1-ppo-cartpole"
     policy, inputs = gridplay.load(path), (np.zeros((1, 4), np.float32), np.ones((1, 2), bool))
     mean, square = load_file(path / "checkpoint.safetensors")["memory.return_moments"]
-    expected = mean + (square - mean**2) ** 0.5 * policy.evaluate(*inputs)[1]
+    output = policy.agent.state_values(*map(torch.tensor, inputs)).item()
+    expected = [mean + (square - mean**2) ** 0.5 * output]
     assert mean > 0.5
     assert policy.module(*inputs)[1].tolist() == pytest.approx(expected)
+    assert policy.evaluate(*inputs)[1].tolist() == pytest.approx(expected, rel=1e-5)
 
 
 @pytest.mark.parametrize("shown", ["discrete", "multi"])

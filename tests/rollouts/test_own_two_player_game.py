@@ -103,7 +103,7 @@ def test_agents_with_spaces_of_their_own_train_in_a_fixed_seat():
         (lambda: evaluate(TICTACTOE, "mcts"), "mcts needs the rules"),
         (lambda: train(TICTACTOE, env={"opponent": "greedy"}), "greedy needs the rules"),
         (lambda: evaluate(TICTACTOE, lambda state: state.legal_actions()[0]), "reads the state"),
-        (lambda: train(TICTACTOE, "alphazero"), "games of gridplay's"),
+        (lambda: train(TICTACTOE, "alphazero"), "one of gridplay's games"),
         (lambda: train(TICTACTOE, env={"opponent": None, "seat": 1}), "seat needs an opponent"),
         (lambda: train(TICTACTOE, env={"seat": 2}), "seat must be"),
         (lambda: train(TICTACTOE, wrappers=[gym.wrappers.TimeAwareObservation]), "AECEnv"),

@@ -4,7 +4,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 import gridplay
-from gridplay import UsageError, rollout
+from gridplay import rollout
 from toys import LADDER, NIM
 
 TETRIS = "gridplay/Tetris-v0"
@@ -150,8 +150,7 @@ def test_an_outside_env_is_scored_by_its_return():
     experience = rollout(gym.make_vec("CartPole-v1", 3), "random", episodes=6, seed=0)
     assert [e.score for e in experience.episodes] == [e.steps for e in experience.episodes]
     assert (experience.rewards[experience.valid] == 1).all()  # an autoreset step pays 0
-    with pytest.raises(UsageError, match="Discrete"):
-        rollout(gym.make_vec("Pendulum-v1", 1), "random", steps=1)
+    assert rollout(gym.make_vec("Pendulum-v1", 2), "random", steps=3).actions.shape == (3, 2, 1)
 
 
 def test_a_policy_hears_of_each_new_episode_once():

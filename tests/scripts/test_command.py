@@ -67,7 +67,7 @@ def test_list_shows_every_game_with_its_options(capsys):
         ("train tetris --out broken.toml", "not an empty folder"),
         ("train tetris --network custom", "your own network"),
         ("train --resume nowhere", "not a run folder"),
-        ("train Pendulum-v1", "only Discrete"),
+        ("train Pendulum-v1 --algo dqn", "needs Discrete"),
         ("eval tetris", "required: POLICY"),
         ("eval tetris random --episodes 0", "episodes must be"),
         ("eval tetris random --env opponent=random", "unknown tetris option 'opponent'"),

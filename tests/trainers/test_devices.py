@@ -94,7 +94,7 @@ def train_in_two_goes(name, first, second):
     with pytest.raises(KeyboardInterrupt):
         train(name, device=first, out="two-goes", on_update=interrupt_after(0.1))
     network = RUNS[name]["network"] if name.endswith("custom") else None
-    return gridplay.train(resume="two-goes", device=second, network=network)
+    return gridplay.train(resume="two-goes", device=second, network=network, trust=True)
 
 
 def outputs_of(run, device="cpu"):

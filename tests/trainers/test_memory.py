@@ -140,10 +140,6 @@ def test_each_seat_has_its_own_memory_in_the_arena_and_when_watched(capsys):
             state = state.result(actions[-1])
         return actions
 
-    entrants = [run.policy, run.policy]
-    games = gridplay.arena("gomoku", entrants, games=8, openings=2, workers=0, env=BOARD).games
-    assert [each.actions for each in games] == [play_on(each.actions[:2]) for each in games]
-    assert any(each.actions != play_on(each.actions[:2], False) for each in games)
     assert run_json(capsys, "watch gomoku ./run --gif g.gif --every 99")["moves"] == len(
         play_on([])
     )
@@ -151,6 +147,13 @@ def test_each_seat_has_its_own_memory_in_the_arena_and_when_watched(capsys):
         "gridplay/Gomoku-v0", 1, **run.policy.env_options | {"opponent": None, "seat": 0}
     )
     assert gridplay.rollout(envs, run, episodes=1).actions[:, 0].tolist() == play_on([])
+
+    for weights in run.policy.agent.recurrence.parameters():  # so that memory decides the moves
+        torch.nn.init.normal_(weights, generator=torch.manual_seed(0))
+    entrants = [run.policy, run.policy]
+    games = gridplay.arena("gomoku", entrants, games=8, openings=2, workers=0, env=BOARD).games
+    assert [each.actions for each in games] == [play_on(each.actions[:2]) for each in games]
+    assert any(each.actions != play_on(each.actions[:2], False) for each in games)
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,18 @@
 """Which settings a run starts from: they follow from the game, the learner and the observation."""
 
 from collections.abc import Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from ...common.arrays import leaves_of
 from ...common.errors import unknown
 from ...common.reading import read_toml_file
 from ...envs.core.game import Game
 from ...envs.core.pixels import PIXELS
 from ...envs.jit.compiled import is_compiled
 from ...envs.task import Task, is_nobody
-from ...policies.networks.inputs import images_in
+from ...policies.networks.images import is_image
 from ...policies.runs import configs
-from ...rollouts.environments import make_envs
 from ..learners.registry import find_learner, presets_of
 
 _FOLDER = Path(__file__).parent
@@ -113,8 +112,7 @@ def _overlaid(preset: dict[str, Any], file: dict[str, Any]) -> dict[str, Any]:
 
 
 def _has_images(task: Task) -> bool:
-    with closing(make_envs(task, 1)) as envs:
-        return bool(images_in(envs.single_observation_space))
+    return any(is_image(part) for _, part, _ in leaves_of(task.own_observation_space, None))
 
 
 def _form(task: Task, observation: str) -> str:
