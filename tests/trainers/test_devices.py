@@ -68,7 +68,7 @@ RUNS = {
     "a2c-patterns": GOMOKU | SEGMENTS | {"network": "patterns"},
     "td-pattern_scorer": BOARDS | SEGMENTS | {"network": "patterns"},
     "ppo-patch_cnn": PIXELS | SEGMENTS | {"later_hidden": 8},
-    "ppo-parts": SEGMENTS | {"game": riddles.Picture, "epochs": 2, "later_hidden": 8},
+    "ppo-parts": SEGMENTS | {"game": riddles.Picture, "epochs": 2, "running_statistics": False},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
