@@ -96,7 +96,7 @@ def arena(
     pool = Pool(workers=workers, ray=ray)
     named = [policies] if isinstance(policies, str | Path) else policies
     fixed: dict[str, Any] = {"seconds": seconds, "nodes": nodes, "timeout": timeout}
-    count = {} if games is None else {"games": games}
+    count: dict[str, Any] = {} if games is None else {"games": games}
     with ExitStack() as stack:
         if resume is not None:
             fixed |= {"seed": seed, "env": env or None, "openings": openings, "sprt": sprt}
@@ -258,7 +258,7 @@ def _as_replay(match: Match, game: Game, names: Sequence[str]) -> Replay:
     return Replay(game, match.seed, match.actions, result, players)
 
 
-def _starts(game: Game, openings: Openings, seeds: Sequence[int]) -> Iterator[tuple[int, ...]]:
+def _starts(game: Game, openings: object, seeds: Sequence[int]) -> Iterator[tuple[int, ...]]:
     """The opening moves for each seed. Random ones are drawn as they are needed."""
     if isinstance(openings, str) and openings.strip().lower() == "suite":
         suite = load_suite(game.name)

@@ -207,7 +207,8 @@ class NetworkPolicy(Scoring):
         sizes = game.num_actions, critic.layers.inputs, 1
         priors, summary, output = (np.zeros(size, np.float32) for size in sizes)
         weights = actor.as_it_is_now(summary if reads_actor else summary[:0]), critic.as_it_is_now()
-        units = *map(float, agent.value_units), UNPROVEN if game.players == 2 else math.inf
+        mean, std = agent.value_units
+        units = float(mean), float(std), UNPROVEN if game.players == 2 else math.inf
         arrays = observation, rows, priors, summary, output
         kind = KINDS_OF_OUTPUT[self.objective]
         return LeafNetwork(view, *weights, agent.by_rows, kind, *units, *arrays)
