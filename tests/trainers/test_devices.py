@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import Mock
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
@@ -45,6 +46,11 @@ class Recurrent(nn.Module):
         return self.head(self.rnn(observations.flatten(1, -2))[1][-1])
 
 
+class Negative(gym.vector.VectorObservationWrapper):
+    def observations(self, pixels):
+        return 255 - pixels
+
+
 GOMOKU = {"game": "gomoku", "env": {"size": 4, "connect": 3, "opponent": None}}
 GOMOKU |= {"strength_games": 2}
 TETRIS = {"game": "tetris", "env": {"width": 4, "height": 5}, "episode_steps": 6}
@@ -68,7 +74,7 @@ RUNS = {
     "a2c-patterns": GOMOKU | SEGMENTS | {"network": "patterns"},
     "td-pattern_scorer": BOARDS | SEGMENTS | {"network": "patterns"},
     "ppo-patch_cnn": PIXELS | SEGMENTS | {"later_hidden": 8},
-    "ppo-parts": SEGMENTS | {"game": riddles.Picture, "epochs": 2, "running_statistics": False},
+    "ppo-parts": PIXELS | SEGMENTS | {"epochs": 2, "vector_wrappers": [Negative]},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
