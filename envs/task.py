@@ -220,6 +220,11 @@ class Task:
         return env
 
 
+def game_under(kind: type[Game], options: Mapping[str, Any]) -> Game:
+    """With those of an env's options that are the game's own."""
+    return kind(**{name: value for name, value in options.items() if name in kind.declared()})
+
+
 def batch_behind(env: Any) -> Batch | None:
     """The games under any wrappers, if they are ours."""
     batch = getattr(env.unwrapped, "_batch", None)

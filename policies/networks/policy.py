@@ -18,6 +18,7 @@ from ...envs.core.game import Game
 from ...envs.core.rng import checked_rngs, random_fractions
 from ...envs.jit.compiled import is_compiled
 from ...envs.registry import game_class
+from ...envs.task import game_under
 from ...envs.wrappers.saved import SavedWrapper, Scaling, names_in, scaling_of
 from ..actions import DISCRETE
 from ..choice import best_actions, sample_actions
@@ -57,10 +58,7 @@ class NetworkPolicy(Scoring):
         """The network as a plain torch module, which shares its weights."""
         built, task, scaling = self.agent.architecture, self.training_task, self.exported_scaling()
         if not self.agent.fits(built.shape, built.num_actions):  # a CNN must see where actions lie
-            kind = game_class(str(self.trained_on))
-            self.prepare(
-                kind(**{k: v for k, v in self.env_options.items() if k in kind.declared()})
-            )
+            self.prepare(game_under(game_class(str(self.trained_on)), self.env_options))
         # Only the env knows whether it shows choices. Making one by its id runs no untrusted code.
         if task is None or task.label not in gym.registry:
             return PolicyModule(self.agent, None, scaling)

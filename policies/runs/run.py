@@ -14,7 +14,7 @@ from ...common.errors import UsageError, unknown
 from ...common.files import user_path
 from ...common.imports import has_scheme, imported, require_trust
 from ...common.options import Options, option, plain_values
-from ...envs.task import is_nobody
+from ...envs.task import game_under, is_nobody
 from ..policy import OBSERVATION, Policy
 from ..search.guided import GuidedSearch
 from .configs import algo_in, read_layer, task_in
@@ -189,7 +189,7 @@ class Run:
             GuidedSearch.simulations if algo == "alphazero" else None,
         )
         if algo in ("a2c", "ppo") and is_nobody(options.get("opponent", "")):
-            game = kind(**{k: v for k, v in options.items() if k in kind.declared()})
+            game = game_under(kind, options)
             simulations = 0 if game.pays_result else None
         return RunMetadata(kind.name, None, options.get("observation", "board"), simulations)
 

@@ -10,7 +10,7 @@ from ...common.reading import read_toml_file
 from ...envs.core.game import Game
 from ...envs.core.pixels import PIXELS
 from ...envs.jit.compiled import is_compiled
-from ...envs.task import Task, is_nobody
+from ...envs.task import Task, game_under, is_nobody
 from ...policies.networks.images import is_image
 from ...policies.runs import configs
 from ..learners.registry import find_learner, presets_of
@@ -72,9 +72,7 @@ def _own_games(task: Task, given: Mapping[str, Any]) -> dict[str, Path]:
 
 def _game_of(task: Task) -> Game | None:
     """Under the task's options, if it was named directly."""
-    if (kind := task.native) is None:
-        return None
-    return kind(**{k: v for k, v in task.game_options.items() if k in kind.declared()})
+    return None if task.native is None else game_under(task.native, task.game_options)
 
 
 def _shown_instead(task: Task, preset: dict[str, Any]) -> str | None:

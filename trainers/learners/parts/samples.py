@@ -137,10 +137,14 @@ class Transitions(Samples):
         batch = super().take(rows)
         if self._sequences is not None and batch.memory is not None:
             own = rows.cpu().numpy()
-            sequences, times = self._sequences[own], self._rollout.valid.nonzero()[0][own]
+            sequences, times = self._sequences[own], self._times[own]
             begins = np.append(True, (np.diff(sequences) != 0) | (np.diff(times) != 1))
             batch.memory = Sequences.of(batch.memory.first_states, begins)
         return batch
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        return self._rollout.valid.nonzero()[0]
 
     def _memory(self, name: str, steps: np.ndarray) -> dict[str, np.ndarray]:
         """As a column, if the agent has one."""
