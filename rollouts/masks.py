@@ -43,6 +43,11 @@ class MaskFinder:
         masks, actions = _flat(found), self.actions
         if actions.kind == BOX:
             raise UsageError("the env gave an action mask, but its actions are a Box")
+        is_array = isinstance(found, np.ndarray) and found.dtype != np.object_
+        if actions.kind == DISCRETE and is_array and found.shape[-1:] != (actions.columns,):
+            raise UsageError(
+                f"the env has {actions.columns} actions, but a mask of shape {found.shape}"
+            )
         if masks.size != count * actions.columns:
             each = "" if actions.kind == DISCRETE else ", one for each choice of each part"
             raise UsageError(

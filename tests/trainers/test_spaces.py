@@ -185,3 +185,10 @@ def test_what_counts_as_an_image():
     assert all(map(is_image, [*images, box(0, 1, (3, 16, 16))]))
     tables = [box(0, 1, (4, 5, 5)), box(0, 1, (20, 20)), box(0, 255, (128,), np.uint8)]
     assert not any(map(is_image, [*tables, box(0, 1, (10, 10, 4), bool)]))
+
+
+def test_a_batchs_mask_with_its_axes_swapped_is_refused():
+    policy = gridplay.make_policy("random", envs := gym.make_vec("CartPole-v1", 3))
+    seen = envs.reset(seed=0)[0]
+    with pytest.raises(UsageError, match=r"2 actions, but a mask of shape \(2, 3\)"):
+        policy(seen, {"action_mask": np.ones((2, 3), np.int8)})
