@@ -3,12 +3,13 @@
 `td` needs two things. The rules split a move in two: the slide, which leaves an *afterstate*, and
 the new tile, whose *outcomes* they list. And a view describes each action's afterstate in one row.
 
-    python game_2048.py [STEPS]
+    python game_2048.py [STEPS [GAMES]]
 """
 
 import sys
 from typing import Any, ClassVar
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
@@ -146,6 +147,9 @@ class Game2048(gridplay.Game):
     def action_name(self, action: int) -> str:
         return ("left", "up", "right", "down")[action]
 
+    def plane_label(self, plane: int) -> str:
+        return str(2**plane) if plane else ""
+
     def outcome_name(self, outcome: int) -> str:
         return f"{2 << outcome % 2} in row {outcome // 8}, column {outcome // 2 % 4}"
 
@@ -155,10 +159,18 @@ class Game2048(gridplay.Game):
             raise gridplay.UsageError(f"a cell holds a number from 0 to {TILES - 1}")
 
 
-gridplay.register_game(Game2048)
+ENV_ID = gridplay.register_game(Game2048)
+
+
+def greatest_tiles(policy: Any, games: int) -> np.ndarray:
+    played = gridplay.rollout(gym.make_vec(ENV_ID, games), policy, episodes=games, seed=1)
+    planes = played.next_observations[played.terminated].any(axis=(2, 3))
+    return 2 ** (planes * np.arange(TILES)).max(axis=1)
+
 
 if __name__ == "__main__":
     steps = int(sys.argv[1]) if sys.argv[1:] else 2_000_000
+    games = int(sys.argv[2]) if sys.argv[2:] else 20
     sums = {"layers": 0, "standardise": False}  # one weight for each tuple's tiles, added up
     batches = {"num_envs": 256, "segment_steps": 4, "minibatch": 1024, "random_share": 0.0}
     env = {"observation": "tuples"}
@@ -167,3 +179,7 @@ if __name__ == "__main__":
     )
     for name, policy in (("random", "random"), ("td", run.policy)):
         print(name, gridplay.evaluate("game2048", policy, 200))
+    for simulations in (0, 100):
+        tiles = greatest_tiles(run.load(simulations=simulations), games)
+        reached = (f"{tile} in {(tiles >= tile).sum()}" for tile in (2048, 4096, 8192))
+        print(f"With {simulations} simulations, of {games} games: {', '.join(reached)}")

@@ -73,6 +73,7 @@ class ConnectFour(gridplay.Game):
 
     name: ClassVar = "connect_four"
     players: ClassVar = 2
+    symmetric: ClassVar = True  # optional: AlphaZero then learns each position's mirror image too
     ends: ClassVar = {CONNECTED: "connected", BOARD_FULL: "board_full"}
     views: ClassVar = {"board": Discs()}
 

@@ -29,7 +29,11 @@ class Mirror:
         actions = np.full((variants.max() + 1, *shape), -1)
         actions[variants, rows, columns] = range(game.num_actions)
         self._twins = self._reflect(actions)[variants, rows, columns]
-        require(self._twins.min() >= 0, "symmetries", f"{self._fault}, an action has no twin")
+
+    @property
+    def has_twins(self) -> bool:
+        """False if it takes an action's cell to a cell with no action, as a column's may."""
+        return bool(self._twins.min() >= 0)
 
     def shows(self, record: Record) -> bool:
         own, other = (observed(self._game, each, "board", 0) for each in (self._record, record))
@@ -50,8 +54,9 @@ class Mirror:
 
 
 def mirrors_of(game: Game, start: Record) -> Iterator[Mirror]:
-    """Those in which the start looks the same. Chance would not fall alike in any."""
+    """Those that leave the start and the actions' cells alike. Chance would not fall alike."""
     if game.symmetric and not game.chance:
         height, width = observed(game, start, "board", 0).shape[-2:]
         names = list(_REFLECTIONS)[: 2 + (height == width)]
-        yield from (each for name in names if (each := Mirror(game, name, start)).shows(start))
+        mirrors = (Mirror(game, name, start) for name in names)
+        yield from (each for each in mirrors if each.has_twins and each.shows(start))

@@ -35,7 +35,7 @@ FAULTS = [
     ("copies", "changes", "        return state.b", "        state.discs = 9; return state.b"),
     ("text", "differs", GAME, f"    def read_position(self, p, s): p.fields.clear()\n{GAME}"),
     ("observations", "outside", "row, column] = 1", "row, column] = disc"),
-    ("symmetries", "top to bottom", "    players:", "    symmetric: ClassVar = True\n    players:"),
+    ("symmetries", "left to right", "(1, 1), (1, -1))", "(1, 1), (1, 1))"),
     ("errors", "mine.py, line", "0 <= column < self.columns", "0 <= column"),
 ]
 

@@ -65,7 +65,7 @@ class AlphaZero(Learner):
         options = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
         self.policy = SearchPolicy(network, **options)  # whose strength is measured
         self.search = SearchPolicy(network, **options)
-        self.player = EpsilonGreedy(self.search, settings.random_share)
+        self.player = EpsilonGreedy(self.search, self.random_shares)
         if settings.reuse_tree:
             self.search.keep_trees(game, settings.num_envs)
 
@@ -76,6 +76,11 @@ class AlphaZero(Learner):
             if settings.ownership_weight:
                 row |= {"last_boards": row["observations"], "ended": np.zeros(1, bool)}
             self.buffer = ReplayBuffer(settings.buffer_size, row, "lower buffer_size")
+
+    def random_shares(self) -> np.ndarray:
+        """For each env. Each has an opening of its own length, which is all random."""
+        openings = np.arange(self.envs.num_envs) % (self.settings.opening_moves + 1)
+        return np.where(self.episode_lengths < openings, 1.0, self.settings.random_share)
 
     def collect(self, seeds: list[int] | None) -> Rollout:
         self.search.clear_trees()  # or a checkpoint would have to hold them

@@ -78,6 +78,11 @@ class Learner:
         """Whether it plays one of gridplay's one-player games."""
         return self.game is not None and self.game.players == 1
 
+    @property
+    def episode_lengths(self) -> np.ndarray:
+        """For each env, the steps so far of the episode that is under way."""
+        return stepper_of(self.envs).lengths.copy()
+
     def transitions(self, rollout: Rollout) -> Transitions:
         """A rollout's valid steps, as tensors that the agent can read."""
         longest = getattr(self.settings, "sequence_steps", len(rollout.valid))

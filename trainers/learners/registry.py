@@ -54,7 +54,12 @@ def presets_of(algo: str) -> str | None:
 
 
 def register_learner(name: str, cls: "type[Learner]") -> None:
-    """Let `train(algo=name)` and `--algo name` train by a `Learner` subclass."""
+    """Let `train(algo=name)` and `--algo name` train by a learner of your own.
+
+    Args:
+        name: The name to give it.
+        cls: A subclass of `Learner`.
+    """
     from .learner import Learner
 
     if not isinstance(cls, type) or not issubclass(cls, Learner):

@@ -161,6 +161,7 @@ class AlphaZeroSettings(SegmentSettings):
     simulations: int = option(16, "of the search, for each move of self-play", 1, 50_000)
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
     random_share: float = option(0.1, "of the moves, so that games do not all go one way", 0, 1)
+    opening_moves: int = option(0, "a game begins with up to this many random moves", 0, 1000)
     temperature: float = option(
         1.3, "flattens the root's prior, so that no move is given up", 1, 1000
     )
@@ -230,7 +231,7 @@ class CEMSettings(Settings):
 
 
 class TDSettings(Settings):
-    """Afterstate values by temporal differences, with targets that are exact over chance."""
+    """Afterstate values by temporal differences, exact over chance where the game lists it."""
 
     discrete_only = True
 

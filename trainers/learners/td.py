@@ -1,9 +1,12 @@
-"""Temporal-difference learning of afterstate values, with the exact targets of `back_up`.
+"""Temporal-difference learning of afterstate values.
 
-Each step is learned towards the mean over every outcome of chance, so the games need not follow
-chance's own odds. An agent that seldom dies learns little from safe positions; under `risk`, an
-outcome is therefore drawn in proportion to its probability times U^focus, which keeps play in
-danger. The targets of a segment all come from the weights that played it.
+Where the game lists the outcomes of chance, each step is learned towards the exact mean over them,
+by `back_up`, so the games need not follow chance's own odds. An agent that seldom dies learns
+little from safe positions; under `risk`, an outcome is therefore drawn in proportion to its
+probability times U^focus, which keeps play in danger.
+
+In any other game, each step is learned towards the one outcome that happened. Either way, the
+targets of a segment all come from the weights that played it.
 """
 
 from typing import Any
@@ -12,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gridplay import Learner, UsageError
+from gridplay import Learner, Turn, UsageError, rollout
 from gridplay.learners import (
     EpsilonGreedy,
     Metrics,
@@ -23,6 +26,7 @@ from gridplay.learners import (
     TDSettings,
     adam,
     back_up,
+    gae,
     minimize,
     set_rates,
     steered_rollout,
@@ -31,25 +35,34 @@ from gridplay.learners import (
 FIRST_SAFETY = 6.0  # minus the log of the risk that an untrained network sees everywhere
 
 
+class Greedy(NetworkPolicy):
+    """Its extras are the `"values"` of the actions that it chooses."""
+
+    def act(self, turn: Turn) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        scores = np.where(turn.masks, self.scores(turn.inputs, turn.masks), -np.inf)
+        return scores.argmax(axis=1), {"values": scores.max(axis=1)}
+
+
 class TD(Learner):
-    """Afterstate values by temporal differences, with targets that are exact over chance."""
+    """Afterstate values by temporal differences, exact over chance where the game lists it."""
 
     Settings = TDSettings
     presets = "td"
-    simulations = 0  # its values can guide a search
 
     def setup(self) -> None:
         settings, game = self.settings, self.game
-        if game is None or game.players != 1 or not game.num_outcomes:
-            raise UsageError(
-                "td learns only one-player games that list their num_outcomes; try dqn"
-            )
+        if game is None:
+            raise UsageError("td learns only gridplay's games; try dqn")
+        self._is_exact = self.has_one_player and game.num_outcomes > 0
+        if settings.objective == "risk" and not self._is_exact:
+            raise UsageError("td learns a risk only in a one-player game that has num_outcomes")
         if not self.is_bare:
             raise UsageError("td steps the bare game, so it takes no wrappers")
         self.require_memory_to_learn(settings.segment_steps, settings.minibatch)
+        self.simulations = 0 if self.has_one_player else None  # its values can guide a search
         self.optimizer = adam(self.agent)
         self.greedy = NetworkPolicy(self.agent, reads=str(self.observation))
-        self.policy = EpsilonGreedy(NetworkPolicy(self.agent), settings.random_share)
+        self.policy = EpsilonGreedy(Greedy(self.agent), settings.random_share)
         # Tables of patterns would take up the fall, and those never seen would look the safest.
         if settings.objective == "risk" and self.agent.architecture.kind in ("mlp", "scorer"):
             self.begin_as_safe(self.agent.actor[-1])
@@ -61,6 +74,19 @@ class TD(Learner):
             output.bias.fill_(FIRST_SAFETY)
 
     def collect(self, seeds: list[int] | None) -> Rollout:
+        return self.collect_exact(seeds) if self._is_exact else self.collect_sampled(seeds)
+
+    def collect_sampled(self, seeds: list[int] | None) -> Rollout:
+        """The target is r + gamma * max_a' Q(s', a'), and the next step has found that maximum."""
+        played = rollout(self.envs, self.policy, steps=self.settings.segment_steps, seed=seeds)
+        targets, masks = played.extras.pop("values"), played.bootstrap_masks
+        beyond = np.where(masks, self.greedy.scores(played.bootstrap_observations, masks), -np.inf)
+        values = targets[played.valid], beyond.max(axis=1)
+        targets[played.valid] += gae(played, played.rewards, *values, self.settings.gamma, lam=0)
+        played.extras["targets"] = targets
+        return played
+
+    def collect_exact(self, seeds: list[int] | None) -> Rollout:
         settings, targets = self.settings, []
 
         def steer(states: States, actions: np.ndarray) -> Any:

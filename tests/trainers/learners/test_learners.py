@@ -27,8 +27,9 @@ SHORT = {
     "dqn": {"segment_steps": 7, "learning_starts": 40, "buffer_size": 90, "gradient_steps": 2},
     "cem": {"episode_steps": 12, "elite_share": 0.5},
 }
+MODERN = ("tetris_modern", "tetris_versus")  # each learner would compile their rules again
 CLAIMS = [
-    (algo, game)
+    pytest.param(algo, game, marks=[pytest.mark.slow] * (game in MODERN and algo != "ppo"))
     for algo in SHORT
     for game in BUILT_IN
     if algo != "alphazero" or GAMES[game].players == 2

@@ -1,5 +1,6 @@
 """Policies that learners collect with."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +19,11 @@ from ....policies.search.subtrees import ROOM
 class EpsilonGreedy(Policy):
     """Plays by `policy`, or with the probability `epsilon` a uniformly random legal action.
 
-    To that policy's extras it adds `"strayed"`: whether the action differs from the policy's.
+    `epsilon` may be a function that gives one for each env. To that policy's extras it adds
+    `"strayed"`: whether the action differs from the policy's.
     """
 
-    def __init__(self, policy: Policy, epsilon: float) -> None:
+    def __init__(self, policy: Policy, epsilon: float | Callable[[], np.ndarray]) -> None:
         self.policy, self.epsilon, self.reads = policy, epsilon, policy.reads
 
     def prepare(self, game: Game | None) -> None:
@@ -32,7 +34,8 @@ class EpsilonGreedy(Policy):
 
     def act(self, turn: Turn) -> tuple[np.ndarray, Extras]:
         chosen, extras = ask(self.policy, replace(turn, masks=turn.masks.copy()))
-        explores = turn.seeds / 2.0**64 < self.epsilon
+        epsilon = self.epsilon()[turn.games] if callable(self.epsilon) else self.epsilon
+        explores = turn.seeds / 2.0**64 < epsilon
         actions = np.where(explores, RandomPolicy().act(turn), chosen)
         return actions, {**extras, "strayed": actions != chosen}
 
