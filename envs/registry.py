@@ -24,6 +24,12 @@ GAMES = {
     "snake": Entry("gridplay/Snake-v0", 1, "gridplay.envs.games.snake.game:Snake"),
     "jiaqi": Entry("gridplay/Jiaqi-v0", 2, "gridplay.envs.games.jiaqi.game:Jiaqi"),
     "wargame": Entry("gridplay/Wargame-v0", 2, "gridplay.envs.games.wargame.game:Wargame"),
+    "tetris_modern": Entry(
+        "gridplay/TetrisModern-v0", 1, "gridplay.envs.games.tetris_modern.game:TetrisModern"
+    ),
+    "tetris_versus": Entry(
+        "gridplay/TetrisVersus-v0", 2, "gridplay.envs.games.tetris_versus.game:TetrisVersus"
+    ),
 }
 
 
@@ -43,6 +49,11 @@ def game_class(name: str) -> "type[Game]":
 
 
 def make_game(name: str, /, **options: Any) -> "Game":
-    """A game for hand-written search: see `Game.new_state`."""
+    """A game for hand-written search: see `Game.new_state`.
+
+    Args:
+        name: The game's name, such as `"gomoku"`.
+        **options: The game's options, such as `size`.
+    """
     kind = game_class(name)
     return kind.build(options, kind.name)

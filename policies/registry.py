@@ -20,10 +20,20 @@ PRETRAINED = "pretrained"
 GAMES_FOLDER = Path(__file__).with_name("games")
 
 
+def home_of(game: str) -> str:
+    """The folder of a game's policies, which is another game's if it says that it `BORROWS`."""
+    return declared_in(f"games.{game}", "BORROWS") or game
+
+
+def declared_for(game: str, name: str) -> Any:
+    return declared_in(f"games.{home_of(game)}", name)
+
+
 def pretrained_folder(game: str, options: Mapping[str, Any] | None = None) -> Path:
     """A game may ship other agents too, and say by `pretrained_for` which suits some options."""
-    choose = options and declared_in(f"games.{game}", "pretrained_for")
-    return GAMES_FOLDER / game / (choose(plain_values(options or {})) if choose else PRETRAINED)
+    choose = options and declared_for(game, "pretrained_for")
+    name = choose(plain_values(options or {})) if choose else PRETRAINED
+    return GAMES_FOLDER / home_of(game) / name
 
 
 def policy_sources(game: type[Game] | None) -> dict[str, str]:
@@ -31,7 +41,8 @@ def policy_sources(game: type[Game] | None) -> dict[str, str]:
     sources = {"random": "policy:RandomPolicy"}
     if game is not None:
         lists = [("search", "TWO_PLAYER_POLICIES")] * (game.players == 2)
-        for package, table in [*lists, ("search", "POLICIES"), (f"games.{game.name}", "POLICIES")]:
+        home = f"games.{home_of(game.name)}"
+        for package, table in [*lists, ("search", "POLICIES"), (home, "POLICIES")]:
             own = declared_in(package, table) or {}
             sources |= {name: f"{package}.{source}" for name, source in own.items()}
         if pretrained_folder(game.name).is_dir():
@@ -55,11 +66,11 @@ def policy_class(name: str, game: type[Game] | None) -> Any:
     raise unknown(f"{game.name} policy" if game else "policy", name, choices)
 
 
-def outside_engine(path: str, game: type[Game] | None) -> Policy:
+def outside_engine(command: str, game: type[Game] | None) -> Policy:
     """A program that speaks the protocol in `games/<game>/engine.py`."""
-    if game is None or not (GAMES_FOLDER / game.name / "engine.py").is_file():
+    if game is None or not (GAMES_FOLDER / home_of(game.name) / "engine.py").is_file():
         raise UsageError(f"there is no engine protocol for {game.name if game else 'this env'}")
-    return import_module(f"{__package__}.games.{game.name}.engine").Engine(path)
+    return import_module(f"{__package__}.games.{home_of(game.name)}.engine").Engine(command)
 
 
 def spec_options(text: str) -> dict[str, Any]:

@@ -86,7 +86,8 @@ def show(result: dict[str, Any]) -> None:
         print(_verdict(result["policies"][0]["name"], result["sprt"]))
     for row in ranked:
         if row["forfeits"]:
-            print(f"{row['name']} forfeited {row['forfeits']:,}: {row['fault']}")
+            for reason, count in row["faults"].items():
+                print(f"{row['name']} forfeited {count:,}: {reason}")
     if paths := [game["replay"] for game in result["games"] if game["replay"]]:
         print_saved(paths)
 

@@ -44,14 +44,28 @@ def train(
     on_update: OnUpdate | None = None,
     **settings: Any,
 ) -> Run:
-    """Train on one of our games, a Gymnasium or PettingZoo id, or a function that makes an env.
+    """Train an agent, and return its `Run`.
 
-    `wrappers` go around each single env, and `vector_wrappers` around the batch. `settings` and
-    the options in `env` go over the `config` file, which goes over the `preset`. `network` is a
-    kind of built-in network, or a module from float observations to logits or `(logits, value)`.
-    `init` is a run, or `"pretrained"`, whose weights are started from. `resume` goes on with the
-    run in that folder instead; it takes a new total of `steps`, and again any code that the run
-    could not name. With `workers` or `ray`, AlphaZero's games are played there.
+    Args:
+        game: One of our games, a Gymnasium or PettingZoo id, or a function that makes an env.
+        algo: The learner, such as `"ppo"`. By default it is the preset's.
+        seed: The seed of the first weights and of all the episodes.
+        network: A kind of built-in network, or a torch module from float observations to logits or
+            to `(logits, value)`.
+        env: The env's options, by their names.
+        wrappers: Gymnasium wrappers to put around each single env.
+        vector_wrappers: Gymnasium vector wrappers to put around the batch.
+        preset: The name of a set of settings to start from, such as `"raw"`.
+        config: A TOML file of settings, which go over the preset's.
+        out: The run's folder. By default it is a new one under `runs`.
+        init: A run, or `"pretrained"`, whose weights are started from.
+        resume: A run to go on with, in place of a new one. It takes a new total of `steps`, and
+            again any code that the run could not name.
+        trust: Whether to import the code that a config or a run names.
+        workers: How many processes play AlphaZero's games while this one learns.
+        ray: The address of a Ray cluster, to play them there.
+        on_update: A function that is given an `Update` after each update.
+        **settings: The learner's settings, such as `steps`. They and `env` go over the config.
     """
     pool = Pool(workers=workers, ray=ray)
     actors = pool if pool.workers or pool.ray else None

@@ -9,8 +9,10 @@ single, batch, rollout = (
     partial(workload, "gridplay/Tetris-v0")
     for workload in (single_steps, batch_steps, rollout_steps)
 )
+modern = partial(batch_steps, "gridplay/TetrisModern-v0")
 AFTERSTATES = {"observation": "afterstates"}
 GYMNASIUM = Peer("Tetris-Gymnasium, grouped actions with features", "tetris_gymnasium_grouped")
+KEYS = Peer("Tetris-Gymnasium, keys", "tetris_gymnasium_keys")
 JUMANJI = Peer("Jumanji", "jumanji_tetris")
 
 COMPARISONS = [
@@ -19,4 +21,6 @@ COMPARISONS = [
     Comparison("Tetris, batch, afterstates", partial(batch, **AFTERSTATES), JUMANJI, 5),
     Comparison("Tetris, rollout, board", rollout, JUMANJI),
     Comparison("Tetris, rollout, afterstates", partial(rollout, **AFTERSTATES), JUMANJI),
+    Comparison("Modern Tetris, batch, keys", partial(modern, actions="keys"), KEYS, 100),
+    Comparison("Modern Tetris, batch, placements", modern, JUMANJI),
 ]

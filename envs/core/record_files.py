@@ -12,8 +12,9 @@ class RecordedGame(NamedTuple):
     start: State
     actions: Sequence[int]
     end: str | None  # `None` if the moves leave the game running
-    score: int  # player 0's result; in a running game, it tells who lost off the board, if anyone
+    score: int  # with two players, in a running game it tells who lost off the board, if anyone
     players: Sequence[str]
+    seed: int = 0  # of what chance deals
 
 
 class RecordFormat:

@@ -40,7 +40,12 @@ def random_bits(rng: Rng) -> Any:
 
 @inline
 def random_below(rng: Rng, limit: int) -> int:
-    """A uniform whole number in `0..limit - 1`, for limits far below 2**32."""
+    """A uniform whole number in `0..limit - 1`.
+
+    Args:
+        rng: The generator that a method of `Rules` was given.
+        limit: How many numbers there are to choose from, which must be far below 2**32.
+    """
     return int(np.int64(random_bits(rng) >> np.uint64(32)) * limit >> 32)
 
 

@@ -94,6 +94,13 @@ class GameSpec(Options):
         """Of one of chance's `num_outcomes`, as a search's tree shows it."""
         return f"outcome {outcome}"
 
+    def plane_label(self, plane: int) -> str | None:
+        """What a picture writes in the cells of a `"board"` plane; `""` leaves them empty.
+
+        With `None`, the first two planes are drawn as pieces, and the others by their numbers.
+        """
+        return None
+
     def action_cell(self, action: int) -> tuple[int, int] | None:
         """The row and column that an action points at in the `"board"` planes, if it has one."""
         return None

@@ -108,10 +108,13 @@ def compiled_as(body: Callable[..., Any]) -> Callable[[Function], Function]:
 
 @dataclass_transform(frozen_default=False)
 def compiled(cls: HooksClass) -> HooksClass:
-    """Turn a `Hooks` class into a named tuple of its annotated fields, with compilable methods.
+    """Have Numba compile the methods of a class, which becomes a named tuple of its fields.
 
     Fields hold numbers, arrays or other compiled hooks. A method is compiled when a kernel first
     calls it, so methods that only Python calls may do anything.
+
+    Args:
+        cls: A subclass of `Rules`, `View` or another `Hooks` class.
     """
     names = [name for base in reversed(cls.__mro__) for name in inspect.get_annotations(base)]
     fields = list(dict.fromkeys(names))

@@ -81,6 +81,11 @@ def stack_array(length: int, dtype: Any) -> np.ndarray:
     return np.empty(length, dtype)
 
 
+def stack_record(like: Any) -> Any:
+    """An uninitialised record of the same type, which lives until its function returns."""
+    return np.zeros(1, like.dtype)[0]
+
+
 def lowers(function: Callable[..., Any], typer: Callable[..., Any]) -> Callable[[Any], Any]:
     """Register `function`'s machine code. `typer` gives its signature, or None for wrong types."""
     type_callable(function)(lambda context: typer)
@@ -185,3 +190,10 @@ def _lower_stack_array(context: Any, builder: Any, signature: Any, args: Any) ->
     shape = [context.get_constant(intp, length)]
     populate_array(array, data=data, shape=shape, strides=[size], itemsize=size, meminfo=None)
     return array._getvalue()
+
+
+@lowers(stack_record, lambda like: like(like))
+def _lower_stack_record(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    words = -(-signature.return_type.size // 8)
+    room = cgutils.alloca_once(builder, context.get_value_type(int64), size=words)
+    return builder.bitcast(room, args[0].type)

@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 from ..core.spec import GameSpec
@@ -35,13 +36,30 @@ class Controls:
 
     help: ClassVar[str] = "Point or use the arrows to choose; click or Space plays."
     typing: ClassVar[str] = "Type a move"
-    keys: ClassVar[Mapping[str, int]] = {}  # that play an action at once, pressed or typed
+    keys: Mapping[str, int] = MappingProxyType({})  # that play an action at once, pressed or typed
+    other_keys: ClassVar[tuple[str, ...]] = ()  # that `steer` knows, beside the arrows and R
+    waits_for_clock: ClassVar = True  # if the game drifts: a key takes effect at the next tick
     synonyms: ClassVar[Mapping[str, str]] = {}  # keys that stand for others
     reach: ClassVar[float] = 0.5  # how many rows or columns the pointer may miss a move by
     buttons: ClassVar[Mapping[str, str]] = {}  # for a screen without keys: each label's key
 
     def __init__(self, game: Any) -> None:
         self.game = game
+
+    @property
+    def known_keys(self) -> list[str]:
+        own = self.keys or (*ARROWS, "r", *self.other_keys)
+        return [*own, *self.synonyms, "space"]
+
+    @property
+    def repeating_keys(self) -> list[str]:
+        """Those that may be held down: the arrows, unless each press would place a piece."""
+        are_moves = self.keys and self.waits_for_clock
+        return [] if are_moves else [key for key in ARROWS if key not in self.synonyms]
+
+    @property
+    def pause_key(self) -> str:
+        return "p" if "space" in self.keys else "space"
 
     def rules(self) -> list[str]:
         """In brief, a paragraph each. By default, the game's docstring."""
@@ -143,6 +161,26 @@ class Controls:
         """Whether moves choose a column, so that the pointer's height does not matter."""
         cells = map(self.game.action_cell, range(self.game.num_actions))
         return len({cell[0] for cell in cells if cell}) == 1
+
+
+class ArrowControls(Controls):
+    """For a game whose actions are named after the arrows."""
+
+    help = "Press an arrow, or swipe."
+    buttons: ClassVar = {"Left": "left", "Up": "up", "Down": "down", "Right": "right"}
+
+    def __init__(self, game: Any) -> None:
+        super().__init__(game)
+        self.keys = {key: action for key, action in actions_by_name(game).items() if key in ARROWS}
+
+    def point(self, state: State, aim: int, pointer: Place) -> None:
+        """The pointer has no say."""
+
+    def click(self, state: State, aim: int, pointer: Place) -> None:
+        """Nor has a click."""
+
+    def plays(self, key: str) -> bool:
+        return key in self.keys
 
 
 def _following(numbers: Iterable[int], number: int, step: int) -> int:

@@ -72,8 +72,9 @@ class Canvas:
     ) -> None:
         self.oval(*_around(row, column, size), fill, edge)
 
-    def cells(self, rows: int, columns: int, fill: str) -> None:
-        self.shapes.append(Shape("cells", ((0, 0), (rows - 1, columns - 1)), fill))
+    def cells(self, rows: int, columns: int, fill: str, first: Cell = (0, 0)) -> None:
+        last = first[0] + rows - 1, first[1] + columns - 1
+        self.shapes.append(Shape("cells", (first, last), fill))
 
     def line(self, points: Sequence[Place], colour: str, width: float = 0.05) -> None:
         """Its ends and bends are round."""

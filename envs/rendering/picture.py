@@ -13,14 +13,14 @@ from ..core.spec import GameSpec
 from ..core.state import State, unchecked_state
 from . import colours
 from .colours import PLAYER_COLOURS
-from .controls import Controls
+from .controls import ARROWS, ArrowControls, Controls
 from .drawing import Canvas, Cell, Shape, Sketch, Symbol
 from .raster import Raster, as_png
 
 _MAX_SIDE, _MAX_LETTERED = 100, 26
 _LABEL_PIXELS = 20  # for the letters below the board, and the numbers beside it
 _TEXT_ROWS, _TEXT_COLUMNS = 24, 80
-_PLANE_COLOURS = (*PLAYER_COLOURS, colours.GREEN, colours.YELLOW)
+_PLANE_COLOURS = (*PLAYER_COLOURS, colours.GREEN, colours.YELLOW, colours.PURPLE, colours.RED)
 
 
 class Move(NamedTuple):
@@ -33,6 +33,7 @@ class Scene(NamedTuple):
     last: Move | None = None  # the move that led here
     aim: int | None = None  # a move that is being considered
     shows_choices: bool = False  # to a person who is to move
+    hint: int | None = None  # a move that was advised
 
 
 EMPTY = Symbol(".")
@@ -42,11 +43,11 @@ PIECES = (Symbol("X", colours.SKY), Symbol("O", colours.ORANGE))
 class Picture:
     """A board of `rows` by `columns` under three captions: the state of play, a note, the move.
 
-    White frames mark the last move, yellow corners the aim, and dots the legal moves. No meaning
-    rests on colour alone: Blue's pieces are square, and Orange's round.
+    White frames mark the last move, yellow corners the aim, green rings a hint, and dots the legal
+    moves. No meaning rests on colour alone: Blue's pieces are square, and Orange's round.
     """
 
-    controls = Controls
+    controls: type[Controls] = Controls
     cell = 24  # pixels
     names = ("Blue", "Orange")
     looks = ((colours.SKY, "s"), (colours.ORANGE, "o"))  # of the pieces; the markers are for charts
@@ -57,6 +58,9 @@ class Picture:
     def __init__(self, game: Any, rows: int, columns: int) -> None:
         self.game, self.rows, self.columns = game, rows, columns
         self.extent: tuple[float, float] = rows, columns  # with whatever stands around the board
+        has_arrows = game.num_actions <= len(ARROWS) and self.controls is Controls
+        if has_arrows and set(map(game.action_name, range(game.num_actions))) <= ARROWS.keys():
+            self.controls = ArrowControls
 
     def backdrop(self, canvas: Canvas) -> None:
         """What is the same in every scene."""
@@ -147,6 +151,9 @@ class Picture:
                 symbols[row][column] = self.legal_symbol
         for cell in changed:
             self.mark_change(canvas, cell)
+        for cell in () if scene.hint is None else self.covered(state, scene.hint):
+            canvas.disc(*cell, None, 0.9, colours.GREEN)
+            canvas.disc(*cell, None, 0.78, colours.GREEN)
         for cell in aimed:
             canvas.corners(*cell, self.aim_colour)
         if (player := self.player_shown(state)) is not None:
@@ -184,7 +191,7 @@ class Picture:
 
 
 class PlanesPicture(Picture):
-    """The first planes of player 0's `"board"` observation, each with a mark of its own."""
+    """Player 0's `"board"` observation. A cell shows the first plane in which it is set."""
 
     def __init__(self, game: GameSpec, rows: int, columns: int) -> None:
         super().__init__(game, rows, columns)
@@ -193,14 +200,25 @@ class PlanesPicture(Picture):
 
     def paint(self, canvas: Canvas, scene: Scene) -> None:
         for (row, column), plane in np.ndenumerate(self._planes(scene.state.record)):
-            if plane in (0, 1):
+            text, colour = self._symbol(plane)
+            if self._is_piece(plane):
                 self.piece(canvas, row, column, plane, 0.8)
-            elif plane > 1:
-                canvas.text(row, column, str(plane), _PLANE_COLOURS[plane], 0.7)
+            elif (text, colour) != EMPTY:
+                canvas.square(row, column, colour)
+                canvas.text(row, column, text, colours.BLACK, min(0.55, 1.3 / len(text)))
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
-        marks = [*PIECES, *(Symbol(str(plane), _PLANE_COLOURS[plane]) for plane in (2, 3)), EMPTY]
-        return [[marks[plane] for plane in row] for row in self._planes(state)]
+        return [[self._symbol(plane) for plane in row] for row in self._planes(state)]
+
+    def _symbol(self, plane: int) -> Symbol:
+        if self._is_piece(plane):
+            return PIECES[plane]
+        if plane < 0 or (label := self.game.plane_label(int(plane))) == "":
+            return EMPTY
+        return Symbol(label or str(plane), _PLANE_COLOURS[plane % len(_PLANE_COLOURS)])
+
+    def _is_piece(self, plane: int) -> bool:
+        return plane in (0, 1) and self.game.plane_label(int(plane)) is None
 
     def changed(self, scene: Scene) -> list[Cell]:
         if scene.last is None:
@@ -210,7 +228,7 @@ class PlanesPicture(Picture):
 
     def _planes(self, state: Record) -> np.ndarray:
         """For each cell, the first plane in which it is set; -1 if there is none."""
-        shown = 2 if self.game.players > 1 else len(_PLANE_COLOURS)
+        shown = 2 if self.game.players > 1 else None
         planes = unchecked_state(self.game, state).observe("board", 0)[:shown] > 0
         return np.where(planes.any(axis=0), planes.argmax(axis=0), -1)
 

@@ -79,7 +79,8 @@ class Raster:
             case "oval":
                 pen.ellipse(points, shape.fill, shape.edge, size)
             case "cells":
-                for row, column in product(*(range(int(last) + 1) for last in shape.points[1])):
+                ends = zip(*shape.points, strict=True)
+                for row, column in product(*(range(int(a), int(b) + 1) for a, b in ends)):
                     box = [self._point(row + side, column + side) for side in (-0.46, 0.46)]
                     pen.rounded_rectangle(box, _ROUNDING * self._cell, shape.fill)
             case "line":

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from ...common.errors import UsageError
 from ...common.files import user_path
-from ...envs.registry import GAMES, find_name
+from ...envs.registry import GAMES, find_name, game_class
 from ..policy import Policy
-from ..registry import PRETRAINED, declared_in, pretrained_folder, spec_options
+from ..registry import PRETRAINED, declared_for, policy_class, pretrained_folder, spec_options
 from ..search.own_evaluations import Critic
 from .playing import RunOptions
 from .run import Run, folder_spec
@@ -27,9 +27,13 @@ def load(
     game: str | None = None,
     trust: bool = False,
 ) -> Policy:
-    """The policy of a run, or of a `game`'s `"pretrained"`, on the CPU. Both take their options.
+    """The policy of a run, on the CPU.
 
-    If it trained your own `network`, pass one like it, or `trust` the `py:` name in its config.
+    Args:
+        path: A run's folder, or `"pretrained"`. Options may follow, as in `"runs/a:sample=true"`.
+        network: If the run trained your own module, one like it, to receive the weights.
+        game: The game whose `"pretrained"` agent is meant.
+        trust: Whether to import the code that the run's config names, in place of `network`.
     """
     name = None if game is None else find_name(game) or game
     is_shipped = isinstance(path, str) and (name is not None or not os.path.isdir(path))  # noqa: PTH112
@@ -47,7 +51,9 @@ def load(
 
 
 def load_pretrained(game: str, options: RunOptions) -> Policy:
-    if declared_in(f"games.{game}", "pretrained_for") is None:
+    if name := declared_for(game, "PRETRAINED_SEARCH"):
+        return _in_search(name, game, options)
+    if declared_for(game, "pretrained_for") is None:
         return _shipped(game, options, {})
     from ..networks.shipped import ChosenByOptions
 
@@ -56,6 +62,19 @@ def load_pretrained(game: str, options: RunOptions) -> Policy:
         return network
     search: Any = _shipped(game, options, {})
     return search.guided_by(network)
+
+
+def _in_search(name: str, game: str, options: RunOptions) -> Policy:
+    """The shipped network as the evaluation of the game's own search, with `simulations` nodes.
+
+    It was trained under harder options than the game's own, and does not bring them along.
+    """
+    network: Any = _shipped_network(game, options, {})
+    vars(network).update(trained_on=game, env_options={}, training_task=None)
+    if options.simulations == 0:
+        return network
+    search = policy_class(name, game_class(game))(nodes=options.simulations)
+    return search.with_critic(Critic(network))
 
 
 def _shipped_network(game: str, options: RunOptions, env: Mapping[str, Any]) -> Policy:

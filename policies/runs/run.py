@@ -206,8 +206,10 @@ def open_run(
 ) -> Run:
     """The run in a folder: finished, interrupted or still training.
 
-    If it trained your own `network`, its `policy` needs one like it, or `trust` in the `py:` name
-    in its config. Nothing else needs either.
+    Args:
+        path: The run's folder.
+        network: If the run trained your own module, one like it. Only its `policy` needs this.
+        trust: Whether to import the code that the run's config names, in place of `network`.
     """
     run = Run(user_path(path), network, trust)
     run.stored_config()

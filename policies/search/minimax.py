@@ -60,6 +60,7 @@ class DepthLimited(ThreadedSearch):
 
         analysis = Analysis(-1, 0.0, SearchStats())
         for depth in range(1 if budget.is_limited else deepest, deepest + 1):
+            before = int(progress["nodes"])
             negamax.begin(*hooks, method, walk, depth, analysis.action)
             recorder = (
                 WalkRecorder(walk, method.prune, size) if (size := budget.tree_size) else None
@@ -69,10 +70,13 @@ class DepthLimited(ThreadedSearch):
             if walk.frames[0]["tried"] or depth == 1:
                 analysis = _read_root(walk, analysis.stats)
                 analysis.tree = recorder.finish() if recorder else None
+                in_tree = int(progress["nodes"]) - before
             analysis.stats.depth = depth if finished else depth - 1
             if not finished or progress["guesses"] == 0 or abs(analysis.value) == 1:
                 break
         analysis.stats.nodes = int(progress["nodes"])
+        if analysis.tree and analysis.stats.nodes > in_tree:
+            analysis.tree.notes["other_passes"] = analysis.stats.nodes - in_tree
         analysis.stats.cutoffs = int(progress["cutoffs"])
         if deepest == MAX_PLY and finished and progress["guesses"] == 0:
             analysis.stats.depth = len(analysis.line)

@@ -20,7 +20,8 @@ from gridplay.envs.core import kernels
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.jit.compiled import kernel
 from gridplay.learners import REINFORCE
-from gridplay.policies.games.gomoku.protocol import MAX_LINE, read_lines
+from gridplay.policies.games.gomoku.protocol import MAX_LINE
+from gridplay.policies.programs import read_lines
 from gridplay.policies.runs import checkpoint as checkpoints
 from helpers import FIXTURES, run_json, same_checkpoints
 
@@ -127,7 +128,7 @@ def test_a_message_is_one_short_line_that_a_terminal_does_not_obey():
 def test_the_end_of_a_long_gomocup_line_is_no_line_of_its_own():
     Path("said").write_bytes(b"\xef\xbb\xbfOK\r\n" + b"M" * MAX_LINE + b"7,7\r\n 8,8 ")
     with Path("said").open("rb") as stream:
-        assert list(filter(None, read_lines(stream))) == ["OK", "M" * MAX_LINE, "8,8"]
+        assert list(filter(None, read_lines(stream, MAX_LINE))) == ["OK", "M" * MAX_LINE, "8,8"]
 
 
 def test_untidy_files_in_a_folder_with_spaces_and_chinese_read_like_clean_ones(capsys):

@@ -5,12 +5,12 @@ import torch
 
 import gridplay
 from gridplay import UsageError
-from gridplay.policies.registry import pretrained_folder
+from gridplay.policies.registry import GAMES_FOLDER, home_of, pretrained_folder
 from gridplay.trainers.runs.config import read_config, resolve_config
 from helpers import BUILT_IN, FIXTURES
 
 
-@pytest.mark.parametrize("game", BUILT_IN)
+@pytest.mark.parametrize("game", sorted(set(map(home_of, BUILT_IN))))
 def test_a_shipped_agent_is_what_its_preset_trains(game):
     shipped = read_config(gridplay.open_run(pretrained_folder(game)), False).as_table()
     last_stage = {"init": "runs/second", "learning_rate": 0.0005, "steps": 13_000_000, "seed": 2}
@@ -19,8 +19,7 @@ def test_a_shipped_agent_is_what_its_preset_trains(game):
 
 
 def test_the_shipped_agents_are_small():
-    files = [path for game in BUILT_IN for path in pretrained_folder(game).iterdir()]
-    assert sum(path.stat().st_size for path in files) < 5e6
+    assert sum(path.stat().st_size for path in GAMES_FOLDER.rglob("*.safetensors")) < 1e7
 
 
 @pytest.mark.parametrize(
@@ -32,6 +31,8 @@ def test_the_shipped_agents_are_small():
         ("gomoku", "simulations=0,", {"size": 13}, 0.9),
         ("jiaqi", "simulations=16,", {}, 0.8),
         ("wargame", "simulations=0,", {}, 0.9),
+        ("tetris_modern", "simulations=500,", {"max_episode_steps": 100}, 40),
+        ("tetris_versus", "simulations=0,", {"opponent": "expert:nodes=1", "pieces": 60}, 0.5),
     ],
 )
 def test_a_shipped_agent_plays_well_and_its_untrained_network_does_not(game, options, env, least):

@@ -42,6 +42,8 @@ HEAVY = {
         "mcts:simulations=1e9,rollout=tactical",
         "expectimax:depth=4,prune=none",
     ],
+    "tetris_modern": ["expert:seconds=1e6"],
+    "tetris_versus": ["expert:nodes=1e9"],
 }
 
 _ENDLESS = """

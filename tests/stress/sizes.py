@@ -23,6 +23,8 @@ SEARCHERS = {
     "gomoku": ["mcts:simulations=5", "expert:nodes=50,megabytes=1", "alphabeta:nodes=20"],
     "jiaqi": ["alphabeta:depth=1", "hybrid:simulations=5"],
     "wargame": ["expectimax:nodes=200", "expert:nodes=20"],
+    "tetris_modern": ["expert:nodes=200"],
+    "tetris_versus": ["expert:nodes=200"],
 }
 SIZES = {
     "tetris": {
@@ -49,5 +51,15 @@ SIZES = {
         "smallest": {"scenario": _DUEL},
         "default": {},
         "largest": {"scenario": _largest_scenario(), "reward": "casualties"},
+    },
+    "tetris_modern": {
+        "smallest": {"hold": False, "preview": 0},
+        "default": {},
+        "largest": {"preview": 6, "garbage": 3.5},
+    },
+    "tetris_versus": {
+        "smallest": {"preview": 0, "pieces": 1},
+        "default": {},
+        "largest": {"preview": 6, "pieces": 1_000_000},
     },
 }

@@ -60,7 +60,20 @@ def _wargame(game: Any, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
     return (_bits(on_land) == living) & (states["turn"] <= game.setting.turns)
 
 
-INVARIANTS = {kept.__name__[1:]: kept for kept in (_tetris, _snake, _gomoku, _jiaqi, _wargame)}
+def _tetris_modern(game: Any, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """A line of garbage has nine cells. Only a lost game has had some pushed out."""
+    wells = states["wells"]
+    garbage = _bits(wells["columns"]) - (4 * wells["placed"] - 10 * wells["lines"]).sum(1)
+    return (states["end"] != 0) | ((garbage >= 0) & (garbage % 9 == 0))
+
+
+def _tetris_versus(game: Any, states: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    blue, orange = states["wells"]["placed"].T
+    return _tetris_modern(game, states, moves) & (blue - orange == states["player"])
+
+
+_GAMES = (_tetris, _snake, _gomoku, _jiaqi, _wargame, _tetris_modern, _tetris_versus)
+INVARIANTS = {kept.__name__[1:]: kept for kept in _GAMES}
 
 
 class Lockstep:

@@ -82,7 +82,11 @@ class Sweep:
 
 
 def open_sweep(path: str | os.PathLike[str]) -> Sweep:
-    """The sweep in a folder, whether or not it has finished. No code that it names is run."""
+    """The sweep in a folder, whether or not it has finished. No code that it names is run.
+
+    Args:
+        path: The sweep's folder.
+    """
     return Sweep(user_path(path))
 
 

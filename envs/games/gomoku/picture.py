@@ -29,7 +29,8 @@ class GomokuControls(Controls):
         exactly = "Exactly " if game.rule == "exact" else ""
         rules = [
             "Black begins. Take turns to place a stone on an empty point.",
-            f"{exactly}{game.connect} of yours in a row, a column or a diagonal win.",
+            f"{exactly}{game.connect} of yours in a row, a column or a diagonal win. "
+            "A full board is a draw.",
         ]
         if game.rule == "renju":
             rules.append("Black may not make six in a row, two fours or two open threes at once.")

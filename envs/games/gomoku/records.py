@@ -56,7 +56,7 @@ class GomokuFormat(RecordFormat):
         return _play_record(self.parse(path, limit), options.get("rule"))
 
     def write(self, recorded: RecordedGame) -> str:
-        start, actions, end, score, players = recorded
+        start, actions, end, score, players, _ = recorded
         game = _recordable(start.game)
         record = GameRecord(game.width, game.height, game.rule, score=score, players=players)
         cells = enumerate(game.board(start.record).ravel().tolist())

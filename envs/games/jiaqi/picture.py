@@ -11,7 +11,7 @@ from ...rendering.picture import EMPTY, PIECES, Move, Scene
 from ...rendering.stones import StonesPicture
 from .board import CELLS, LINES, SIDE, touching
 from .game import Jiaqi
-from .rules import MAX_QUIET, NUM_STONES, empty_points, is_sliding, preview, sides
+from .rules import MAX_QUIET, MAX_SLIDES, NUM_STONES, empty_points, is_sliding, preview, sides
 
 _GAP = Symbol(" ")
 
@@ -22,15 +22,21 @@ class JiaqiControls(Controls):
     reach = 0.7
 
     def rules(self) -> list[str]:
-        blocked = "is skipped, and the other gives way" * (self.game.blocked != "lose") or "loses"
+        blocked = "loses"
+        if self.game.blocked != "lose":
+            blocked = (
+                "is skipped, and the other must give way: slide a stone that touches an enemy, "
+                "so that there is room"
+            )
         return [
             f"Take turns to place a stone anywhere but the centre, until {NUM_STONES} stand. "
             "Then take turns to slide a stone into the one empty point.",
             "Sandwich: an arriving stone takes a neighbour that has one of yours just behind it.",
             "Gun: it takes the stone at the end of a whole line that is otherwise yours.",
             "A stone that is taken changes colour, and may take others in its turn.",
-            f"Whoever cannot slide {blocked}. Take every stone to win; "
-            f"after {MAX_QUIET} slides without a capture, more stones win.",
+            f"Whoever cannot slide {blocked}.",
+            f"Take every stone to win. After {MAX_QUIET} slides without a capture, or {MAX_SLIDES} "
+            "in all, more stones win, and equal stones draw.",
         ]
 
     def refusal(self, state: State, action: int) -> str:

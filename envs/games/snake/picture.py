@@ -23,7 +23,7 @@ _KEYS = {key: action for keys in (ARROWS, "wdsa") for action, key in enumerate(k
 
 
 class SnakeControls(Controls):
-    help = "Steer with the arrows or W A S D, or click the way to go."
+    help = "Steer with the arrows or W A S D, swipe, or click the way to go."
     typing = "Type up, left, down, right or w, a, s, d; Enter alone goes straight on"
     keys = _KEYS
     buttons: ClassVar = {"Left": "left", "Up": "up", "Down": "down", "Right": "right"}
@@ -33,6 +33,7 @@ class SnakeControls(Controls):
         return [
             "Steer the head to the round food. Each one makes the snake a cell longer.",
             "It dies on a wall or on its own body. Fill the whole board to win.",
+            f"It starves if it makes {self.game.rules.hunger_limit:,} moves without food.",
         ]
 
     def refusal(self, state: State, action: int) -> str:

@@ -11,6 +11,8 @@ and its marks are joined by OR:
     which of -2..2 is its step from its left neighbour   the rows in which it has a hole
 """
 
+from typing import Any
+
 import numpy as np
 
 from ...jit.compiled import inline, jitable
@@ -78,10 +80,8 @@ def column_features(left: int, cells: int, right: int) -> tuple[int, int]:
 
 
 @inline
-def span_features(
-    rules: TetrisRules, columns: np.ndarray, first: int, stop: int
-) -> tuple[int, int]:
-    """The counts and marks of columns `first..stop - 1`."""
+def span_features(rules: Any, columns: np.ndarray, first: int, stop: int) -> tuple[int, int]:
+    """The counts and marks of columns `first..stop - 1`. `rules` gives the width and height."""
     wall = (1 << rules.height) - 1
     counts = marks = 0
     left, cells = columns[first - 1] if first > 0 else wall, columns[first]

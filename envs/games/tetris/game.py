@@ -1,6 +1,5 @@
 """Tetris as a `Game`: its options, and the text of its positions."""
 
-from string import ascii_lowercase
 from types import MappingProxyType
 from typing import Literal
 
@@ -11,11 +10,19 @@ from ....common.options import option
 from ...core.game import Game
 from ...core.positions import Position, settle_end
 from ...core.rules import RUNNING, Record
-from .pieces import NAMES, NUM_PIECES, TURNS, pack_columns
+from .notation import (
+    bag_letters,
+    drop_name,
+    letters_of,
+    read_bag,
+    read_columns,
+    read_pieces,
+    rows_of,
+)
+from .pieces import NAMES, NUM_PIECES, TURNS, unpack_columns
 from .rules import (
     ENDS,
     FIELDS,
-    FULL_BAG,
     MAX_HEIGHT,
     MAX_PREVIEW,
     MAX_WIDTH,
@@ -25,7 +32,6 @@ from .rules import (
 from .views import VIEWS
 
 _REWARDS = {"lines": (0.0, 1.0, 0.0), "survival": (1.0, 10.0, -10.0)}  # a piece, a line, dying
-_SYMBOLS = ".#"
 
 
 class Tetris(Game):
@@ -61,47 +67,31 @@ class Tetris(Game):
         return TetrisRules(self.width, self.height, self.preview, use_bag, *_REWARDS[self.reward])
 
     def action_name(self, action: int) -> str:
-        """Such as `c1`: the piece's leftmost column, from `a`, and its clockwise turns."""
-        return f"{ascii_lowercase[action // TURNS]}{action % TURNS}"
+        return drop_name(action)
 
     def outcome_name(self, outcome: int) -> str:
         return f"piece {NAMES[outcome]}"
 
     def stack(self, state: Record) -> np.ndarray:
         """The filled cells, `[height, width]`, top row first."""
-        return (state.columns[: self.width] >> np.arange(self.height)[::-1, None]) & 1
+        return unpack_columns(state.columns[: self.width], self.height)
 
     def write_position(self, state: Record, position: Position) -> None:
         position.fields["cleared"] = str(state.cleared)
         position.fields["piece"] = NAMES[state.piece]
         if self.preview:
-            position.fields["preview"] = "".join(NAMES[p] for p in state.preview[: self.preview])
+            position.fields["preview"] = letters_of(state.preview[: self.preview])
         if self.randomizer == "bag":
-            position.fields["bag"] = "".join(
-                NAMES[p] for p in range(NUM_PIECES) if state.bag >> p & 1
-            )
-        position.rows = ["".join(_SYMBOLS[cell] for cell in row) for row in self.stack(state)]
+            position.fields["bag"] = bag_letters(state.bag)
+        position.rows = rows_of(self.stack(state))
 
     def read_position(self, position: Position, state: Record) -> None:
-        stack = position.grid(self.height, self.width, _SYMBOLS)
-        if stack.all(axis=1).any():
-            raise UsageError(f"row {stack.all(axis=1).argmax()} is full, so it would have cleared")
+        state.columns[: self.width] = read_columns(position, self.height, self.width)
         if state.score < 0:
             raise UsageError("the score is negative")
-        state.columns[: self.width] = pack_columns(stack)
         state.cleared = position.number("cleared", 0, 4, default=0)
-        (state.piece,) = _read_pieces("piece", position.text("piece"), 1)
+        (state.piece,) = read_pieces("piece", position.text("piece"), 1)
         preview = position.text("preview", "")
-        state.preview[: self.preview] = _read_pieces("preview", preview, self.preview)
-        state.bag = FULL_BAG
-        if self.randomizer == "bag" and (bag := position.text("bag", "")):
-            state.bag = sum(1 << piece for piece in set(_read_pieces("bag", bag)))
+        state.preview[: self.preview] = read_pieces("preview", preview, self.preview)
+        state.bag = read_bag(position.text("bag", "") if self.randomizer == "bag" else "")
         settle_end(state, RUNNING if self.make_rules().can_place(state) else TOPPED_OUT)
-
-
-def _read_pieces(name: str, text: str, count: int | None = None) -> list[int]:
-    pieces = [NAMES.find(letter) for letter in "".join(text.upper().split())]
-    if -1 in pieces or count not in (None, len(pieces)):
-        wanted = "some" if count is None else count
-        raise UsageError(f"{name} must be {wanted} of the letters {NAMES}, not {text!r:.40}")
-    return pieces

@@ -44,6 +44,13 @@ class TetrisControls(Controls):
         left, turns = divmod(action, TURNS)
         return 0, left + (WIDTHS[TURNS * state.record.piece + turns] - 1) // 2
 
+    def point(self, state: State, aim: int, pointer: Place) -> int | None:
+        is_in_well = -0.5 <= pointer[1] <= self.game.width - 0.5
+        return super().point(state, aim, pointer) if is_in_well else None
+
+    def click(self, state: State, aim: int, pointer: Place) -> int | None:
+        return self.point(state, aim, pointer)
+
     def variant(self, action: int) -> int:
         return action % TURNS
 
@@ -68,11 +75,11 @@ class TetrisPicture(Picture):
 
         left = game.width + 0.6
         canvas.label(0, left - _PANEL_CELL / 2, "piece", colours.MUTED)
-        _draw_piece(canvas, state.piece, 1, left, colours.ORANGE)
+        draw_piece(canvas, state.piece, 1, left, colours.ORANGE)
         if game.preview:
             canvas.label(1 + _PIECE_ROWS, left - _PANEL_CELL / 2, "next", colours.MUTED)
         for place, piece in enumerate(state.preview[: game.preview]):
-            _draw_piece(canvas, piece, 2 + _PIECE_ROWS * (place + 1), left, colours.MUTED)
+            draw_piece(canvas, piece, 2 + _PIECE_ROWS * (place + 1), left, colours.MUTED)
 
     def symbols(self, state: Record) -> list[list[Symbol]]:
         rows = self.game.stack(state).tolist()
@@ -94,7 +101,7 @@ class TetrisPicture(Picture):
 
     def describe(self, move: Move) -> str:
         before = move.before.record
-        cleared = len(self._full_rows(before, move.action))
+        cleared = self._with_piece(before, move.action).all(axis=1).sum()
         text = f"{NAMES[before.piece]} at {super().describe(move)}"
         return f"{text}, clearing {cleared}" if cleared else text
 
@@ -110,18 +117,24 @@ class TetrisPicture(Picture):
         """What is left of the last piece, where the rows that it cleared have let it fall."""
         if scene.last is None:
             return []
-        full = self._full_rows(scene.last.before.record, scene.last.action)
-        left = [(row, column) for row, column in super().changed(scene) if row not in full]
-        return [(row + sum(below > row for below in full), column) for row, column in left]
+        stack = self._with_piece(scene.last.before.record, scene.last.action)
+        return fallen(super().changed(scene), stack)
 
-    def _full_rows(self, state: Record, action: int) -> list[int]:
+    def _with_piece(self, state: Record, action: int) -> np.ndarray:
         stack = self.game.stack(state)
         for cell in self.covered(state, action):
             stack[cell] = 1
-        return np.flatnonzero(stack.all(axis=1)).tolist()
+        return stack
 
 
-def _draw_piece(canvas: Canvas, piece: int, top: float, left: float, colour: str) -> None:
+def fallen(cells: list[Cell], stack: np.ndarray) -> list[Cell]:
+    """Where these cells of a stack lie once its full rows have cleared."""
+    full = np.flatnonzero(stack.all(axis=1)).tolist()
+    kept = [(row, column) for row, column in cells if row not in full]
+    return [(row + sum(below > row for below in full), column) for row, column in kept]
+
+
+def draw_piece(canvas: Canvas, piece: int, top: float, left: float, colour: str) -> None:
     for row, column in SPAWN_CELLS[piece]:
         canvas.square(
             top + row * _PANEL_CELL, left + column * _PANEL_CELL, colour, 0.9 * _PANEL_CELL

@@ -24,6 +24,11 @@ def pack_columns(cells: np.ndarray) -> np.ndarray:
     return (1 << np.arange(len(cells), dtype=np.int64)) @ cells[::-1].astype(np.int64)
 
 
+def unpack_columns(columns: np.ndarray, height: int) -> np.ndarray:
+    """Undo `pack_columns`: the cells, top row first."""
+    return (columns >> np.arange(height)[::-1, None]) & 1
+
+
 HEIGHTS = np.array([cells.shape[0] for cells in CELLS])
 WIDTHS = np.array([cells.shape[1] for cells in CELLS])
 COLUMNS = np.array([np.pad(pack_columns(cells), (0, MAX_SPAN - cells.shape[1])) for cells in CELLS])

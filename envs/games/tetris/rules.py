@@ -90,6 +90,20 @@ def drop(columns: np.ndarray, width: int, shape: int, left: int) -> int:
 
 
 @inline
+def draw_from(bag: int, rng: Rng) -> int:
+    """A bag is drawn from piece by piece, so a position holds no order to be read ahead."""
+    for _ in range(random_below(rng, count_bits(bag))):
+        bag &= bag - 1
+    return lowest_bit(bag)
+
+
+@inline
+def bag_without(bag: int, piece: int) -> int:
+    """An empty bag is filled again."""
+    return bag & ~(1 << piece) or FULL_BAG
+
+
+@inline
 def rests_inside(rules: "TetrisRules", shape: int, row: int) -> bool:
     return row + HEIGHTS[shape] <= rules.height
 
@@ -170,16 +184,10 @@ class TetrisRules(Rules):
 
     @inline
     def draw(self, state: Record, rng: Rng) -> int:
-        """A bag is drawn from piece by piece, so a position holds no order to be read ahead."""
-        if not self.use_bag:
-            return random_below(rng, NUM_PIECES)
-        rest = state.bag
-        for _ in range(random_below(rng, count_bits(rest))):
-            rest &= rest - 1
-        return lowest_bit(rest)
+        return draw_from(state.bag, rng) if self.use_bag else random_below(rng, NUM_PIECES)
 
     @inline
     def take(self, state: Record, piece: int) -> int:
         if self.use_bag:
-            state.bag = state.bag ^ (1 << piece) or FULL_BAG
+            state.bag = bag_without(state.bag, piece)
         return piece

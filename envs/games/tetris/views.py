@@ -25,17 +25,17 @@ from .rules import PADDED_WIDTH, TetrisRules, drop, fits, stack_height
 from .surface import SURFACE_FEATURES
 
 _SUMMARY_FEATURES = 8
-_BLOCK = "###./###./###./...."
+BLOCK = "###./###./###./...."
 
 
 @inline
-def _write_stack(columns: np.ndarray, out: np.ndarray) -> None:
+def write_stack(columns: np.ndarray, out: np.ndarray) -> None:
     """Into `out[0]`, in blocks of 8x8: with a column in each byte, a shift and a mask give a row.
 
     Cells past the width are zeros that fall on the next rows or plane, before those are written.
     """
     height, width = out.shape[-2:]
-    for bottom in range((stack_height(columns) - 1) // 8 * 8, -1, -8):
+    for bottom in range((min(stack_height(columns), height) - 1) // 8 * 8, -1, -8):
         left, right = _block(columns, bottom, 0), _block(columns, bottom, 8)
         for row in range(min(height - bottom, 8) - 1, -1, -1):
             first = (height - 1 - bottom - row) * width
@@ -60,14 +60,14 @@ class TetrisBoard(View):
 
     def sprites(self, game: Any) -> list[Sprite]:
         """The pieces stand in a column beside the stack."""
-        sprites = [Sprite(0, colours.SKY, _BLOCK)]
+        sprites = [Sprite(0, colours.SKY, BLOCK)]
         for place, colour in enumerate([colours.YELLOW] + [colours.MUTED] * game.preview):
             corner = 3 * place, game.width + 1
-            sprites.append(Sprite(1 + place, colour, _BLOCK, corner, (2, MAX_SPAN)))
+            sprites.append(Sprite(1 + place, colour, BLOCK, corner, (2, MAX_SPAN)))
         return sprites
 
     def write(self, rules: TetrisRules, state: Record, player: int, out: np.ndarray) -> None:
-        _write_stack(state.columns, out)
+        write_stack(state.columns, out)
         for place in range(1 + rules.preview):
             cells = SPAWN_CELLS[state.preview[place - 1] if place else state.piece]
             for cell in range(4):
@@ -150,7 +150,7 @@ class TetrisAfterboards(RowPerAction):
                         after[column] = state.columns[column]
                     drop(after, rules.width, shape, left)
                     self.turn(after, rules.width, floor)
-                    _write_stack(after, out[TURNS * left + turns :])
+                    write_stack(after, out[TURNS * left + turns :])
 
     @inline
     def turn(self, columns: np.ndarray, width: int, floor: int) -> None:

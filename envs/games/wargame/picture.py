@@ -12,7 +12,7 @@ from ...rendering.controls import Controls
 from ...rendering.drawing import Canvas, Cell, Place, Shape, Symbol
 from ...rendering.picture import PIECES, Move, Picture, Scene
 from . import artwork
-from .board import FOREST_COVER, TOWN_COVER, side_of, slot_at
+from .board import FOREST_COVER, TOWN_COVER, cover, side_of, slot_at
 from .combat import combat
 from .game import Wargame
 from .notation import ground_at, living
@@ -33,15 +33,17 @@ class WargameControls(Controls):
     def rules(self) -> list[str]:
         setting = self.game.setting
         kinds = (
-            f"{name} moves {kind.movement} and strikes {kind.min_range}"
+            f"{name.capitalize()} has attack {kind.attack} and defence {kind.defence}, moves "
+            f"{kind.movement}, and strikes {kind.min_range}"
             + f" to {kind.max_range}" * (kind.max_range > kind.min_range)
-            + " away"
+            + " away."
             for name, kind in setting.types.items()
         )
         return [
-            f"Each of your units in turn moves, and may then attack: {'; '.join(kinds)}.",
-            "An attack costs the target your attack x your health / (its defence + its cover). "
-            "What is left of it strikes back, if you are in its range.",
+            "Each of your units in turn moves, and may then attack.",
+            *kinds,
+            "An attack costs the target your attack x your health / (its defence + its cover), "
+            "rounded up. What is left of it strikes back, if you are in its range.",
             f"Forest takes two steps to enter and gives {FOREST_COVER} cover; "
             f"a town gives {TOWN_COVER}. No unit crosses water or an enemy.",
             f"Each health that the enemy loses earns a point, and each unit in a town "
@@ -71,7 +73,13 @@ class WargameControls(Controls):
         target, dealt, taken = _losses(record, cell)
         own, other = (record.units[slot].health for slot in (record.actor, target))
         losses = f"deals {dealt} of its {other}, and takes {taken} of your {own}"
-        return f"Attacking the {_unit_name(self.game, record, target)} {losses}"
+        attack, defence = record.units[record.actor].attack, record.units[target].defence
+        blow = (
+            f"attack {attack} x health {own} / (defence {defence} + cover {cover(record, *cell)})"
+        )
+        return (
+            f"Attacking the {_unit_name(self.game, record, target)} {losses}. Your blow is {blow}"
+        )
 
     def first_aim(self, state: State, earlier: Place | None) -> int:
         return super().first_aim(state, _cell_of(state.record, state.record.actor))
@@ -153,8 +161,11 @@ class WargamePicture(Picture):
             return f"{self._actor(before)} {'holds fire' if before.attacking else 'stays'}"
         if not before.attacking:
             return f"{self._actor(before)} moves to {cell_name(*target)}"
-        _, dealt, taken = _losses(before, target)
-        return f"{self._actor(before)} attacks {cell_name(*target)}: deals {dealt}, takes {taken}"
+        slot, dealt, taken = _losses(before, target)
+        verb = "destroys" if dealt == before.units[slot].health else "attacks"
+        losses = f"deals {dealt}, takes {taken}"
+        losses += " and is destroyed" * int(taken == before.units[before.actor].health)
+        return f"{self._actor(before)} {verb} the {_unit_name(self.game, before, slot)}: {losses}"
 
     def _actor(self, state: Record) -> str:
         return _unit_name(self.game, state, state.actor)

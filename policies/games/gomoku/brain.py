@@ -15,6 +15,7 @@ from ....common.errors import UsageError
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
 from ....envs.games.gomoku.rules import MAX_CELLS
+from ...programs import read_lines
 from ...search.base import Analysis, Budget
 from . import protocol
 from .expert import Expert
@@ -214,7 +215,7 @@ def main() -> int:
         print(__doc__)
         return 0
     with suppress(KeyboardInterrupt, BrokenPipeError):
-        for answer in Brain(protocol.read_lines(sys.stdin.buffer)).answers():
+        for answer in Brain(read_lines(sys.stdin.buffer, protocol.MAX_LINE)).answers():
             sys.stdout.buffer.write((answer + protocol.LINE_END).encode("ascii", "replace"))
             sys.stdout.buffer.flush()
             gc.freeze()  # or a collection might walk all of Numba's objects during a move

@@ -1,12 +1,7 @@
-"""`engine:PATH`: an outside program that speaks the Gomocup protocol, as a policy."""
+"""`engine:COMMAND`: an outside program that speaks the Gomocup protocol, as a policy."""
 
-import os
-import shutil
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
@@ -15,38 +10,36 @@ from ....common.errors import UsageError
 from ....envs.core.game import Game
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
-from ...policy import STATE, Policy, Turn
-from ...search.base import Search
-from .program import Program
-from .protocol import OTHER, OWN, RULES, is_cell, read_cell, write_cell
+from ...programs import GRACE_SECONDS, START_SECONDS, Program, ProgramPolicy
+from .protocol import LINE_END, MAX_LINE, OTHER, OWN, RULES, is_cell, read_cell, write_cell
 
-DEFAULT_SECONDS = 0.1
-START_SECONDS = 90.0  # enough to load a network, or to compile
-GRACE_SECONDS = 2.0  # a move may take twice its time, and this much more
 DEAF_SECONDS = 0.03  # Rapfi, for one, drops what it hears just after its own move
 
 _TIME_LEFT = f"INFO time_left {2**31 - 1}"  # the match has no limit
+_CHATTER, _REFUSALS, _SUGGEST = ("MESSAGE", "DEBUG"), ("ERROR", "UNKNOWN"), "SUGGEST"
 
 
-class Engine(Policy):
-    """One process serves every game: a position that does not continue its last is sent whole."""
+class GomocupProgram(Program):
+    line_end, farewell, longest_line = LINE_END, "END", MAX_LINE
 
-    reads = STATE
+    def ask(self, lines: list[str], is_answer: Callable[[str], bool], seconds: float) -> str:
+        """Send lines, and wait for the answer among whatever else the engine prints."""
+        self.tell(lines)
+        heard = self.lines(seconds)
+        while not is_answer(line := next(heard)):
+            if line.upper().startswith(_REFUSALS):
+                raise UsageError(f"it answered {line!r:.200}")
+            if line.upper().startswith(_SUGGEST):  # as in Gomocup, it gets its wish
+                self.tell([f"PLAY {line[len(_SUGGEST) :].strip()}"])
+            elif line and not line.upper().startswith(_CHATTER):
+                self.stray = line
+        return line
 
-    def __init__(self, path_text: str, seconds: float | None = None) -> None:
-        self.path = _find(path_text)
-        self.seconds = Search.declared()["seconds"].check(seconds) or DEFAULT_SECONDS
-        self._program: Program | None = None
-        self._game: Gomoku | None = None  # what the program was started for
-        self._known: np.ndarray | None = None  # the board that it holds: 0, OWN or OTHER
-        self._restarts, self._listens_at = True, 0.0
 
-    def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_program": None, "_game": None, "_known": None, "_listens_at": 0.0}
+class Engine(ProgramPolicy):
+    """A position that does not continue the program's last is sent whole."""
 
-    def with_budget(self, nodes: int | None, seconds: float | None) -> Policy:
-        """The protocol has no count of nodes, so only a time is passed on."""
-        return self if seconds is None else Engine(str(self.path), seconds)
+    _restarts = True
 
     def prepare(self, game: Game | None) -> None:
         if not isinstance(game, Gomoku) or game.connect != 5 or game.skills:
@@ -60,33 +53,19 @@ class Engine(Policy):
             with self._watched():
                 self._clear(self._game)
 
-    def act(self, turn: Turn) -> np.ndarray:
-        with self._watched():
-            return np.array([self._move(state) for state in turn.inputs])
-
     def wait_until_listening(self) -> None:
         time.sleep(max(0.0, self._listens_at - time.monotonic()))
 
-    def close(self) -> None:
-        if self._program is not None:
-            self._program.stop()
-        self._program = self._game = self._known = None
+    def _forget(self) -> None:
+        super()._forget()
+        self._game: Gomoku | None = None  # what the program was started for
+        self._known: np.ndarray | None = None  # the board that it holds: 0, OWN or OTHER
+        self._listens_at = 0.0
 
-    @contextmanager
-    def _watched(self) -> Iterator[None]:
-        """After any fault the program is out of step, so the next game gets a new one."""
-        try:
-            yield
-        except BaseException as error:
-            self.close()
-            if isinstance(error, UsageError):
-                raise UsageError(f"engine {self.path.name}: {error}") from None
-            raise
-
-    def _started(self, game: Gomoku) -> Program:
+    def _started(self, game: Gomoku) -> GomocupProgram:
         if self._program is None or self._game != game:
             self.close()
-            self._program, self._game = Program(self.path), game
+            self._program, self._game = GomocupProgram(self.command), game
             square = game.width == game.height
             start = f"START {game.width}" if square else f"RECTSTART {game.width},{game.height}"
             self._program.ask([start], _is_ok, START_SECONDS)
@@ -107,7 +86,7 @@ class Engine(Policy):
         self.close()
         self._started(game)
 
-    def _move(self, state: State) -> int:
+    def move(self, state: State) -> int:
         game = cast(Gomoku, state.game)
         self._started(game)
         cells = game.board(state.record).ravel()
@@ -117,7 +96,7 @@ class Engine(Policy):
         else:
             self._clear(game)
             lines = [*self._settings(game), _TIME_LEFT, *_opening(game, board)]
-        answer = self._started(game).ask(lines, is_cell, 2 * self.seconds + GRACE_SECONDS)
+        answer = self._started(game).ask(lines, is_cell, self.patience)
         self._listens_at = time.monotonic() + DEAF_SECONDS
         if (cell := read_cell(game, answer)) not in state.legal_actions():
             fault = "taken" if board[cell] else "forbidden"
@@ -153,15 +132,3 @@ def _opening(game: Gomoku, board: np.ndarray) -> list[str]:
     ]
     listed = ["BOARD", *(line for _, line in sorted(stones, reverse=True)), "DONE"]
     return _turn(game, np.zeros_like(board), board) or listed
-
-
-def _find(text: str) -> Path:
-    """A file by that path; failing that, a command of that name."""
-    text = text.strip().strip("\"'")
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 (this one never raises)
-    if not os.path.isfile(path):  # noqa: PTH113 (nor this)
-        folders = os.pathsep.join([*os.get_exec_path(), str(Path(sys.executable).parent)])
-        if (found := shutil.which(text, path=folders)) is None:
-            raise UsageError(f"there is no engine at {text!r:.200}")
-        path = Path(found)
-    return path.absolute()

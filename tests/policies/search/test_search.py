@@ -106,7 +106,7 @@ def test_alpha_beta_cuts_where_the_textbook_does_and_wins_as_soon(game):
         assert value == 0 or len(found.line) == 100 - abs(value)
 
 
-@pytest.mark.parametrize("name", TWO_PLAYER_GAMES)
+@pytest.mark.parametrize("name", [n for n in TWO_PLAYER_GAMES if not gridplay.make_game(n).chance])
 def test_pruning_and_ordering_change_no_value(name):
     nodes = np.zeros(3)
     for state in random_positions(gridplay.make_game(name), 8, (2, 12)):

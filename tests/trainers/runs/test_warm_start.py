@@ -34,7 +34,7 @@ def test_pretrained_loads_by_its_game_and_starts_a_run_under_its_own_options(gam
     assert same("actor", shipped, run.policy)
     assert run.policy.reads == shipped.reads
     config = tomllib.loads((run.path / "config.toml").read_text())
-    algo = {"tetris": "td", "snake": "ppo"}.get(game, "alphazero")
+    algo = "td" if "tetris" in game else "ppo" if game == "snake" else "alphazero"
     assert (config["init"], config["algo"]) == ("pretrained", algo)
 
 

@@ -89,7 +89,7 @@ def test_an_engine_is_told_only_what_is_new_and_is_ended():
     ],
 )
 def test_a_faulty_engine_is_named_killed_and_restarted(fault, message, monkeypatch):
-    monkeypatch.setattr("gridplay.policies.games.gomoku.program.END_SECONDS", 0.2)
+    monkeypatch.setattr("gridplay.policies.programs.END_SECONDS", 0.2)
     engine = fake(fault)
     with monkeypatch.context() as hurried, pytest.raises(UsageError, match=message):
         if "within" in message or "said" in message:

@@ -1,0 +1,1 @@
+"""Tetris as it is played today: the Super Rotation System, hold, previews and spins."""

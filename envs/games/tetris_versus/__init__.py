@@ -1,0 +1,1 @@
+"""Modern Tetris for two, in turns: each attack is garbage for the other well."""
