@@ -94,14 +94,24 @@ def evaluate(
     replay_format: str | None = None,
     on_episode: Callable[[Episode], None] | None = None,
 ) -> Evaluation:
-    """Play each episode, under a seed of its own, to its end or to `max_episode_steps`.
+    """Score a policy. Each episode has a seed of its own, and is played to its end or limit.
 
-    `game` and the wrappers are as for `train`. `env` holds env options; they go over those of a
-    run, which go over the game's defaults. The episodes are played in this process, or by `workers`
-    (`None`: one a core), here or on the cluster at `ray`. `replays` is a folder to save them in,
-    as `json` or in a format of the game's own, such as `psq` or `sgf`.
-
-    With `deaths` or `steps`, play stops at that many instead, and `mean` is the score per life.
+    Args:
+        game: One of our games, a Gymnasium or PettingZoo id, or a function that makes an env.
+        policy: A built-in policy's name, a run, a `Policy` or a function.
+        episodes: How many episodes to play.
+        deaths: Play this many lives instead. The result's `mean` is then the score per life.
+        steps: Stop after this many steps in all, with the score per life as well.
+        seed: The seed from which each episode's seed follows.
+        env: The env's options. They go over those of a run, which go over the game's defaults.
+        wrappers: Gymnasium wrappers to put around each single env.
+        vector_wrappers: Gymnasium vector wrappers to put around the batch.
+        trust: Whether to import the code that a run names.
+        workers: How many processes play. 0 is this process, and `None` is one for each core.
+        ray: The address of a Ray cluster, to play there.
+        replays: A folder to save the episodes in.
+        replay_format: `"json"`, or a format of the game's own, such as `"sgf"` or `"fumen"`.
+        on_episode: A function that is given each `Episode` as it finishes.
     """
     task = Task.of(game, env, wrappers, vector_wrappers)
     pool = Pool(workers=workers if ray is None else workers or None, ray=ray)

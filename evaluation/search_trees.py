@@ -47,10 +47,21 @@ def tree_json(root: Node, start: State) -> Json:
 
 
 def tree_extent(decision: Json) -> str:
-    if not decision["tree_truncated"]:
-        return f"All of its {decision['tree_nodes']:,} nodes are shown."
-    shown = f"It is truncated to {decision['tree_nodes']:,} nodes"
-    return f"{shown}, of {decision['nodes']:,} searched; --tree-size keeps more."
+    """What the tree leaves out, if anything."""
+    kept, searched, root = decision["tree_nodes"], decision["nodes"], decision["tree"]
+    if decision["tree_truncated"]:
+        notes = [
+            f"It is truncated to {kept:,} nodes, of {searched:,} searched; --tree-size keeps more."
+        ]
+    else:
+        notes = [f"All of its {kept:,} nodes are shown."]
+    if earlier := root.get("other_passes"):
+        notes.append(
+            f"It is one pass of the search; passes to other depths took {earlier:,} nodes."
+        )
+    if "unfinished" in root:
+        notes.append("The budget ran out during this pass, so some moves were not reached in it.")
+    return " ".join(notes)
 
 
 def tree_lines(node: Json, indent: str = "") -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.errors import UsageError
 from ..common.options import Options, option
-from ..evaluation.replays.format import replay_folder
+from ..evaluation.replays.format import JSON, check_format_holds, replay_folder
 from .flags import add_flags, add_replays_argument, read_flags
 from .sources import Source, add_source_arguments, describe_game
 from .ui import terminal, web, windows
@@ -63,12 +63,16 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         own = live.state.player if choices.seat is None else choices.seat
         names = [PERSON if seat == own else rival for seat in range(source.players)]
         seats = [None if seat == own else opponent for seat in range(source.players)]
-        folder = replay_folder(args.replays, live.game, args.replay_format)
+        check_format_holds(kind := args.replay_format or JSON, live.game)
+        only_downloads = args.web and args.replays is None
+        folder = (
+            None if only_downloads else replay_folder(args.replays, live.game, args.replay_format)
+        )
         session = PlaySession(live, names, seats, hint_policy, folder)
         try:
             if listener is not None:
                 play, page = WebPlay(session), web.play_page(session, choices.speed)
-                with web.serving(listener, play, page) as address:
+                with web.serving(listener, play, page, kind) as address:
                     print(f"Play at {address} (Ctrl-C stops the server)", flush=True)
                     play.run()
             elif window is not None:

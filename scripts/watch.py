@@ -14,7 +14,7 @@ from ..envs.rendering.picture import Scene
 from ..evaluation.pages.document import SUFFIXES
 from ..evaluation.pages.reels import Reel
 from ..evaluation.pages.replay import save_replay_page
-from ..evaluation.replays.format import replay_folder
+from ..evaluation.replays.format import FORFEITED, Replay, replay_folder
 from ..evaluation.replays.live_game import LiveGame
 from ..evaluation.replays.recording import save_gif
 from .flags import add_flags, add_html_argument, add_replays_argument, read_flags
@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> dict[str, Any]:
         folder = replay_folder(args.replays, live.game, args.replay_format)
         scenes = live.follow(replay) if replay else live.play_out(policies)
         try:
-            _present(args, pace, scenes, live, names)
+            _present(args, pace, scenes, live, names, replay)
         finally:
             saved = folder.save(live.replay(names)) if folder and live.moves else None
     is_whole = replay is not None and live.moves == len(replay.actions)
@@ -102,7 +102,12 @@ def _check(args: argparse.Namespace, source: Source, pace: _Pace) -> None:
 
 
 def _present(
-    args: argparse.Namespace, pace: _Pace, scenes: Iterator[Scene], live: LiveGame, names: Any
+    args: argparse.Namespace,
+    pace: _Pace,
+    scenes: Iterator[Scene],
+    live: LiveGame,
+    names: Any,
+    replay: Replay | None,
 ) -> None:
     game, is_live = live.game, args.window or (args.gif is None and sys.stdout.isatty())
     usual = _USUAL_PAGE_FRAMES if args.html is not None else None if is_live else _USUAL_FRAMES
@@ -116,11 +121,22 @@ def _present(
         picture, reel = picture_of(game), Reel()
         for scene in _with_progress(scenes, frames or 1):
             reel.add(picture.sketch(scene), f"move {live.moves:,}")
-        save_replay_page(user_path(args.html), f"{game.name}, seed {live.seed}", footer, reel, fps)
+        title, notes = f"{game.name}, seed {live.seed}", _omissions(live, replay, pace.every)
+        save_replay_page(user_path(args.html), title, footer, notes, reel, fps)
     elif args.gif is None:
         terminal.watch(scenes, picture_of(game), fps, footer)
     else:
         save_gif(_with_progress(scenes, frames or 1), user_path(args.gif), fps, footer)
+
+
+def _omissions(live: LiveGame, replay: Replay | None, every: int) -> list[str]:
+    """What a page lacks, once its positions have been drawn."""
+    notes = [f"It shows only one position in {every:,}."] * (every > 1)
+    if replay and live.moves < len(replay.actions):
+        return [*notes, f"It is cut off after {live.moves:,} of {len(replay.actions):,} moves."]
+    if not live.state.terminal and (replay is None or replay.result.end != FORFEITED):
+        return [*notes, f"It is cut off after {live.moves:,} moves: the game was not over."]
+    return notes
 
 
 def _thinned(scenes: Iterator[Scene], every: int) -> Iterator[Scene]:

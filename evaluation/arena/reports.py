@@ -68,6 +68,7 @@ def save_reports(result: ArenaResult, folder: Path) -> None:
     write_atomically(folder / _RESULTS, text.encode())
     rows = [asdict(standing) for standing in result.policies]
     for row in rows:
+        del row["faults"]  # games.csv has each game's reason
         row["elo_low"], row["elo_high"] = row.pop("elo_ci95")
         row.update({name: row.pop(name) for name in _MARKS})
     write_csv(folder / _STANDINGS, [rows[0].keys(), *(row.values() for row in rows)])

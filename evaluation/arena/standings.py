@@ -41,6 +41,12 @@ class Standing:
     points: float  # a win is 1, and a draw a half
     score: float  # the points, as a fraction of the games
     fault: str  # the commonest reason for its forfeits
+    faults: dict[str, int]  # how many forfeits had each reason
+
+    @property
+    def reasons(self) -> str:
+        """The `faults` in one line."""
+        return "; ".join(f"{count:,}: {reason}" for reason, count in self.faults.items())
 
     def figures(self) -> list[str]:
         """Those of the `COLUMNS` between its name and its forfeits."""
@@ -95,7 +101,7 @@ class ArenaResult:
     def _repr_html_(self) -> str:
         """How Jupyter shows it."""
         rows = [
-            [each.rank, each.name, *each.figures(), each.fault and f"{each.forfeits}: {each.fault}"]
+            [each.rank, each.name, *each.figures(), each.reasons]
             for each in sorted(self.shareable().policies, key=lambda each: (each.rank, -each.elo))
         ]
         return table(f"{self.game}: {len(self.games):,} games", COLUMNS, rows)
@@ -170,6 +176,7 @@ def _standing(
         points=points,
         score=points / max(sum(record), 1),
         fault=max(faults, key=faults.__getitem__, default=""),
+        faults=dict(faults.most_common()),
     )
 
 

@@ -79,19 +79,36 @@ def arena(
     trust: bool = False,
     on_game: OnGame | None = None,
 ) -> ArenaResult:
-    """Every pair plays `games` games (20); each opening is played twice, with the seats swapped.
+    """Hold a tournament. Each opening is played twice, with the seats swapped.
 
-    In a `gauntlet`, the only pairs are those of the first policy with each of the others.
-    `openings` is a number of random moves, `"suite"`, a file, or lists of actions. `out` is a
-    folder for the reports, and `replays` one for the games. A policy that raises, hangs or plays
-    illegally loses that game, and one that cannot be imported loses them all. A folder that is no
-    run enters each Python file, or student's subfolder, as an `agent:`. `html` names a page.
-    With `sprt=(elo0, elo1)`, two policies stop once it is clear which of those the first one leads
-    by. `games` is then a cap, so give some thousands.
-    `resume` goes on with the arena whose `out` that folder was, and plays no finished game again.
-    It takes more `games`, and `policies` that enter late or that the folder could not name.
-    The games are shared among `workers` (default: one a core), here or on the cluster at `ray`.
-    `on_game` is given each game as it finishes, how many have, and how many there are.
+    A policy that raises, hangs or plays illegally loses that game, and one that cannot be imported
+    loses them all.
+
+    Args:
+        game: A two-player game, or its name.
+        policies: The entrants. A folder that is no run enters each Python file in it, and each
+            student's subfolder, as an `agent:`.
+        games: How many games each pair plays, by default 20.
+        seed: The seed of the openings and of the policies' choices.
+        env: The game's options, by their names.
+        seconds: The time that a search has for each move.
+        nodes: The positions that a search may try for each move.
+        openings: A number of random moves, `"suite"`, a file, or lists of actions.
+        gauntlet: Whether the only pairs are those of the first policy with each of the others.
+        sprt: Two Elo differences. Two policies then stop once it is clear by which of those the
+            first one leads. `games` is only a cap, so give some thousands.
+        workers: How many processes play. By default there is one for each core.
+        ray: The address of a Ray cluster, to play there.
+        timeout: The seconds after which a policy that has not moved loses the game.
+        out: A folder for the reports.
+        resume: The `out` of an arena to go on with. No finished game is played again. It takes more
+            `games`, and `policies` that enter late or that the folder could not name.
+        replays: A folder to save the games in.
+        replay_format: `"json"`, or a format of the game's own, such as `"sgf"`.
+        html: A file for a page that shows the standings and every game.
+        trust: Whether to import the code that a run or a resumed arena names.
+        on_game: A function that is given each game as it finishes, how many have, and how many
+            there are.
     """
     pool = Pool(workers=workers, ray=ray)
     named = [policies] if isinstance(policies, str | Path) else policies

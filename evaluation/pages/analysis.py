@@ -81,10 +81,10 @@ def _comparison(summaries: Sequence[dict[str, Any]]) -> Html:
 
 
 def _section(summary: dict[str, Any]) -> Html:
-    candidates = summary["candidates"][:_SHOWN_CANDIDATES]
+    candidates = sorted(summary["candidates"][:_SHOWN_CANDIDATES], key=lambda each: -each["value"])
     keys = [key for key in dict.fromkeys(k for each in candidates for k in each) if key != "action"]
     rows = [[_value(each.get(key, "")) for key in keys] for each in candidates]
-    caption = f"The best {len(candidates)} of {len(summary['candidates'])} candidates"
+    caption = f"{len(candidates)} of {len(summary['candidates'])} candidates"
     key = "Values x 100, and corners around the move chosen. ≤ marks a bound."
     values = [
         tag("div", class_="heat"),
@@ -95,7 +95,9 @@ def _section(summary: dict[str, Any]) -> Html:
             class_="wide",
         ),
     ]
-    parts = [tag("h2", summary["policy"]), tag("div", *values, class_="pair")]
+    line = " → ".join(summary["line_names"] or [summary["action_name"]])
+    expected = tag("p", f"The expected line of play: {line}", class_="line")
+    parts = [tag("h2", summary["policy"]), expected, tag("div", *values, class_="pair")]
     if summary["tree"]:
         note = f"Values are for the side to move at the root. {tree_extent(summary)}"
         parts += [

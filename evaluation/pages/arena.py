@@ -28,17 +28,23 @@ def save_arena_page(path: Path, result: ArenaResult, game: Game) -> None:
     for number, match in listed:
         first, moves = len(reel), len(match.actions)
         live.restart(match.seed)
-        if first + moves >= MAX_FRAMES:
+        if is_cut := first + moves >= MAX_FRAMES:
             live.skip(match.actions)
         if len(match.forfeiters) < 2:
             replay = Replay(game, match.seed, match.actions, Result(match.end, match.result))
             for scene in live.follow(replay):
-                reel.add(picture.sketch(scene), f"move {live.moves:,} of {moves:,}")
+                sketch, label = picture.sketch(scene), f"move {live.moves:,} of {moves:,}"
+                if 0 < live.moves <= match.opening_moves:
+                    last = sketch.last.replace("last:", "set opening:", 1)
+                    sketch, label = sketch._replace(last=last), f"{label}, of the set opening"
+                reel.add(sketch, label)
         games[number] = {
             "seats": match.seats,
             "forfeiters": [match.seats[player] for player in match.forfeiters],
             "title": f"Game {number}: {' against '.join(names[seat] for seat in match.seats)}",
             "frames": [first, len(reel) - first],
+            "opening": match.opening_moves,
+            "notes": _notes(match, is_cut),
             "forfeit": _forfeit(match, names),
             "details": "\n".join(filter(None, [match.traceback, match.position])),
         }
@@ -59,6 +65,19 @@ def save_arena_page(path: Path, result: ArenaResult, game: Game) -> None:
     save_page(path, title, joined(parts), data, "viewer", "arena")
 
 
+def _notes(match: Match, is_cut: bool) -> list[str]:
+    count = (
+        "The first move is"
+        if match.opening_moves == 1
+        else f"The first {match.opening_moves} moves are"
+    )
+    opening = (
+        f"{count} the opening, which the arena set, at random or from a list. No entrant chose it."
+    )
+    cut = "The page has room only for this game's last position."
+    return [opening] * bool(match.opening_moves) + [cut] * is_cut
+
+
 def _ranked(result: ArenaResult) -> list[int]:
     rows = result.policies
     return sorted(range(len(rows)), key=lambda place: (rows[place].rank, -rows[place].elo))
@@ -68,9 +87,11 @@ def _standings(result: ArenaResult) -> Html:
     rows = []
     for place in _ranked(result):
         each = result.policies[place]
-        fault = tag("a", f"{each.forfeits:,}: {each.fault}", href=f"#forfeits-{place}")
+        link = f"#forfeits-{place}"
+        faults = (f"{count:,}: {reason}" for reason, count in each.faults.items())
+        fault = joined(tag("div", tag("a", text, href=link)) for text in faults)
         name = tag("a", each.name, href=f"#entrant-{place}")
-        rows.append([each.rank, name, *each.figures(), fault if each.forfeits else ""])
+        rows.append([each.rank, name, *each.figures(), fault])
     return table("Standings", COLUMNS, rows)
 
 
@@ -105,12 +126,13 @@ def _games(listed: list[tuple[int, Match]], names: Sequence[str], sides: Sequenc
             tag("a", number, href=f"#game-{number}"),
             *(names[seat] for seat in match.seats),
             "0-0" if len(match.forfeiters) == 2 else _RESULTS[match.result],
+            match.opening_moves,
             len(match.actions),
             _forfeit(match, names) or match.end.replace("_", " "),
         ]
         for number, match in sorted(listed, key=lambda each: each[0])
     ]
-    return table("Games", (">game", *sides, "result", ">moves", "end"), rows)
+    return table("Games", (">game", *sides, "result", ">opening", ">moves", "end"), rows)
 
 
 def _forfeit(match: Match, names: Sequence[str]) -> str:

@@ -9,7 +9,8 @@ from .reels import Reel
 
 
 def save_replay_page(
-    path: Path, title: str, players: Sequence[str], reel: Reel, fps: float
+    path: Path, title: str, players: Sequence[str], notes: Sequence[str], reel: Reel, fps: float
 ) -> None:
-    body = joined([tag("p", " · ".join(players), class_="muted"), tag("div", id="viewer")])
+    head = tag("p", " · ".join(players), class_="muted"), tag("p", " ".join(notes), class_="notice")
+    body = joined([*head, tag("div", id="viewer")])
     save_page(path, title, body, {"reel": reel.packed(), "fps": fps}, "viewer", "replay")

@@ -74,6 +74,15 @@ class Replay:
         lines = [f'  "{key}": {json.dumps(value)},\n' for key, value in values.items()]
         return f'{{\n{"".join(lines)}  "actions": [{",".join(map(str, self.actions))}]\n}}\n'
 
+    def format_for(self, kind: str) -> str:
+        """That one, unless it cannot begin from a position, as this game does."""
+        form = _format_named(kind)
+        if not (form and form.stand_in and self.position is not None):
+            return kind
+        text = "%s cannot begin from a position, so this game is saved as %s"
+        _log.warning(text, kind, form.stand_in)
+        return form.stand_in
+
     def to_text(self, kind: str) -> str:
         """As `json`, or in one of the game's own record formats."""
         if (form := _format_named(kind)) is None:
@@ -82,7 +91,7 @@ class Replay:
         start = game.new_state(self.seed) if text is None else game.from_text(text)
         names = [_printable(player[:_MAX_NAME]) for player in short_names(self.players)]
         ending = None if end in OUTSIDE_ENDS else end
-        return form.write(RecordedGame(start, self.actions, ending, score, names))
+        return form.write(RecordedGame(start, self.actions, ending, score, names, self.seed))
 
 
 def _record_formats() -> dict[str, str]:
@@ -103,11 +112,12 @@ def record_format(path: str | Path) -> RecordFormat | None:
 
 def read_record(path: str | Path, form: RecordFormat, **options: Any) -> Replay:
     with within(f"bad record {path}"):
-        start, actions, end, score, players = form.read(path, MAX_RECORD_BYTES, **options)
-    game, result = game_of(start), Result(end or (FORFEITED if score else UNFINISHED), score)
+        start, actions, end, score, players, seed = form.read(path, MAX_RECORD_BYTES, **options)
+    game = game_of(start)
+    result = Result(end or (FORFEITED if score and game.players > 1 else UNFINISHED), score)
     names = [_printable(name[:_MAX_NAME]) for name in players]
     position = None if start == game.new_state() else start.to_text()
-    return Replay(game, 0, actions, result, names, position)
+    return Replay(game, seed, actions, result, names, position)
 
 
 def read_replay(path: str | Path) -> Replay:
@@ -198,15 +208,18 @@ def _printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
+def check_format_holds(kind: str, game: Game) -> None:
+    if form := _format_named(kind):
+        form.check(game)
+    elif kind != JSON:
+        raise unknown("replay format", kind, [JSON, *_record_formats()])
+
+
 class ReplayFolder:
     """Replays as `GAME-0001.json`, numbered on from those that are there: none is overwritten."""
 
     def __init__(self, folder: str | Path, game: Game, kind: str) -> None:
-        if form := _format_named(kind):
-            form.check(game)
-        elif kind != JSON:
-            raise unknown("replay format", kind, [JSON, *_record_formats()])
-        self._stand_in = form.stand_in if form else None
+        check_format_holds(kind, game)
         self._folder, self._game, self._kind = user_path(folder), game.name, kind
         make_folder(self._folder)
         names = [path.stem for path in self._folder.glob(f"{game.name}-*.*")]
@@ -217,11 +230,7 @@ class ReplayFolder:
         """The file of the `index`th game from now; `None` for one past the limit on moves."""
         if len(replay.actions) > MAX_MOVES:
             return None
-        kind = self._kind
-        if self._stand_in and replay.position is not None:
-            text = "%s cannot begin from a position, so this game is saved as %s"
-            _log.warning(text, kind, self._stand_in)
-            kind = self._stand_in
+        kind = replay.format_for(self._kind)
         paths = (self._folder / f"{self._game}-{n:04}.{kind}" for n in count(self._first + index))
         data = replay.to_text(kind).encode()
         return str(next(path for path in paths if write_if_absent(path, data)))

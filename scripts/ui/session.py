@@ -10,10 +10,11 @@ from ...envs.core.game import Game, picture_of
 from ...envs.registry import GAMES
 from ...envs.rendering.drawing import Place
 from ...envs.rendering.picture import Scene, player_names
+from ...envs.task import Task
 from ...evaluation.replays.format import ReplayFolder
 from ...evaluation.replays.live_game import LiveGame
 from ...policies.policy import Policy
-from ...policies.registry import declared_in
+from ...policies.registry import declared_for
 
 PERSON = "human"
 REPLY_SECONDS = 0.35  # for which a position stays in view before a policy moves on
@@ -22,7 +23,7 @@ REPLY_SECONDS = 0.35  # for which a position stays in view before a policy moves
 def hint_policy_spec(game: str) -> str | None:
     """The usual opponent and source of hints: the game's `HINT_POLICY`, or a search."""
     search = "mcts" if GAMES[game].players == 2 else None
-    return declared_in(f"games.{game}", "HINT_POLICY") or search
+    return declared_for(game, "HINT_POLICY") or search
 
 
 def name_players(game: Game, names: Sequence[str]) -> list[str]:
@@ -44,6 +45,8 @@ class PlaySession:
         self.picture = picture_of(self.live.game)
         self.controls = self.picture.controls(self.live.game)
         self._place: Place | None = None  # of the person's last move
+        LiveGame(Task(self.live.game), 0).move(self.live.game.new_state().legal_actions()[0])
+        self.live.allows(0)  # these two compile now what the first move would wait for
         self._begin()
         self._begin_turn()
 
@@ -61,9 +64,15 @@ class PlaySession:
 
     @property
     def scene(self) -> Scene:
-        """Where keys play at once, only a hint's aim is marked."""
-        is_marked = self._hint is not None or not self.controls.keys
-        return self.live.scene._replace(aim=self.aim if is_marked else None)
+        """Where keys play at once, no aim is marked."""
+        return self.live.scene._replace(
+            aim=None if self.controls.keys else self.aim, hint=self._hint
+        )
+
+    @property
+    def is_at_stake(self) -> bool:
+        """Whether a new game would end one that the person is in the middle of."""
+        return bool(self._decisions) and not self.live.over
 
     @property
     def status(self) -> str:
@@ -71,7 +80,7 @@ class PlaySession:
             return "The game is over." if self.live.over else "Thinking..."
         name = self.live.game.action_name
         hint = "" if self._hint is None else f" (hint: {name(self._hint)})"
-        return f"Your move: {name(self.aim)}{hint}"
+        return f"Your move{'' if self.controls.keys else f': {name(self.aim)}'}{hint}"
 
     @property
     def waits_for_policy(self) -> bool:
@@ -122,7 +131,8 @@ class PlaySession:
         if not self.live.allows(action := self.live.ask(self.hint_policy)):
             raise UsageError(f"the policy for hints chose the illegal action {action}")
         self._hints += 1
-        self.aim = self._hint = action
+        self._hint = action
+        self.aim = self.aim if self.controls.keys else action
         return action
 
     def new_game(self) -> None:

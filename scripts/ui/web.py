@@ -9,8 +9,8 @@ from typing import Any
 
 from ...common.errors import UsageError
 from ...common.markup import joined, tag
-from ...envs.rendering.controls import ARROWS
 from ...evaluation.pages.document import document
+from ...evaluation.replays.format import JSON
 from .session import PlaySession, name_players
 from .web_play import Input, WebPlay
 
@@ -45,8 +45,8 @@ def listen(port: int) -> socket.socket:
 
 
 @contextmanager
-def serving(listener: socket.socket, play: WebPlay, page: bytes) -> Iterator[str]:
-    """Answers in threads of its own meanwhile. Gives the address."""
+def serving(listener: socket.socket, play: WebPlay, page: bytes, kind: str = JSON) -> Iterator[str]:
+    """Answers in threads of its own meanwhile. Gives the address. `kind` is the replay's format."""
     from werkzeug.serving import WSGIRequestHandler, make_server
 
     class Quiet(WSGIRequestHandler):
@@ -54,7 +54,7 @@ def serving(listener: socket.socket, play: WebPlay, page: bytes) -> Iterator[str
             pass
 
     port = listener.getsockname()[1]
-    app = _make_app(play, page, port)
+    app = _make_app(play, page, port, kind)
     server = make_server(HOST, port, app, True, request_handler=Quiet, fd=listener.fileno())
     threading.Thread(target=server.serve_forever, daemon=True).start()
     try:
@@ -66,28 +66,35 @@ def serving(listener: socket.socket, play: WebPlay, page: bytes) -> Iterator[str
 def play_page(session: PlaySession, speed: float) -> bytes:
     live, controls = session.live, session.controls
     is_timed = speed > 0 and controls.drift(live.state) is not None
-    keys = [*controls.keys, "space"] if controls.keys else [*ARROWS, "space", "r"]
-    data = {"period": is_timed and 1 / speed, "keys": keys, "buttons": dict(controls.buttons)}
-    board = [
-        tag("div", id="board"),
+    data = {
+        "period": is_timed and 1 / speed,
+        "waits_for_clock": controls.waits_for_clock,
+        "pause_key": controls.pause_key,
+        "keys": controls.known_keys,
+        "repeating_keys": controls.repeating_keys,
+        "buttons": dict(controls.buttons),
+        "has_aim": not controls.keys,
+    }
+    beside = [
         tag("p", id="status", class_="notice", role="status"),
-        tag("ul", id="forecasts"),
         *(tag("div", id=name, class_="bar") for name in ("pad", "moves")),
+        tag("ul", id="forecasts"),
     ]
     commands = (tag("button", label, id=name) for name, label in _COMMANDS.items())
     rules = tag("ul", *(tag("li", rule) for rule in controls.rules()))
     panel = [
+        *beside,
         tag("div", *commands, class_="bar"),
         tag("p", " · ".join(name_players(live.game, session.names)), class_="muted"),
         tag("ol", id="log", aria_label="The last moves"),
         tag("details", tag("summary", "The rules"), rules, open=""),
         tag("p", f"{controls.help} H hint, U undo, N new game.", class_="muted"),
     ]
-    body = joined([tag("main", tag("div", *board), tag("div", *panel), id="play")])
+    body = joined([tag("main", tag("div", id="board"), tag("div", *panel), id="play")])
     return document(f"gridplay: {live.game.name}", body, data, "play")
 
 
-def _make_app(play: WebPlay, page: bytes, port: int) -> Any:
+def _make_app(play: WebPlay, page: bytes, port: int, kind: str) -> Any:
     from flask import Flask, Response, abort, request
     from werkzeug.utils import secure_filename
 
@@ -116,9 +123,10 @@ def _make_app(play: WebPlay, page: bytes, port: int) -> Any:
 
     @app.get("/replay")
     def save_replay() -> Response:
-        name = secure_filename(f"{play.replay.game.name}-{play.replay.seed}.json")
+        own = (replay := play.replay).format_for(kind)
+        name = secure_filename(f"{replay.game.name}-{replay.seed}.{own}")
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Response(play.replay.to_json(), mimetype="application/json", headers=headers)
+        return Response(replay.to_text(own), mimetype="text/plain", headers=headers)
 
     @app.post("/input")
     def take_input() -> Any:

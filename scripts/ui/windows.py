@@ -12,7 +12,7 @@ import gymnasium as gym
 
 from ...common.errors import UsageError
 from ...envs.rendering import colours, raster
-from ...envs.rendering.controls import ARROWS, CLICK, POINT
+from ...envs.rendering.controls import CLICK, POINT
 from ...envs.rendering.picture import Picture, Scene
 from ...envs.rendering.window import QUIT, RIGHT_CLICK, Input, Window
 from .session import REPLY_SECONDS, PlaySession, name_players
@@ -25,6 +25,7 @@ _SYNONYMS = {"return": "space", "enter": "space", "backspace": "u", RIGHT_CLICK:
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _NO_DISPLAY = "cannot open a window: there is no display; drop --window"
 _WATCH_HELP = "Space pauses, Left and Right step, Up and Down set the speed, Q quits."
+_ARE_YOU_SURE = "Press N again to give this game up."
 _PLAY_HELP = "H hint, U undo, N new game, Q quit."
 
 
@@ -132,9 +133,12 @@ class WindowPlay:
     def _obey(self, given: Input) -> None:
         key = _SYNONYMS.get(given.name, given.name)
         key = self._controls.synonyms.get(key, key)
-        if given.is_repeat and key not in ARROWS:
+        if given.is_repeat and given.name not in self._controls.repeating_keys:
             return
-        if key in ("u", "n"):
+        if key == "n" and self._session.is_at_stake and self._message != _ARE_YOU_SURE:
+            self._due = self._due if self._session.waits_for_policy else math.inf
+            self._message = _ARE_YOU_SURE
+        elif key in ("u", "n"):
             (self._session.undo if key == "u" else self._session.new_game)()
             self._pause()
             self._begin_turn()
@@ -146,7 +150,7 @@ class WindowPlay:
             self._draw()
             self._session.hint()
             self._message = ""
-        elif self._period and key == "space" and self._due < math.inf:
+        elif self._period and key == self._controls.pause_key and self._due < math.inf:
             self._pause()
         else:
             self._aim_or_play(key, given.point if key in (POINT, CLICK) else None, aim)
@@ -164,6 +168,13 @@ class WindowPlay:
         if self._period is None:
             self._play(action)
             return
+        if not self._controls.waits_for_clock:
+            self._play(action)
+            if self._session.aim is None or self._due == math.inf:
+                self._due = (
+                    math.inf if self._session.aim is None else time.monotonic() + self._period
+                )
+            return
         # Two quick turns make a U-turn, so the second must wait for the first.
         is_paused = self._due == math.inf
         if is_paused or action != (self._queued or [self._session.aim])[-1]:
@@ -180,9 +191,9 @@ class WindowPlay:
 
     def _status(self) -> str:
         if (aim := self._session.aim) is None:
-            return self._session.status
+            return self._message or self._session.status
         if self._due < math.inf:
-            return "Space pauses."
+            return f"{self._controls.pause_key.capitalize()} pauses."
         forecast = self._controls.forecast(self._live.state, aim)
         return self._message or forecast or self._session.status
 

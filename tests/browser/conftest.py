@@ -31,13 +31,20 @@ def page(browser, request):
     page = context.new_page()
     page.is_phone = request.param == "phone"
     page.on("pageerror", errors.append)
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.may_fail = False  # a test that drops a request sets it
+
+    def note(message):
+        if message.type == "error" and not (page.may_fail and "net::" in message.text):
+            errors.append(message.text)
+
+    page.on("console", note)
     own = ("file:", "data:", "http://127.0.0.1:")
     page.on("request", lambda asked: asked.url.startswith(own) or errors.append(asked.url))
     yield page
     SCREENSHOTS.mkdir(parents=True, exist_ok=True)
     page.screenshot(path=SCREENSHOTS / f"{request.node.name}.png", full_page=True)
     width = page.evaluate("document.documentElement.scrollWidth")
+    room = page.viewport_size["width"]
     context.close()
     assert not errors
-    assert width <= SCREENS[request.param]["viewport"]["width"]
+    assert width <= room

@@ -1,5 +1,6 @@
 """The pages that `--html` writes."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from playwright.sync_api import expect
 from gridplay.scripts.main import main
 from helpers import FIXTURES
 
+CLIPPED = """(selector) => [...document.querySelectorAll(selector)]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.className)"""
 HOSTILE = "<img src=x onerror=alert(1)>"
 
 
@@ -24,16 +27,20 @@ def test_a_replay_is_scrubbed(page):
     expect(page.locator("figcaption")).to_contain_text("last: White b2")
     page.get_by_label("Back").click()
     expect(page.locator("output")).to_have_text("move 3")
-    page.get_by_label("Play").click()
+    for key in ("ArrowLeft", "Space"):  # the button that was clicked does not keep them
+        page.keyboard.press(key)
     expect(page.locator("figcaption b")).to_have_text("Black wins (connected)")
 
 
-@pytest.mark.parametrize("game", ["tetris dt10", "snake bfs", "jiaqi random", "wargame random"])
+@pytest.mark.parametrize(
+    "game", ["tetris dt10", "snake bfs", "jiaqi random", "wargame random", "tetris_versus expert"]
+)
 def test_each_game_is_watched(page, game):
     visit(page, f"watch {game} --frames 30")
     expect(page.locator("output")).to_have_text("move 0")
     page.keyboard.press("End")
     expect(page.locator("output")).to_have_text("move 29")
+    expect(page.locator(".notice")).to_contain_text("cut off after 29 moves")
 
 
 def test_alpha_beta_is_stepped_through_beside_minimax(page):
@@ -54,6 +61,19 @@ def test_alpha_beta_is_stepped_through_beside_minimax(page):
     pruned.get_by_label("End").click()
     pruned.get_by_label("Unfold all").click()
     expect(pruned.locator("div.cut").first).to_contain_text("not searched")
+
+
+def test_a_truncated_tree_says_so_and_stars_nothing_that_it_cannot_know(page):
+    position = "--moves b2 --tree-size 30 --env size=3 connect=3"
+    visit(page, f"analyze gomoku minimax:depth=3 --compare alphabeta:nodes=200 {position}")
+    expect(page.locator(".line").first).to_contain_text("→")
+    first = page.locator(".search").first
+    expect(first.locator(".outline")).to_contain_text("more was searched than is shown")
+    expect(first.locator(".unshared")).to_have_count(0)
+    rows = first.locator(".outline > div").all_text_contents()[1:]
+    values = [float(re.search(r"[-+]\d\.\d+", row)[0]) for row in rows]
+    assert values == sorted(values, reverse=True)
+    assert page.evaluate(CLIPPED, ".outline, .wide") == []
 
 
 @pytest.mark.parametrize(
@@ -89,6 +109,8 @@ def test_an_arena_leads_to_each_game_and_forfeit_and_names_stay_text(page):
     page.locator(".cross a").first.click()
     expect(games).to_have_count(2)
     games.get_by_role("link").first.click()
+    expect(page.locator("figcaption")).to_contain_text("set opening: ")
+    expect(page.locator("#game")).to_contain_text("No entrant chose it")
     page.get_by_label("End").click()
     expect(page.locator("figcaption b")).to_have_text("Black wins (connected)")
     assert page.locator("img").count() == 0

@@ -142,9 +142,30 @@ def test_the_server_plays_and_drops_an_input_for_an_earlier_position():
         click = {"turn": ask("/view")["turn"], "key": "click", "row": 1.2, "column": 1.7}
         assert ask("/input", click)["log"] == [[1, "Black c2"]]
         view = ask("/input", click | {"row": 0})
-        assert view["played"] == 1
+        assert (view["played"], view["status"][:18]) == (1, "that came too late")
         assert "a stone stands" in ask("/input", click | {"turn": view["turn"]})["status"]
         assert ask("/replay")["actions"] == [5]
+
+
+@needs_flask
+def test_an_input_that_is_sent_twice_counts_once():
+    with served() as ask:
+        for turn, action in enumerate((0, 1, 2), 1):
+            ask("/input", {"turn": turn, "action": action})
+        undone = [ask("/input", {"command": "undo", "name": "a"}) for _ in range(2)]
+        assert [view["log"] for view in undone] == [[[2, "White b1"], [1, "Black a1"]]] * 2
+
+
+def test_a_page_says_what_it_leaves_out():
+    def notes(command):
+        assert main([*shlex.split(command), "--html", "a.html"]) == 0
+        return read_page("a.html")[0].text
+
+    assert "cut off after 2 of 5 moves" in notes(f"watch {FIXTURES / 'replay-1.json'} --frames 3")
+    assert "cut off" not in notes(f"watch {FIXTURES / 'replay-1.json'}")
+    assert "after 4 moves: the game was not over" in notes("watch tetris dt10 --frames 5")
+    text = notes("analyze gomoku minimax:nodes=150 --moves b2 --env size=3 connect=3")
+    assert "passes to other depths took 72 nodes. The budget ran out" in text
 
 
 @needs_flask

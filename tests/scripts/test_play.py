@@ -13,6 +13,7 @@ import pytest
 
 import gridplay
 from gridplay.envs.core.game import picture_of
+from gridplay.envs.rendering.controls import ARROWS
 from gridplay.envs.rendering.picture import Scene
 from gridplay.envs.rendering.window import Window
 from gridplay.evaluation.replays.format import read_replay
@@ -135,7 +136,7 @@ def test_keys_reach_every_legal_move_and_the_pointer_each_that_has_a_place(name)
     while waiting:
         reached.add(aim := waiting.pop())
         waiting += {
-            controls.steer(state, aim, key) for key in ["up", "down", "left", "right", "r"]
+            controls.steer(state, aim, key) for key in [*ARROWS, "r", *controls.other_keys]
         } - reached
     assert reached == set(state.legal_actions())
     for action in reached:
@@ -143,6 +144,7 @@ def test_keys_reach_every_legal_move_and_the_pointer_each_that_has_a_place(name)
             other for other in reached if controls.variant(other) == controls.variant(action)
         )
         if place := controls.place(state, action):
+            like = action if controls.other_keys else like  # a modern piece has no variants
             assert controls.point(state, like, place) == action
 
 
@@ -228,3 +230,4 @@ def test_an_attack_is_forecast_and_a_refusal_has_its_reason(play):
     for said in ("no unit enters water", "in 3 steps", "first move", "an enemy in range"):
         assert said in talk
     assert "Attacking the infantry on c1 deals 4 of its 10, and takes 3 of your 10." in talk
+    assert "attack 3 x health 10 / (defence 8 + cover 0)" in talk

@@ -42,6 +42,8 @@ function factsOf(node, isValued) {
   }
   if (node.chance) facts.push("chance");
   if (node.leaf === "end") facts.push("game over");
+  if (node.truncated) facts.push("(more was searched than is shown)");
+  if (node.unfinished) facts.push("(the budget ran out here)");
   return facts.join("  ");
 }
 
@@ -68,7 +70,7 @@ function accountOf(node, isValued, root) {
 }
 
 class TreeView {
-  /** `rival` holds the lines that the other search went down, if there is one to compare. */
+  /** `rival` holds the other search's nodes by their lines, if there is one to compare. */
   constructor(parent, nodes, firstFrame, rival) {
     Object.assign(this, { nodes, firstFrame, rival, events: eventsOf(nodes), root: nodes[0] });
     const [left, right] = [make("div"), make("div")];
@@ -79,15 +81,24 @@ class TreeView {
       this.choose(this.events[step], true);
       return `step ${step} of ${last}`;
     });
+    this.isSorted = true;
+    this.sorter = make("button", { type: "button" });
+    this.sorter.onclick = () => {
+      this.isSorted = !this.isSorted;
+      this.draw();
+    };
     const fold = (isOpen) => () => {
       for (const node of nodes) node.isOpen = isOpen || !node.parent;
       this.draw();
     };
-    left.append(this.outline, make("div", { className: "bar" }, button("Unfold all", fold(true)), button("Fold all", fold(false))));
-    if (rival) left.append(make("p", { className: "muted" }, "A line marked * was not searched by the other."));
+    left.append(this.outline, make("div", { className: "bar" }, button("Unfold all", fold(true)), button("Fold all", fold(false)), this.sorter));
+    if (rival) left.append(make("p", { className: "muted" }, "* marks a line that the other search certainly left out."));
     this.board = new Board(right);
     parent.append(this.account, make("div", { className: "pair" }, left, right));
-    parent.onkeydown = (event) => this.scrubber.obey(event);
+    const takeKeys = () => (document.onkeydown = (event) => this.scrubber.obey(event));
+    parent.onpointerdown = takeKeys;
+    parent.addEventListener("focusin", takeKeys);
+    if (!document.onkeydown) takeKeys();
     this.scrubber.slider.value = last;
     this.scrubber.label.textContent = `step ${last} of ${last}`;
     this.choose(this.root, false);
@@ -103,15 +114,32 @@ class TreeView {
     if (unfolds) this.outline.scrollTop = row.offsetTop - this.outline.clientHeight / 2;
   }
 
+  /** Whether the other search certainly did not go down this line. */
+  isUnshared(node) {
+    let shared = node;
+    while (this.rival && !this.rival.has(shared.line.join())) shared = shared.parent;
+    const other = shared !== node && this.rival.get(shared.line.join());
+    return Boolean(other) && !other.truncated && !this.rival.get("").other_passes;
+  }
+
+  /** The best for whoever moves there first; but as they were searched, while stepping through. */
+  childrenOf(node) {
+    if (!this.isSorted || this.scrubber.step < this.scrubber.last) return node.children;
+    const sign = (node.player ?? this.root.player) === this.root.player ? 1 : -1;
+    const worth = (child) => (child.value === null ? -Number.MAX_VALUE : sign * child.value);
+    return [...node.children].sort((a, b) => worth(b) - worth(a));
+  }
+
   draw() {
     const rows = [], step = this.scrubber.step;
+    this.sorter.textContent = this.isSorted ? "Order as searched" : "Order by value";
     const indented = (depth, properties, ...parts) => {
       rows.push(make("div", properties, ...parts));
-      rows.at(-1).style.paddingLeft = `${depth * 14}px`;
+      rows.at(-1).style.setProperty("--depth", depth);
     };
     const add = (node) => {
       if (node.entered > step) return;
-      const isUnshared = this.rival && !this.rival.has(node.line.join());
+      const isUnshared = this.isUnshared(node);
       const folder = button(node.isOpen ? "▾" : "▸", () => (node.isOpen = !node.isOpen), node.isOpen ? "Fold" : "Unfold");
       folder.disabled = !node.children.length && !node.truncated && !node.cut;
       const className = `${node === this.chosen ? "chosen" : ""} ${isUnshared ? "unshared" : ""}`;
@@ -119,7 +147,7 @@ class TreeView {
       const mark = node.cut && node.valued <= step ? make("span", { className: "cut" }, "  cut") : "";
       indented(node.depth, { className, onclick: () => this.choose(node, false) }, folder, text, mark);
       if (!node.isOpen) return;
-      node.children.forEach(add);
+      this.childrenOf(node).forEach(add);
       if (node.valued > step) return;
       if (node.truncated) indented(node.depth + 3, { className: "muted" }, "more, not shown");
       if (node.cut) indented(node.depth + 3, { className: "cut" }, cutOf(node));
@@ -133,7 +161,6 @@ const trees = DATA.decisions.map(({ tree }) => tree && flatten(tree));
 document.querySelectorAll(".decision").forEach((section, place) => {
   const { heat, first } = DATA.decisions[place], other = trees[1 - place];
   new Board(section.querySelector(".heat")).show(reel.frame(heat));
-  // What a truncated tree lacks may have been searched all the same.
-  const rival = other && !other.some((node) => node.truncated) && new Set(other.map((node) => node.line.join()));
+  const rival = other && new Map(other.map((node) => [node.line.join(), node]));
   if (trees[place]) new TreeView(section.querySelector(".search"), trees[place], first, rival);
 });

@@ -7,9 +7,10 @@ let scrubber = null;
 function showGame(game) {
   const [first, count] = game.frames;
   viewer.replaceChildren(make("h2", {}, game.title), make("p", { className: "notice" }, game.forfeit));
+  viewer.append(...game.notes.map((note) => make("p", { className: "muted" }, note)));
   if (count) {
     scrubber = viewGame(viewer, reel, first, count, 3);
-    if (game.forfeit) scrubber.go(count - 1);
+    scrubber.go(game.forfeit ? count - 1 : game.opening);
   }
   if (game.details) viewer.append(make("pre", {}, game.details));
   viewer.hidden = false;

@@ -4,6 +4,9 @@ const DATA = JSON.parse(document.getElementById("data").textContent);
 const UNIT = 100; // of SVG for a cell, since browsers round very small letters
 const MARGIN = 0.2, ROUNDING = 0.11; // cells
 
+// After a click on a control, the keys should still work the game and not that control.
+addEventListener("click", (event) => event.detail && document.activeElement.blur());
+
 /** An element. Children that are strings stay text. */
 function make(name, properties = {}, ...children) {
   const element = Object.assign(document.createElement(name), properties);
@@ -140,10 +143,10 @@ class Scrubber {
     this.timer = setInterval(() => (this.step < this.last ? this.go(this.step + 1) : this.pause()), 1000 / this.perSecond);
   }
 
-  /** The arrows, Home, End and Space; a focused slider or button has its own use for them. */
+  /** The arrows, Home, End and Space; but Space presses a button that Tab has come to. */
   obey(event) {
     const step = { ArrowLeft: this.step - 1, ArrowRight: this.step + 1, Home: 0, End: this.last }[event.key];
-    if (event.target === this.slider || event.altKey || event.metaKey) return;
+    if (event.altKey || event.metaKey || event.ctrlKey) return;
     if (step !== undefined) this.jump(step);
     else if (event.key === " " && event.target.tagName !== "BUTTON") this.toggle();
     else return;
