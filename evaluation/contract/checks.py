@@ -95,7 +95,8 @@ class _Checker:
         if used is not None:
             self._record = again = started(game, used, seed)
             fault = "`start` leaves something of the last game: it must set every field"
-            require(self._looks(again) == self._looks(start), "repeatability", fault)
+            is_new = all(np.array_equal(again[name], start[name]) for name in game.info_fields)
+            require(is_new and self._looks(again) == self._looks(start), "repeatability", fault)
         require(start.end == RUNNING, "endings", "the game is over at its start")
         return start
 

@@ -43,8 +43,8 @@ def load(
         policy = load_pretrained(name, options)
     else:
         policy = Run(folder, trust=trust).policy_under(options, network)
-    if name not in (None, policy.trained_on):
-        raise UsageError(f"this policy was trained on {policy.trained_on}, not {name}")
+        if name not in (None, policy.trained_on):
+            raise UsageError(f"this policy was trained on {policy.trained_on}, not {name}")
     if network is None:
         vars(policy)["_spec"] = spec
     return policy

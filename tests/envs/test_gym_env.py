@@ -55,8 +55,10 @@ def test_every_observation_is_in_its_space(env_id, options):
 @every_variant
 def test_one_seed_is_one_game_even_after_a_half_played_one(env_id, options):
     env = gym.make(env_id, **options)
-    first = transcript(env, env.reset(seed=5)[1], 60)
-    assert same(first, transcript(env, env.reset(seed=5)[1], 60))
+    start = env.reset(seed=5)
+    first = transcript(env, start[1], 60)
+    assert same(start, env.reset(seed=5))
+    assert same(first, transcript(env, start[1], 60))
     assert not same(first, transcript(env, env.reset(seed=6)[1], 60))
 
 

@@ -18,7 +18,7 @@ from helpers import BUILT_IN
 
 
 def snapshot(name, count=4, **options):
-    envs = gym.make_vec(f"gridplay/{name.title()}-v0", count, **options)
+    envs = gym.make_vec(f"gridplay/{name.title().replace('_', '')}-v0", count, **options)
     envs.reset(seed=0)
     return envs.snapshot()
 

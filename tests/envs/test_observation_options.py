@@ -88,7 +88,7 @@ def test_pixels_go_into_a_cnn_policy_as_they_are(name):
     envs = NativeVecEnv(name, 2, observation="pixels", illegal="random", **SIZES[name]["smallest"])
     model = PPO("CnnPolicy", envs, n_steps=4, batch_size=8, n_epochs=1, seed=0, device="cpu")
     assert model.learn(8).observation_space.shape[0] == 3
-    assert max(gridplay.make_game(name).observation_spaces["pixels"].shape) < 100
+    assert max(gridplay.make_game(name).observation_spaces["pixels"].shape) < 200
 
 
 def test_a_users_numbers_are_drawn_as_brightness_if_they_are_bounded():

@@ -57,6 +57,9 @@ class WellRules(Rules):
     sequence: np.ndarray  # the first pieces to deal
 
     def start(self, state: Record, rng: Rng) -> None:
+        self.start_wells(state, rng)
+
+    def start_wells(self, state: Record, rng: Rng) -> None:
         for player in range(len(state.wells)):
             empty_well(state.wells[player])
             deal(state.wells[player], self.preview, self.sequence, rng)
@@ -86,6 +89,10 @@ class ModernRules(WellRules):
     attack_reward: float
     line_reward: float
     death_reward: float
+
+    def start(self, state: Record, rng: Rng) -> None:
+        state.lines = state.pieces = 0
+        self.start_wells(state, rng)
 
     def play(self, state: Record, action: int, rng: Rng) -> float:
         if action == HOLD_ALONE:

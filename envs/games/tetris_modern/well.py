@@ -47,7 +47,7 @@ WELL = record_dtype(
         "hold": np.int8,
         "has_held": np.int8,  # since the last piece locked
         "back_to_back": np.int8,  # the last clear was of four lines, or by a spin
-        "cleared": np.int8,  # by the last piece
+        "cleared": np.int8,  # by the last move
     }
 )
 
@@ -82,7 +82,8 @@ def other_piece(well: Record) -> int:
 
 @inline
 def hold(well: Record) -> None:
-    held, well.hold, well.has_held = well.hold, well.queue[0], 1
+    held, well.hold = well.hold, well.queue[0]
+    well.has_held, well.cleared = 1, 0
     if held == NO_PIECE:
         _advance(well)
     else:

@@ -22,7 +22,7 @@ from .beam import MAX_WIDTH, ROOT, Level, LinearScorer, NetworkScorer, Scorer, W
 
 DEFAULT_NODES = 10_000
 _OBSERVATION = "afterstates"
-_NODES_AT_ONCE = 1000  # between two looks at the clock
+_NODES_AT_ONCE = 250  # between two looks at the clock
 _SECONDS_TO_CONCLUDE = 0.0004
 _FEWEST_CHILDREN = 8  # of a well, as a rule; so many times fewer candidates need sorting
 _EVEN_VALUE = 20.0  # in lines of attack: with two players, it is reported as a half

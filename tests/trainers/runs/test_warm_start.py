@@ -29,7 +29,10 @@ def same(part, *policies):
 
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_pretrained_loads_by_its_game_and_starts_a_run_under_its_own_options(game):
-    shipped = gridplay.load("pretrained", game=game)
+    assert gridplay.evaluate(
+        game, gridplay.load("pretrained", game=game), 1, env={"max_episode_steps": 2}
+    ).steps
+    shipped = gridplay.load("pretrained:simulations=0", game=game)
     run = gridplay.train(game, init="pretrained", **STILL, segment_steps=2)
     assert same("actor", shipped, run.policy)
     assert run.policy.reads == shipped.reads
