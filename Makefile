@@ -33,7 +33,7 @@ test-slow: setup
 	$(BIN)/python $(PYTEST) -m slow
 
 # In the Chromium that is on the PATH, or that CHROMIUM names. It leaves screenshots in runs/screenshots.
-test-web: setup
+test-web: docs
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[browser]'
 	$(BIN)/python -m pytest tests/browser
 

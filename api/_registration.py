@@ -31,9 +31,12 @@ def register_ids(name: str) -> None:
 
 
 def register_game(game: "type[Game]", env_id: str | None = None) -> str:
-    """Give a `Game` subclass the adapters, searches and trainers. Returns its env id.
+    """Give a game the adapters, searches and trainers, and return its env id.
 
-    By default that follows the game's `name`: `connect_four` is `gridplay/ConnectFour-v0`.
+    Args:
+        game: A subclass of `Game`.
+        env_id: By default this follows the game's `name`: `connect_four` is
+            `gridplay/ConnectFour-v0`.
     """
     from .envs.core.game import Game
 

@@ -25,15 +25,20 @@ class Estimate(NamedTuple):
 def interquartile_mean(scores: Any) -> Estimate:
     """The mean of the middle half of all the scores, with its 95% interval.
 
-    `scores` is `[runs, tasks]`, or `[runs]`. Bring different tasks to one scale first.
+    Args:
+        scores: An array `[runs, tasks]`, or `[runs]`. Bring different tasks to one scale first.
     """
     return stratified_iqm(_strata(scores))
 
 
 def probability_of_improvement(scores: Any, others: Any) -> Estimate:
-    """That a run of `scores` beats a run of `others` on the same task, with its 95% interval.
+    """That one run beats another on the same task, with its 95% interval.
 
-    Each is `[runs, tasks]`, or `[runs]`. A tie counts as half, and every task counts alike.
+    A tie counts as half, and every task counts alike.
+
+    Args:
+        scores: The runs that may be better, as an array `[runs, tasks]`, or `[runs]`.
+        others: The runs that they are compared with, on the same tasks.
     """
     own, other = _strata(scores), _strata(others)
     if len(own) != len(other):

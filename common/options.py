@@ -26,7 +26,14 @@ class Typed(str):
 
 
 def option(default: Any, help: str, low: float | None = None, high: float | None = None) -> Any:
-    """Declare a field of an `Options` class. Numbers must lie in `low..high`, both included."""
+    """Declare a setting of a learner, or an option of a game or a policy.
+
+    Args:
+        default: Its value when none is given.
+        help: What it means, as `gridplay list` and `--help` show it.
+        low: The least number that it takes.
+        high: The greatest number that it takes.
+    """
     return field(default=default, metadata={"help": help, "low": low, "high": high})
 
 

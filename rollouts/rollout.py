@@ -154,10 +154,15 @@ def rollout(
     episodes: int | None = None,
     seed: int | Sequence[int] | None = None,
 ) -> Rollout:
-    """Play `policy`, or a pair of them in two seats, in any vector env.
+    """Play in any vector env, and return arrays of what happened.
 
-    `episodes` resets the envs and plays that many whole episodes. `steps` plays that many steps in
-    every env, going on from the last call; it resets only the first time, or if given a `seed`.
+    Args:
+        envs: The vector env.
+        policy: The policy that plays, or a list of two for the two seats.
+        steps: Play this many steps in every env, going on from the last call. The envs are reset
+            only the first time, or if a `seed` is given.
+        episodes: Reset the envs instead, and play this many whole episodes.
+        seed: One seed, or one for each env.
     """
     if (steps is None) == (episodes is None):
         raise UsageError("rollout needs either steps or episodes, and not both")

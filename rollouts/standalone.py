@@ -112,5 +112,11 @@ class StandalonePolicy:
 
 
 def make_policy(spec: PolicyLike, env: Any, seed: int = 0) -> StandalonePolicy:
-    """A callable `policy(observation, info) -> action` for `env`, wrapped or PettingZoo."""
+    """A callable `policy(observation, info) -> action`, for a loop of your own.
+
+    Args:
+        spec: A built-in policy's name, a run, a `Policy` or a function.
+        env: The env in which it will play: plain, wrapped, a vector env or PettingZoo's.
+        seed: The seed of the policy's own random choices.
+    """
     return StandalonePolicy(spec, env, whole_number("seed", seed, 0))

@@ -122,5 +122,8 @@ def read_metric(path, tag="episode/score"):
     return read_metrics(path).get(tag, (np.array([]), np.array([])))
 
 
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
 def samples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)

@@ -9,19 +9,53 @@ import pytest
 
 import gridplay
 from gridplay.policies.registry import policy_sources
-from helpers import BUILT_IN, ROOT, run_python, samples
+from helpers import BUILT_IN, PAGES, ROOT, run_python, samples
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIALS = ROOT / "docs" / "tutorials"
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if samples(page)], ids=lambda page: page.name
-)
-def test_a_pages_samples_run_and_print(page, capsys):
+def run_samples(page):
     names = {"__name__": "sample"}
     for sample in samples(page):
         exec(sample, names)
+    return names
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if samples(page) and page.parent != TUTORIALS],
+    ids=lambda page: page.name,
+)
+def test_a_pages_samples_run_and_print(page, capsys, forgetting_learners):
+    run_samples(page)
     assert capsys.readouterr().out
+
+
+def test_the_first_agent_plays_well_and_has_learned_that_holes_are_bad():
+    names = run_samples(TUTORIALS / "first-agent.md")
+    means, worth = names["means"], names["worth"]
+    assert means["random"] < 1 and means["runs/first"] > means["dt10"] / 3
+    assert max(worth[name] for name in ("holes", "rows with holes", "landing height")) < 0
+
+
+def test_the_changed_algorithm_compares_as_its_tutorial_says(forgetting_learners):
+    scores = run_samples(TUTORIALS / "change-an-algorithm.md")["scores"]
+    assert sum(scores["ppo"]) < sum(scores["unclipped"]) > sum(scores["wide clip"])
+    clipped, unclipped = (
+        gridplay.open_run(f"runs/clip/{algo}-0").metrics("train/kl")["value"].mean()
+        for algo in ("ppo", "unclipped")
+    )
+    assert unclipped > 1.5 * clipped
+
+
+def test_the_added_game_passes_the_check_and_its_agent_beats_a_search():
+    """In a process of its own, since a game stays registered."""
+    code = samples(TUTORIALS / "add-a-game.md")
+    Path("domineering.py").write_text("".join(code[:3]))
+    script = "\n".join(["from domineering import *", *code[3:], "print(result.pairs[0].score)"])
+    assert float(run_python("-c", script).split()[-1]) > 0.55
+    check = ["check", "domineering", "--import", "domineering.py", "--json"]
+    assert json.loads(run_python("-m", "gridplay.scripts", *check))["fault"] is None
 
 
 def headings(page, level="+"):
@@ -41,7 +75,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("game", BUILT_IN)
 def test_a_games_page_has_the_one_shape_and_names_all_that_it_offers(game):
-    page = ROOT / "docs" / f"{game}.md"
+    page = ROOT / "docs" / "reference" / f"{game}.md"
     shape = "Options, Rules, Action, Observation, Reward and ending, Position, Policies"
     assert ", ".join(headings(page, "#")) == shape
     made, text = gridplay.make_game(game), page.read_text("utf-8")

@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 
 from gridplay.scripts.main import COMMANDS
-from helpers import FIXTURES, ROOT, samples
+from helpers import FIXTURES, PAGES, ROOT, samples
 
 MANUAL = json.loads((FIXTURES / "released/manual.json").read_text())
 LINES = [
@@ -24,10 +24,9 @@ class Understood(BaseException):
 
 def test_the_python_that_todays_manual_has_dropped_or_changed():
     """tests/api/test_docs.py runs the rest."""
-    for name, page in MANUAL.items():
-        path = ROOT / name if name == "README.md" else ROOT / "docs" / name
-        today = samples(path) if path.exists() else []
-        if not set(page["python"]) <= set(today):
+    today = {sample for page in PAGES for sample in samples(page)}
+    for page in MANUAL.values():
+        if not set(page["python"]) <= today:
             exec("\n".join(page["python"]), {"__name__": "sample"})
 
 
