@@ -2,7 +2,10 @@ site_name: gridplay
 site_dir: build/site
 strict: true
 use_directory_urls: false  # so that the site opens from a folder
-theme: {name: readthedocs, highlightjs: false}  # which it would fetch from elsewhere
+theme:
+  name: readthedocs
+  highlightjs: false  # which it would fetch from elsewhere
+  sticky_navigation: false  # which scrolls the search box out of sight
 hooks: [docs/site/reference.py, docs/site/pages.py]
 exclude_docs: /site/
 extra_css: [site.css]

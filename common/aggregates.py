@@ -21,6 +21,10 @@ class Estimate(NamedTuple):
     value: float
     ci95: tuple[float, float] | None  # a task with only one run says nothing of the spread
 
+    def __str__(self) -> str:
+        interval = " ({:,.2f} to {:,.2f})".format(*self.ci95) if self.ci95 else ""
+        return f"{self.value:,.2f}{interval}"
+
 
 def interquartile_mean(scores: Any) -> Estimate:
     """The mean of the middle half of all the scores, with its 95% interval.

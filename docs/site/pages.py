@@ -52,7 +52,7 @@ def on_page_content(html: str, **others: Any) -> str:
     """Each cell gets its column's heading, which a phone shows beside it."""
     soup = BeautifulSoup(html, "html.parser")
     for table in soup.find_all("table"):
-        headings = [cell.get_text().strip() for cell in table.find_all("th")]
+        headings = [cell.get_text().strip() for cell in table.select("thead th")]
         for row in table.find_all("tr"):
             for cell, heading in zip(row.find_all("td"), headings, strict=False):
                 cell["data-label"] = heading

@@ -22,8 +22,8 @@ ADDRESSES = (
 )
 
 
-def visit(page, name):
-    page.goto((SITE / name).as_uri())
+def visit(page, name, suffix=""):
+    page.goto((SITE / name).as_uri() + suffix)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_search_finds_a_section_and_leads_to_it(page, words, title):
 
 
 def test_a_search_that_finds_nothing_says_so(page):
-    page.goto((SITE / "search.html").as_uri() + "?q=<b>zzyzx")
+    visit(page, "search.html", "?q=<b>zzyzx")
     expect(page.locator("#mkdocs-search-results")).to_have_text("No results found")
 
 
@@ -64,7 +64,7 @@ def test_a_link_to_an_example_shows_its_code(page):
 
 
 def test_the_reference_describes_each_argument_of_train(page):
-    visit(page, "reference/api.html#gridplay.train")
+    visit(page, "reference/api.html", "#gridplay.train")
     entry = page.locator(".doc-function", has=page.locator("[id='gridplay.train']"))
     described = entry.locator("li:has(p) > b").all_inner_texts()
     assert [name.lstrip("*") for name in described] == [*signature(gridplay.train).parameters]
