@@ -15,7 +15,7 @@ from ..tetris_modern.well import end_of
 from .rules import ENDS, VersusRules
 
 _SEATS = ("blue", "orange")
-_REWARDS = {"outcome": (0.0, 1.0), "attack": (1.0, 10.0)}  # for a line of attack, and the result
+_REWARDS = {"outcome": (0.0, 1.0), "attack": (1.0, 50.0)}  # for a line of attack, and the result
 _WALL = "|"
 
 
