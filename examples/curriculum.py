@@ -1,7 +1,8 @@
 """A curriculum by a warm start: Snake on 10x10, and then on 20x20.
 
 On the large board a beginner seldom lives to see it crowded, where most of the skill lies. The
-small one is soon crowded, and one scorer of moves plays on either.
+small one is soon crowded, and one scorer of moves plays on either. The first stage must be long
+enough to learn to fill its board, and the second gentle, or the curriculum does worse than none.
 
     python curriculum.py [SEED...]
 """

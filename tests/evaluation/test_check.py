@@ -18,7 +18,7 @@ FAULTS = [
     ("endings", "no legal move", "state.end = BOARD_FULL", "pass"),
     ("endings", "no key of `ends`", ', BOARD_FULL: "board_full"', ""),
     ("masks", "action e", RULES, f"    def write_mask(self, s, mask): mask[:4] = 1\n{RULES}"),
-    ("turns", "repeated_turns", "= 1 - mover", "= mover if action == 3 else 1 - mover"),
+    ("turns", "repeated_turns", "= 1 - mover", "= mover if action == 2 else 1 - mover"),
     ("rewards", "mover's result", "1 if mover == 0 else -1", "1"),
     ("rewards", "returns None", "        return 0.0\n", ""),
     ("repeatability", "two results", "discs += 1", "discs += np.random.randint(1, 99)"),

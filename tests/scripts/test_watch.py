@@ -64,7 +64,7 @@ def test_an_attack_is_told_with_its_losses():
     rows = ".x1 .o1 . . . . .\n" + ".......\n" * 4
     scene = after(game.from_text(f"phase: attack\nx1: infantry\no1: infantry\n{rows}"), "b1")
     told = picture_of(game).last_move(scene)
-    assert told == "last: Blue infantry on a1 attacks b1: deals 4, takes 3"
+    assert told == "last: Blue infantry on a1 attacks the infantry on b1: deals 4, takes 3"
 
 
 def test_the_largest_scenario_fits_80_columns_and_a_wider_one_says_so():

@@ -4,7 +4,7 @@ import numpy as np
 
 from ....common.errors import UsageError
 from ....common.options import Typed, whole_number
-from ...core.positions import Position
+from ...core.positions import MAX_COUNT, Position
 from ...core.rules import Record
 from ..tetris.notation import (
     bag_letters,
@@ -55,7 +55,7 @@ def coming_attacks(well: Record) -> list[int]:
 
 def write_well(rules: WellRules, well: Record, position: Position, height: int) -> None:
     """Counts that are zero are left out."""
-    fields = position.fields
+    fields, names = position.fields, (*_COUNTS, *_FLAGS)
     fields["piece"] = NAMES[well.queue[0]]
     if rules.has_hold:
         fields["hold"] = _NONE if well.hold == NO_PIECE else NAMES[well.hold]
@@ -64,7 +64,7 @@ def write_well(rules: WellRules, well: Record, position: Position, height: int) 
     fields["bag"] = bag_letters(well.bag)
     if well.incoming:
         fields["garbage"] = " ".join(map(str, coming_attacks(well)))
-    fields |= {name: str(well[name]) for name in (*_COUNTS, *_FLAGS) if well[name]}
+    fields |= {name: str(min(int(well[name]), MAX_COUNT)) for name in names if well[name]}
     position.rows = rows_of(stack_of(well, height))
 
 

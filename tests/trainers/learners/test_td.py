@@ -180,8 +180,8 @@ def test_a_stored_run_plays_and_resumes():
 @pytest.mark.parametrize(
     ("game", "settings", "message"),
     [
-        ("snake", {}, "list their num_outcomes; try dqn"),
-        ("CartPole-v1", {}, "list their num_outcomes"),
+        ("snake", {"objective": "risk"}, "outcomes"),
+        ("CartPole-v1", {}, "only gridplay's games; try dqn"),
         (
             "ledge",
             {"wrappers": [gym.wrappers.RecordEpisodeStatistics], "num_envs": 2},

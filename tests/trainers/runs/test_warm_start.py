@@ -35,7 +35,7 @@ def test_pretrained_loads_by_its_game_and_starts_a_run_under_its_own_options(gam
     shipped = gridplay.load("pretrained:simulations=0", game=game)
     run = gridplay.train(game, init="pretrained", **STILL, segment_steps=2)
     assert same("actor", shipped, run.policy)
-    assert run.policy.reads == shipped.reads
+    assert run.load(simulations=0).reads == shipped.reads
     config = tomllib.loads((run.path / "config.toml").read_text())
     algo = "td" if "tetris" in game else "ppo" if game == "snake" else "alphazero"
     assert (config["init"], config["algo"]) == ("pretrained", algo)

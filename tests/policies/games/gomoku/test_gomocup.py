@@ -93,7 +93,7 @@ def test_a_faulty_engine_is_named_killed_and_restarted(fault, message, monkeypat
     engine = fake(fault)
     with monkeypatch.context() as hurried, pytest.raises(UsageError, match=message):
         if "within" in message or "said" in message:
-            hurried.setattr(engine_module, "GRACE_SECONDS", 0.2)
+            hurried.setattr("gridplay.policies.programs.GRACE_SECONDS", 0.2)
         ask(engine, 4)
     if sys.platform != "win32":  # there, signal 0 is Ctrl-C
         with pytest.raises(ProcessLookupError):
