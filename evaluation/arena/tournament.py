@@ -173,12 +173,19 @@ def _play(
     waiting = [index for index in range(len(schedule)) if index not in finished]
     waiting = [] if test is not None and test.is_over(finished) else waiting
 
-    def match_at(job: int) -> Match:
-        i, j, number = schedule[waiting[job]].tolist()
+    def start_of(number: int) -> list[int]:
         while len(starts) <= number // 2:
             starts.append(next(more_starts))
-        start = starts[number // 2]
-        return Match((j, i) if number % 2 else (i, j), seeds[number // 2], len(start), list(start))
+        return list(starts[number // 2])
+
+    def match_at(job: int) -> Match:
+        i, j, number = schedule[waiting[job]].tolist()
+        start = start_of(number)
+        return Match((j, i) if number % 2 else (i, j), seeds[number // 2], len(start), start)
+
+    for index, match in finished.items() if isinstance(plan.openings, str) else ():
+        if match.actions[: match.opening_moves] != start_of(schedule[index, 2]):
+            raise UsageError(f"the openings in {plan.openings} have changed since the arena began")
 
     interrupted = False
     with ExitStack() as stack:

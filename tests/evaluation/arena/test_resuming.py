@@ -98,6 +98,16 @@ def test_code_needs_trust_and_must_not_have_changed(tmp_path, capsys):
         resumed(entrants[1:])
 
 
+def test_a_late_entrant_cannot_get_other_openings_than_the_rest_had():
+    Path("openings.txt").write_text("a1 b2\nb1 c2\n")
+    gridplay.arena("gomoku", THREE[:2], 4, openings="openings.txt", out="out", **GIVEN)
+    Path("openings.txt").write_text("a1 b2\nb1 c3\n")
+    with pytest.raises(UsageError, match=r"openings\.txt have changed"):
+        resumed(THREE[2:])
+    Path("openings.txt").write_text("A1, B2 # the same\nb1 c2\n")
+    assert len(gridplay.arena(policies=THREE[2:], resume="out", workers=0).games) == 12
+
+
 def test_a_stored_arena_goes_on_and_a_damaged_one_says_so(capsys):
     shutil.copytree(FIXTURES / "arena-1", "out")
     stored = [json.loads(line) for line in Path("out/games.jsonl").read_text().splitlines()]
