@@ -87,6 +87,8 @@ def contents(folder: Path) -> dict[str, Any]:
         name = path.relative_to(folder).as_posix()
         if path.suffix == ".json":
             found[name] = json.loads(path.read_text()).keys()
+        elif path.suffix == ".jsonl":
+            found[name] = [json.loads(line)["actions"] for line in path.read_text().splitlines()]
         elif path.suffix == ".toml":
             found[name] = tomllib.loads(path.read_text())
         elif path.suffix == ".csv":
@@ -128,14 +130,13 @@ def kill_and_mend(name: str, kills: int) -> int:
             status, said = command(line)
             if "already holds a run" in said:
                 status, said = command("train --resume out")
-            if "already holds an arena" in said:  # its games are kept, and it cannot be resumed
-                status, said = command(line.replace("--out out", "--out other"))
-                shutil.rmtree("out")
-                Path("other").rename("out")
+            if "already holds an arena" in said:
+                status, said = command("arena --resume out --workers 0")
             assert status == 0, said
         found = contents(Path("killed"))
         if name in ("train", "sweep"):
             np.testing.assert_equal(found, expected)
+        assert found.get("out/games.jsonl") == expected.get("out/games.jsonl")
         assert {path.partition("/")[0] for path in found} == {p.partition("/")[0] for p in expected}
     shutil.rmtree("unbroken")
     shutil.rmtree("killed")
