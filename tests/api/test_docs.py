@@ -38,6 +38,7 @@ def test_the_first_agent_plays_well_and_has_learned_that_holes_are_bad():
     assert max(worth[name] for name in ("holes", "rows with holes", "landing height")) < 0
 
 
+@pytest.mark.slow
 def test_the_changed_algorithm_compares_as_its_tutorial_says(forgetting_learners):
     scores = run_samples(TUTORIALS / "change-an-algorithm.md")["scores"]
     assert sum(scores["ppo"]) < sum(scores["unclipped"]) > sum(scores["wide clip"])
@@ -48,6 +49,7 @@ def test_the_changed_algorithm_compares_as_its_tutorial_says(forgetting_learners
     assert unclipped > 1.5 * clipped
 
 
+@pytest.mark.slow
 def test_the_added_game_passes_the_check_and_its_agent_beats_a_search():
     """In a process of its own, since a game stays registered."""
     code = samples(TUTORIALS / "add-a-game.md")
