@@ -85,9 +85,8 @@ def show(result: dict[str, Any]) -> None:
     if result["sprt"]:
         print(_verdict(result["policies"][0]["name"], result["sprt"]))
     for row in ranked:
-        if row["forfeits"]:
-            for reason, count in row["faults"].items():
-                print(f"{row['name']} forfeited {count:,}: {reason}")
+        for reason, count in row["faults"].items():
+            print(f"{row['name']} forfeited {count:,}: {reason}")
     if paths := [game["replay"] for game in result["games"] if game["replay"]]:
         print_saved(paths)
 

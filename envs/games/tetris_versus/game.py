@@ -1,6 +1,6 @@
 """A battle of modern Tetris as a `Game`: its options, and the text of its positions."""
 
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class TetrisVersus(WellGame):
             except UsageError as error:
                 raise UsageError(f"in {seat}'s well, {error}") from None
             position.fields |= {f"{seat} {name}": value for name, value in side.fields.items()}
-        rules = self.make_rules()
+        rules = cast(VersusRules, self.rules)
         if state.end in (*TOP_OUTS, FORFEIT):
             if state.score == 0:
                 raise UsageError("its 'score:' line must say who has won: 1 or -1")
