@@ -41,8 +41,7 @@ class SomeFull(gridplay.Policy):
 
     reads = "state"
 
-    def __init__(self, network, settings) -> None:
-        options = {"considered": settings.considered, "temperature": settings.temperature}
+    def __init__(self, network, **options) -> None:
         self.players = {n: SearchPolicy(network, simulations=n, **options) for n in (FULL, FAST)}
 
     def act(self, turn):
@@ -55,7 +54,9 @@ class PlayoutCap(AlphaZero):
     def setup(self) -> None:
         super().setup()
         self.player.policy = SomeFull(
-            NetworkPolicy(self.agent, reads=self.observation), self.settings
+            NetworkPolicy(self.agent, reads=self.observation),
+            considered=self.settings.considered,
+            temperature=self.temperature,
         )
 
 

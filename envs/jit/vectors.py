@@ -16,6 +16,7 @@ from numba import int64, types, uint64, void
 from numba.core import cgutils
 
 from .compiled import inline
+from .lanes import broadcast
 from .primitives import lowers
 
 LANES = 16  # the length of a row of `add_rows` is a multiple of this, or 1
@@ -167,12 +168,6 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any, count: int)
     return [_as_vectors(builder, array.data, FEATURES) for array in arrays]
 
 
-def _broadcast(builder: Any, number: Any, lanes: int) -> Any:
-    zeros, firsts = (ir.VectorType(kind, lanes)(None) for kind in (number.type, cgutils.int32_t))
-    vector = builder.insert_element(zeros, number, cgutils.int32_t(0))
-    return builder.shuffle_vector(vector, vector, firsts)
-
-
 def _type_block(out: Any, table: Any, rows: Any, factors: Any, first: Any, lanes: Any) -> Any:
     is_flat = all(array.layout == "C" for array in (out, table, rows, factors))
     if is_flat and isinstance(lanes, types.IntegerLiteral):
@@ -194,7 +189,7 @@ class _Blocks:
         row, factor = (builder.load(builder.gep(each.data, [place])) for each in self._lists)
         start = builder.mul(builder.zext(row, self._first.type), self._own.nitems)
         block = self._at(self._table, builder.add(start, self._first))
-        return block, _broadcast(builder, factor, self.lanes)
+        return block, broadcast(builder, factor, self.lanes)
 
     def _at(self, array: Any, start: Any) -> Any:
         return _as_vectors(self._builder, self._builder.gep(array.data, [start]), self.lanes)
@@ -313,11 +308,11 @@ def _lower_layer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     places = list(map(cgutils.int32_t, range(FEATURES + 1)))
     *rows, bias = (builder.load(builder.gep(layer, [place]), align=4) for place in places)
     terms = [
-        builder.fmul(row, _broadcast(builder, builder.extract_element(factors, place), FEATURES))
+        builder.fmul(row, broadcast(builder, builder.extract_element(factors, place), FEATURES))
         for row, place in zip(rows, places, strict=False)
     ]
     total = builder.fadd(_pairwise(builder.fadd, terms), bias)
-    limits = (_broadcast(builder, each, FEATURES) for each in args[3:])
+    limits = (broadcast(builder, each, FEATURES) for each in args[3:])
     for beyond, limit in zip("<>", limits, strict=True):
         total = builder.select(builder.fcmp_ordered(beyond, total, limit), limit, total)
     is_whole = isinstance(signature.args[0].dtype, types.Integer)

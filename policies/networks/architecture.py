@@ -15,6 +15,7 @@ from gymnasium import spaces
 
 from ...common.errors import UsageError, unknown
 from ...common.options import whole_number
+from ...envs.jit.lanes import VECTOR
 from ...envs.jit.vectors import padded
 from ..actions import MULTI_BINARY, ActionLayout
 from .encoders import MAX_SIDE, Choices, Encoder, LeadingCategories, NoTable, Patterns, SetEntries
@@ -29,6 +30,7 @@ KINDS = {
     "scorer": 2,
     "patterns": 3,
     "pattern_scorer": 4,
+    "lines": 3,
     "cnn": 3,
     "board_scorer": 4,
     "patch_cnn": 3,
@@ -36,6 +38,7 @@ KINDS = {
     "custom": None,
 }
 
+_BINARY_KINDS = ("patterns", "pattern_scorer", "lines")
 _MAX_SIDE, _MAX_AXES, _MAX_PER_CELL = 2**31, 32, 2**14
 _MAX_CATEGORY = 2**24  # which a float32 still holds exactly
 # A run's cells and a window's side. The first whose tables have no more than so many rows is taken.
@@ -176,11 +179,17 @@ class Architecture:
         return Layers(inputs, inputs, own, activation=self.activation)
 
     @property
+    def query_layers(self) -> Layers:
+        """Of `lines`: from the summary to a weight for each feature, and the shared logit."""
+        return Layers.dense(self.summary_size, self.critic_hidden, self.hidden + 1)
+
+    @property
     def summary_size(self) -> int:
         """A *summary* is the observation, the mean of its rows, or the actor's own features."""
         if (actor := self.actor_layers) and self.critic_reads_actor:
             return actor.widths[max(0, len(actor.widths) - 2)]
-        sizes = {"scorer": self.shape[-1], "cnn": 2 * self.hidden, "board_scorer": self.hidden}
+        sizes = {"scorer": self.shape[-1], "board_scorer": self.hidden}
+        sizes |= dict.fromkeys(("cnn", "lines"), 2 * self.hidden)
         sizes |= dict.fromkeys(("patch_cnn", "parts"), self.later_hidden)
         return sizes.get(self.kind, math.prod(self.shape))
 
@@ -197,7 +206,7 @@ class Architecture:
     @property
     def reads_compact(self) -> bool:
         """Whether it is quicker on an observation's own whole numbers than on floats."""
-        return self.sparse or self.kind in ("patterns", "pattern_scorer", "patch_cnn", "parts")
+        return self.sparse or self.is_binary or self.kind in ("patch_cnn", "parts")
 
     def _patterns(self) -> Patterns:
         """A scorer of boards need not know where a pattern lies, and learns sooner if it cannot."""
@@ -219,7 +228,7 @@ class Architecture:
 
     @property
     def is_binary(self) -> bool:
-        return (self.sparse and not self.choices) or self.kind.startswith("pattern")
+        return (self.sparse and not self.choices) or self.kind in _BINARY_KINDS
 
     @classmethod
     def from_json(cls, stored: Any) -> Self:
@@ -263,7 +272,26 @@ class Architecture:
             if not isinstance(getattr(read, name), bool):
                 raise UsageError(f"{name} must be true or false")
         read._check_choices()
+        read.check_lines()
         return read
+
+    def check_lines(self) -> None:
+        if self.kind != "lines":
+            return
+        if (
+            self.shape[:1] != (2,)
+            or len(self.shape) != 3
+            or self.actions
+            or math.prod(self.shape[1:]) != self.num_actions
+        ):
+            raise UsageError(
+                "network=lines needs two planes of stones, [2, height, width], and a Discrete "
+                f"action for each cell, not {list(self.shape)} and {self.num_actions} actions"
+            )
+        if self.hidden % VECTOR:
+            raise UsageError(
+                f"under network=lines, hidden must be a multiple of {VECTOR}, not {self.hidden}"
+            )
 
     def _check_choices(self) -> None:
         for size in self.choices:

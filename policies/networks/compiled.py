@@ -135,6 +135,10 @@ def identity(module: nn.Module) -> list[int]:
     return found
 
 
+def is_hooked(module: nn.Module) -> bool:
+    return any(each._forward_hooks or each._forward_pre_hooks for each in module.modules())
+
+
 def compile_mlp(
     module: nn.Module, layers: Layers, most: int, orders: Any = ()
 ) -> CompiledMlp | None:
@@ -149,7 +153,7 @@ def compile_mlp(
     activation = nn.Tanh if layers.activation == "tanh" else nn.ReLU
     if list(map(type, module)) != [*first, *[activation, nn.Linear] * (len(layers.widths) - 1)]:
         return None
-    if any(each._forward_hooks or each._forward_pre_hooks for each in module.modules()):
+    if is_hooked(module):
         return None
     states = [layer.state_dict() for layer in module if not isinstance(layer, activation)]
     if [{k: v.shape for k, v in state.items()} for state in states] != layers.shapes():

@@ -24,6 +24,8 @@ def bytes_of_pass(agent: Agent, shape: tuple[int, ...], learning: bool) -> int:
         cells = math.prod(shape[:2] if built.channels_last else shape[-2:])
         places *= cells // max(1, built.patch) ** 2
     kept = 2 * built.layers + 2 if learning else min(2 * built.layers, 3)
+    if built.kind == "lines" and not agent.is_on_cpu:  # torch's operators keep each neighbour
+        kept *= 16
     if built.images:
         cells = sum(image.cells for image in built.images)
         return 4 * (2 * math.prod(shape) + kept * cells * built.channels)

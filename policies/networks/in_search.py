@@ -18,7 +18,28 @@ _MOST_SAFETY = 80  # a float32 holds e to the minus this
 
 
 @compiled
-class LeafNetwork(Evaluation):
+class Leaves(Evaluation):
+    """What a search asks of a network."""
+
+    mean: float  # a value of v stands for a return of mean + std * v
+    std: float
+    limit: float  # of an estimate, either way
+    priors: np.ndarray
+
+    def evaluate(self, rules: Any, state: Record, mask: np.ndarray, with_priors: bool) -> float:
+        """The value for the player to move. `priors` gets the policy, or the action values.
+
+        `mask` is working memory.
+        """
+        raise NotImplementedError
+
+    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
+        value = self.evaluate(rules, state, scratch.mask, False)
+        return 0.0 if math.isnan(value) else min(max(value, -self.limit), self.limit)
+
+
+@compiled
+class LeafNetwork(Leaves):
     """An MLP, or a scorer whose critic follows its policy. One thread may use it."""
 
     observer: View
@@ -26,20 +47,12 @@ class LeafNetwork(Evaluation):
     critic: Mlp
     by_rows: bool
     kind: int  # of output
-    mean: float  # a value of v stands for a return of mean + std * v
-    std: float
-    limit: float  # of an estimate, either way
     observation: np.ndarray
     rows: np.ndarray  # the same memory: a row an action, or a single one
-    priors: np.ndarray
     summary: np.ndarray
     output: np.ndarray  # the critic's
 
     def evaluate(self, rules: Any, state: Record, mask: np.ndarray, with_priors: bool) -> float:
-        """The value for the player to move. `priors` gets the policy, or the action values.
-
-        `mask` is working memory.
-        """
         flat, reads_actor = self.rows.reshape(self.rows.size), len(self.actor.features) > 0
         clear(flat)
         self.observer.write(rules, state, int(state.player), self.observation)
@@ -71,10 +84,6 @@ class LeafNetwork(Evaluation):
                 probability, row = self.priors[action], self.rows[action]
                 for place in range(len(row)):
                     self.summary[place] += probability * np.float32(row[place])
-
-    def value(self, rules: Any, root: Record, state: Record, rng: Rng, scratch: Scratch) -> float:
-        value = self.evaluate(rules, state, scratch.mask, False)
-        return 0.0 if math.isnan(value) else min(max(value, -self.limit), self.limit)
 
 
 @jitable

@@ -13,6 +13,7 @@ from .architecture import Architecture, Layers
 from .distributions import ILLEGAL
 from .images import Image
 from .layers import HEAD_CHANNELS, ConvStack, PatchEncoder, StandardisingLinear, mlp, zeroed
+from .lines.network import Lines
 
 
 class Mlp(Agent):
@@ -269,7 +270,13 @@ def make_agent(architecture: Architecture) -> Agent:
     if layers := architecture.actor_layers:
         scorers = {"scorer": Scorer, "pattern_scorer": PatternScorer}
         return scorers.get(architecture.kind, Mlp)(architecture, mlp(layers))
-    others = {"cnn": Cnn, "patch_cnn": PatchCnn, "board_scorer": BoardScorer, "parts": Parts}
+    others = {
+        "cnn": Cnn,
+        "patch_cnn": PatchCnn,
+        "board_scorer": BoardScorer,
+        "parts": Parts,
+        "lines": Lines,
+    }
     return others[architecture.kind](architecture)
 
 

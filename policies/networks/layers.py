@@ -87,7 +87,7 @@ class EmbeddingLinear(StandardisingLinear):
 def mlp(layers: Layers) -> nn.Sequential:
     """The output starts at zero, which is a uniform policy."""
     encoder, width = layers.encoder, layers.widths[0]
-    _check_size(layers.weights + encoder.table_rows() * width)
+    check_size(layers.weights + encoder.table_rows() * width)
     if layers.is_sparse:
         first = SPARSE_LAYERS[type(encoder)](encoder, layers.inputs, width)
     elif isinstance(encoder, LeadingCategories):
@@ -113,7 +113,7 @@ class ConvStack(nn.Module):
         super().__init__()
         if layers < 1:
             raise UsageError("a CNN needs layers of at least 1")
-        _check_size(9 * channels * (planes + channels * (layers - 1)))
+        check_size(9 * channels * (planes + channels * (layers - 1)))
         self.upright = upright
         self.stem = nn.Conv2d(planes + 1 + upright, channels, 3, padding=1)
         self.blocks = nn.ModuleList(
@@ -180,6 +180,6 @@ def zeroed(layer: nn.Module) -> nn.Module:
     return layer
 
 
-def _check_size(weights: int) -> None:
+def check_size(weights: int) -> None:
     if weights > MAX_WEIGHTS:
         raise UsageError(f"the network would have more than {MAX_WEIGHTS:,} weights")

@@ -30,7 +30,9 @@ from .agent import Agent
 from .compiled import MAX_WEIGHTS, MAX_WEIGHTS_IN_SEARCH, CompiledMlp, compile_mlp, identity
 from .distributions import log_policy
 from .footprint import require_memory_for_pass
-from .in_search import KINDS_OF_OUTPUT, LeafNetwork, rows_as_action_values
+from .in_search import KINDS_OF_OUTPUT, LeafNetwork, Leaves, rows_as_action_values
+from .lines.in_search import CompiledLines
+from .lines.network import Lines
 from .module import PolicyModule
 from .recurrence import Sequences
 
@@ -52,6 +54,7 @@ class NetworkPolicy(Scoring):
         self.objective, self._memory = agent.architecture.objective, Memory()
         self._rows_checked: dict[tuple[Any, ...], int] = {}  # the most, for each pair of shapes
         self._kernels: dict[tuple[str, int], tuple[Any, CompiledMlp | None]] = {}
+        self._lines = CompiledLines()
 
     @cached_property
     def module(self) -> PolicyModule:
@@ -188,9 +191,15 @@ class NetworkPolicy(Scoring):
             getattr(v, "__func__", v) is getattr(NetworkPolicy, k) for k, v in methods.items()
         )
 
-    def in_search(self, game: Game) -> LeafNetwork | None:
+    def in_search(self, game: Game) -> Leaves | None:
         """The weights as they are now, for one thread's kernels; `None` if torch must run them."""
-        agent, actor = self.agent, self.compiled_actor(game, self.reads, MAX_WEIGHTS_IN_SEARCH)
+        agent, (mean, std) = self.agent, self.agent.value_units
+        units = float(mean), float(std), UNPROVEN if game.players == 2 else math.inf
+        if isinstance(agent, Lines):
+            is_plain = agent.suits_kernels and not (self.objective or agent.recurrence)
+            is_plain = is_plain and self._kernel_observes(game, self.reads)
+            return self._lines.in_search(agent, game, self.reads, units) if is_plain else None
+        actor = self.compiled_actor(game, self.reads, MAX_WEIGHTS_IN_SEARCH)
         built, critic = agent.architecture, self._compiled("critic", MAX_WEIGHTS_IN_SEARCH)
         if actor is None or critic is None:
             return None
@@ -205,23 +214,27 @@ class NetworkPolicy(Scoring):
         sizes = game.num_actions, critic.layers.inputs, 1
         priors, summary, output = (np.zeros(size, np.float32) for size in sizes)
         weights = actor.as_it_is_now(summary if reads_actor else summary[:0]), critic.as_it_is_now()
-        mean, std = agent.value_units
-        units = float(mean), float(std), UNPROVEN if game.players == 2 else math.inf
-        arrays = observation, rows, priors, summary, output
+        arrays = observation, rows, summary, output
         kind = KINDS_OF_OUTPUT[self.objective]
-        return LeafNetwork(view, *weights, agent.by_rows, kind, *units, *arrays)
+        return LeafNetwork(*units, priors, view, *weights, agent.by_rows, kind, *arrays)
 
     def compiled_actor(self, game: Game, kind: str, most: int = MAX_WEIGHTS) -> CompiledMlp | None:
         """If a kernel can observe that game and score its actions just as `scores` would."""
-        view, shape, dtype = game.layout(kind)
-        if self.scaling or not (is_compiled(game.rules) and is_compiled(view)):
+        if not self._kernel_observes(game, kind):
             return None
-        if np.any(getattr(game.observation_spaces[kind], "start", 0)):
-            return None
-        self.agent.require_fit(shape, game.num_actions)
+        _, shape, dtype = game.layout(kind)
         actor = self._compiled("actor", most)
         is_whole = actor and math.prod(shape[self.agent.by_rows :]) == actor.layers.inputs
         return actor if actor and is_whole and actor.reads(dtype) else None
+
+    def _kernel_observes(self, game: Game, kind: str) -> bool:
+        view, shape, _ = game.layout(kind)
+        if self.scaling or not (is_compiled(game.rules) and is_compiled(view)):
+            return False
+        if np.any(getattr(game.observation_spaces[kind], "start", 0)):
+            return False
+        self.agent.require_fit(shape, game.num_actions)
+        return True
 
     def _compiled_for(self, observations: np.ndarray) -> CompiledMlp | None:
         actor = self._compiled("actor")
@@ -246,7 +259,7 @@ class NetworkPolicy(Scoring):
         return policy
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_kernels": {}}
+        return vars(self) | {"_kernels": {}, "_lines": CompiledLines()}
 
     def _checked(self, observations: Any, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observations, masks = np.asarray(observations), (np.asarray(masks) != 0).view(np.int8)

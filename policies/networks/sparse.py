@@ -145,6 +145,12 @@ def as_integers(rows: np.ndarray) -> np.ndarray:
     return rows.view(np.int8) if rows.dtype == bool else rows
 
 
+def sum_of_rows(table: Tensor, entries: np.ndarray, starts: np.ndarray) -> Tensor:
+    """Of a padded table: for each pair of neighbouring `starts`, the rows that lie between them."""
+    selection = _Selection(entries, np.ones(len(entries), np.float32), starts)
+    return _SumOfRows.apply(table, table.new_zeros(table.shape[1]), selection)
+
+
 class _Selection(NamedTuple):
     """The table's rows that a batch selects, end to end, with their factors."""
 

@@ -26,7 +26,7 @@ from ..networks.seeding import seeded
 from .metadata import Progress, RunMetadata
 from .packing import as_tensors, from_tensors, unpacked
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 MAX_BYTES = 8 * 2**30
 WRAPPERS = "wrappers"  # begins the names of the tensors that hold their state
 

@@ -11,7 +11,7 @@ from ...common.reading import check_format, lower_keys, read_toml_file
 from ...envs.registry import find_name
 from ...envs.task import WRAPPER_KEYS, Task
 
-CONFIG_VERSION = 5
+CONFIG_VERSION = 6
 DEFAULT_ALGO = "reinforce"
 TASK_KEYS = ("game", "env", *WRAPPER_KEYS)
 # What a learner did before it had these settings.

@@ -12,6 +12,7 @@ from ...common.files import user_path
 from ...envs.registry import GAMES, find_name, game_class
 from ..policy import Policy
 from ..registry import PRETRAINED, declared_for, policy_class, pretrained_folder, spec_options
+from ..search.guided import GuidedSearch
 from ..search.own_evaluations import Critic
 from .playing import RunOptions
 from .run import Run, folder_spec
@@ -58,10 +59,8 @@ def load_pretrained(game: str, options: RunOptions) -> Policy:
     from ..networks.shipped import ChosenByOptions
 
     network = ChosenByOptions(partial(_shipped_network, game, options))
-    if not options.simulations:
-        return network
-    search: Any = _shipped(game, options, {})
-    return search.guided_by(network)
+    usual = _shipped(game, options, {})
+    return usual.guided_by(network) if isinstance(usual, GuidedSearch) else network
 
 
 def _in_search(name: str, game: str, options: RunOptions) -> Policy:
@@ -87,7 +86,12 @@ def _shipped(game: str, options: RunOptions, env: Mapping[str, Any]) -> Policy:
 
 def load_critic(spec: str, game: str | None, trust: bool) -> Critic:
     folder, options = locate(spec, game)
-    search: Any = Run(folder, trust=trust).policy_under(replace(options, simulations=1))
+    options = replace(options, simulations=1)
+    search: Any
+    if game and is_pretrained(spec) and declared_for(game, "pretrained_for"):
+        search = load_pretrained(game, options)
+    else:
+        search = Run(folder, trust=trust).policy_under(options)
     return Critic(search.network)
 
 

@@ -23,7 +23,7 @@ class RunOptions(Options):
     simulations: int | None = option(
         None, "of a search that it guides; 100 after alphazero, else 0", 0, MAX_SIMULATIONS
     )
-    considered: int = option_like(GuidedSearch, "considered", GuidedSearch.considered)
+    considered: int | None = option_like(GuidedSearch, "considered", None)
     sample: bool = option(False, "draw each action, as training does, instead of taking the best")
     untrained: bool = option(False, "the same network as it was before training, to compare with")
 

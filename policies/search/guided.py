@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -12,21 +11,23 @@ from ...common.options import option
 from ...envs.core.game import Game, game_of
 from ...envs.core.state import State, States, records_of
 from ..policy import Policy, Turn, running_games, training_of
-from . import gumbel
+from . import gumbel, puct, simulations
 from .base import Analysis, Budget, Candidate, GenericSearch, SearchStats
 from .chance import chance_in
 from .evaluations import Scratch, as_reported
-from .gumbel import Schedule
 from .heuristics import heuristics_for
 from .nodes import NONE, Trees, child_value, nodes_a_simulation
 from .recorders import guided_tree, networks_notes
-from .subtrees import keep_subtrees
+from .simulations import Schedule
+from .subtrees import keep_position, keep_subtrees
 
 if TYPE_CHECKING:
     from ..networks.module import PolicyModule
     from ..networks.policy import NetworkPolicy
 
 MAX_SIMULATIONS = 50_000
+LONG_SEARCH = 1000  # simulations, from which PUCT plays two-player games better than Gumbel search
+_CONSIDERED = 8
 _TIE_BREAK = 1e-6  # of the noise, or equal priors would favour the first actions
 _SECONDS_TO_CONCLUDE = 0.0005
 _TREES_BYTES = 2**28  # more games than fit are searched in several goes
@@ -39,13 +40,15 @@ class SearchResults(NamedTuple):
 
 
 class GuidedSearch(GenericSearch):
-    """Gumbel tree search, with a network's policy as the prior and its critic at the leaves."""
+    """A tree search with a network's policy as the prior and its critic at the leaves."""
 
     records_as_it_goes: ClassVar = False
     plays_any_game: ClassVar = True
 
     simulations: int = option(100, "leaves that the network scores a move", 1, MAX_SIMULATIONS)
-    considered: int = option(8, "root actions that share the simulations", 1, 4096)
+    considered: int | None = option(
+        None, "root actions that share the simulations; 8, or all in a long search", 1, 4096
+    )
     temperature: float = option(1.0, "flattens the prior at the root", 1, 1000)
     noise: bool = option(False, "draw the action, as training does, instead of taking the best")
     settle_nodes: bool = option(True, "search no further where the children prove a node's result")
@@ -61,7 +64,7 @@ class GuidedSearch(GenericSearch):
     def network(self) -> "NetworkPolicy":
         return vars(self)["_network"]
 
-    @cached_property
+    @property
     def module(self) -> "PolicyModule":
         return self.network.module
 
@@ -88,18 +91,22 @@ class GuidedSearch(GenericSearch):
             trees = (
                 self.memory(game, self._one_tree) if is_alone else self.trees(game, len(own), most)
             )
-            trees.roots["used"] = 0
-            self._grow(own, trees, rngs[first : first + size], budget)
-            parts.append(_results(trees))
-            self.stats.add(_stats(trees))
+            # Against the clock nothing repeats anyway, so the last move's tree may as well help.
+            if is_alone and self.seconds and not self.nodes and self._is_long(game):
+                keep_position(trees, own.records)
+            else:
+                trees.roots["used"] = 0
+            kept = _stats(trees)
+            parts.append(self._grow(own, trees, rngs[first : first + size], budget))
+            self.stats.add(replace(_stats(trees).since(kept), decisions=len(own)))
         self.stats.seconds += time.perf_counter() - started
         return SearchResults(*map(np.concatenate, zip(*parts, strict=True)))
 
     def go_on(self, states: States, rngs: np.ndarray, trees: Trees) -> SearchResults:
         """Add `simulations` to each tree whose root is its game's position; others begin anew."""
         trees.roots["used"][trees.states[:, 0] != records_of(states)] = 0
-        self._grow(states, trees, rngs, Budget(self.simulations, None))
-        found, size = _results(trees), trees.nodes.shape[1]
+        found = self._grow(states, trees, rngs, Budget(self.simulations, None))
+        size = trees.nodes.shape[1]
         room = size - (1 + self.simulations) * nodes_a_simulation(game_of(states))
         keep_subtrees(trees, found.actions, room, np.empty(size, np.int32))
         return found
@@ -107,8 +114,7 @@ class GuidedSearch(GenericSearch):
     def search(self, state: State, rngs: np.ndarray, budget: Budget) -> Analysis:
         trees = self.memory(game := game_of(state), self._one_tree)
         trees.roots["used"] = 0
-        self._grow(state.batch, trees, rngs, budget)
-        (action,), (policy,), (value,) = _results(trees)
+        (action,), (policy,), (value,) = self._grow(state.batch, trees, rngs, budget)
         nodes = trees.nodes[0, : trees.roots[0].used]
         candidates = [
             Candidate(
@@ -138,13 +144,22 @@ class GuidedSearch(GenericSearch):
             return min(MAX_SIMULATIONS, max(1, _TREES_BYTES // self._bytes_a_simulation(game)))
         return self.simulations
 
-    def _grow(self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget) -> None:
+    def _is_long(self, game: Game) -> bool:
+        most = min(self._most_simulations(game), self.nodes or MAX_SIMULATIONS)
+        is_free = self.considered is None and not self.noise and self.settle_nodes
+        return is_free and _has_proofs(game) and most >= LONG_SEARCH
+
+    def _grow(
+        self, states: States, trees: Trees, rngs: np.ndarray, budget: Budget
+    ) -> SearchResults:
         game, done = game_of(states), 0
-        most = min((trees.nodes.shape[1] - 1) // nodes_a_simulation(game), budget.nodes)
+        room = trees.nodes.shape[1] - 1 - int(trees.roots["used"].max())
+        most = min(room // nodes_a_simulation(game), budget.nodes)
         network, payoff = self.network.in_search(game), self.network.payoff(game)
-        screens = game.players == 2 and not game.chance
+        screens, is_long = _has_proofs(game), self._is_long(game)
         settles, chance = screens and self.settle_nodes, self.memory(game, chance_in)
-        schedule = Schedule(min(self.considered, most), most, screens, settles, payoff)
+        considered = min(self.considered or _CONSIDERED, most)
+        schedule = Schedule(considered, most, screens, settles, is_long, payoff)
         scratch, ordering = self.memory(game, Scratch.of), heuristics_for(game).ordering
 
         def simulate(count: int) -> None:
@@ -152,7 +167,7 @@ class GuidedSearch(GenericSearch):
             if network is None:
                 is_finite = all(self._simulate_by_torch(game, arguments) for _ in range(count))
             else:
-                is_finite = gumbel.simulate(*arguments, network, count)
+                is_finite = simulations.simulate(*arguments, network, count)
             if not is_finite:
                 raise UsageError("the network that guides the search gives NaN: it has diverged")
 
@@ -164,18 +179,25 @@ class GuidedSearch(GenericSearch):
             left = budget.seconds_left
             if self.fills_budget:
                 schedule = schedule._replace(simulations=int(min(most, done + max(left, 0) / pace)))
-            return done == most or left < pace
+            return done == most or left < pace or bool(trees.roots["is_decided"].all())
 
-        gumbel.set_root(trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK, payoff)
+        simulations.set_root(
+            trees, records_of(states), rngs, 1.0 if self.noise else _TIE_BREAK, payoff
+        )
         simulate(1)
-        trees.priors[:, 0] **= 1 / self.temperature
+        if self.temperature != 1:
+            simulations.flatten_roots(trees, 1 / self.temperature)
         trees.roots["contenders"] = 0  # a tree that was kept has chosen them too soon
         started = time.perf_counter()
         budget.hold_back(_SECONDS_TO_CONCLUDE)
         budget.spend(advance, lambda: done)
+        count, policies = len(trees.roots), np.empty(trees.noise.shape, np.float32)
+        results = SearchResults(np.empty(count, np.int64), policies, np.empty(count))
+        (puct if is_long else gumbel).conclude(trees, *results)
+        return results
 
     def _simulate_by_torch(self, game: Game, arguments: tuple[Any, ...]) -> bool:
-        gumbel.descend(*arguments)
+        simulations.descend(*arguments)
         trees, schedule = arguments[3:5]
         waiting = (trees.roots["leaf"] != NONE).nonzero()[0]
         if len(waiting) == 0:
@@ -185,18 +207,15 @@ class GuidedSearch(GenericSearch):
         seen = States(game, trees.states.reshape(-1)).observe(
             self.network.reads, places, masks=masks
         )
-        return gumbel.expand(trees, schedule.payoff, waiting, *self.network.evaluate(seen, masks))
+        return simulations.expand(trees, schedule, waiting, *self.network.evaluate(seen, masks))
 
 
-def _results(trees: Trees) -> SearchResults:
-    count = len(trees.roots)
-    policies = np.empty(trees.noise.shape, np.float32)
-    results = SearchResults(np.empty(count, np.int64), policies, np.empty(count))
-    gumbel.conclude(trees, *results)
-    return results
+def _has_proofs(game: Game) -> bool:
+    return game.players == 2 and not game.chance
 
 
 def _stats(trees: Trees) -> SearchStats:
-    count = len(trees.roots)
-    simulations = int(trees.nodes["visits"][:, 0].sum()) - count
-    return SearchStats(count, int(trees.roots["used"].sum()) - count, simulations=simulations)
+    """The roots count neither as nodes nor as simulations."""
+    used = trees.roots["used"]
+    roots, visits = int((used > 0).sum()), int(trees.nodes["visits"][used > 0, 0].sum())
+    return SearchStats(len(used), int(used.sum()) - roots, simulations=visits - roots)

@@ -13,12 +13,13 @@ import numpy as np
 
 from ...common.errors import RulesError, unknown
 from ...envs.core.game import Game
-from ...envs.core.rng import count_marked
+from ...envs.core.rng import Rng, count_marked
 from ...envs.core.rules import STUCK, Record
 from ...envs.core.state import State
 from ...envs.jit.compiled import Hooks, compiled, inline, kernel
 from ..registry import declared_in
-from .evaluations import Estimate, Evaluation, RandomPlayout, TacticalPlayout
+from .evaluations import Estimate, Evaluation, RandomPlayout, Scratch, TacticalPlayout
+from .screening import screen_by_trial
 
 
 class MoveOrdering(Hooks):
@@ -39,6 +40,18 @@ class MoveOrdering(Hooks):
     def may_end_soon(self, rules: Any, state: Record) -> bool:
         """False if no move wins at once, or lets the opponent: it spares a search the trials."""
         return True
+
+    def screen(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
+        """Mark in `scratch.mask` the actions to search. Returns 1 or -1 if the result is known.
+
+        They are those that win at once, if any do; else those not seen to let the opponent win at
+        once; else all. A game may prove more.
+        """
+        if self.may_end_soon(rules, state):
+            return screen_by_trial(rules, state, rng, scratch)
+        scratch.mask[:] = 0
+        rules.write_mask(state, scratch.mask)
+        return 0
 
 
 @compiled

@@ -4,6 +4,7 @@ A node's children are a linked list. A move in which chance has a say leads to a
 children are the outcomes; it holds no position of its own.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,13 @@ from ...envs.core.game import Game
 from ...envs.core.rng import Rng
 from ...envs.core.rules import Record
 from ...envs.jit.compiled import inline, jitable
+from ...envs.jit.lanes import aligned_zeros, sum_and_greatest, whole_vectors
 from ...envs.jit.primitives import copy_record, record_dtype
 from .chance import CERTAIN, SAMPLED, Chance, Payoff
 from .evaluations import for_player
 
-NONE = -1
+NONE, UNKNOWN = -1, -2
+LEAST_PRIOR = np.float32(1e-20)  # of an action that may be searched
 _DOUBT = 0.02  # of a settled node's mean is kept, so that plain wins and obscure losses come first
 
 _NODE = record_dtype(
@@ -24,10 +27,13 @@ _NODE = record_dtype(
     | dict.fromkeys(("reward", "discount"), np.float64)  # of the step that leads here
     | {"outcome": np.int64, "probability": np.float64}  # if that was chance's
     | dict.fromkeys(("player", "visits", "action", "parent", "child", "sibling"), np.int32)
+    | {"prior": np.float32}  # of its action, as the search weighs it
+    # Of its actions with no child yet: the likeliest, or UNKNOWN; its prior; and the sum of theirs.
+    | {"untried": np.int32, "untried_prior": np.float32, "untried_mass": np.float32}
     | dict.fromkeys(("settled", "is_chance"), np.bool_)
 )
 _ROOT = record_dtype(
-    dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn"), int)
+    dict.fromkeys(("used", "leaf", "contenders", "rounds", "turn", "is_decided"), int)
     | dict.fromkeys(("phase", "low", "high"), np.float64)  # see `Chance`; the extremes of the q's
 )
 
@@ -43,6 +49,7 @@ class Trees(NamedTuple):
     noise: np.ndarray  # [B, A]
     ranking: np.ndarray  # [B, A] the root's actions, the contenders first
     improved: np.ndarray  # [A] working memory
+    untried: np.ndarray  # likewise, padded with zeros to whole vectors
 
     @classmethod
     def of(cls, game: Game, count: int, simulations: int, has_estimates: bool = False) -> "Trees":
@@ -56,6 +63,7 @@ class Trees(NamedTuple):
             np.empty((count, actions)),
             np.empty((count, actions), np.int64),
             np.empty(actions),
+            aligned_zeros(whole_vectors(actions)),
         )
 
     @staticmethod
@@ -124,10 +132,28 @@ def add_node(trees: Trees, tree: int, parent: int, action: int) -> int:
     node.child = node.sibling = NONE
     node.guess = node.total = node.reward = node.probability = node.visits = 0
     node.discount, node.outcome, node.settled, node.is_chance = 1, CERTAIN, False, False
+    node.untried = UNKNOWN
     if parent != NONE:
-        node.sibling, nodes[parent].child = nodes[parent].child, root.used
+        above = nodes[parent]
+        is_next = action == above.untried
+        node.prior = above.untried_prior if is_next else trees.priors[tree, parent, action]
+        node.sibling, above.child, above.untried = above.child, root.used, UNKNOWN
     root.used += 1
     return root.used - 1
+
+
+@jitable
+def find_untried(trees: Trees, tree: int, index: int, flattens: bool) -> None:
+    """Fill in a node's `untried` fields. Flattened priors are raised to the power of 3/4."""
+    nodes, priors, left = trees.nodes[tree], trees.priors[tree, index], trees.untried
+    for action in range(len(priors)):
+        root = np.sqrt(priors[action])
+        left[action] = root * np.sqrt(root) if flattens else priors[action]
+    node, child = nodes[index], nodes[index].child
+    while child != NONE:
+        left[nodes[child].action], child = 0, nodes[child].sibling
+    node.untried_mass, node.untried_prior, action = sum_and_greatest(left)
+    node.untried = action if node.untried_prior > 0 else NONE
 
 
 @jitable
@@ -181,20 +207,27 @@ def write_action_values(trees: Trees, tree: int, index: int) -> float:
 
 
 @jitable
+def proven_result(trees: Trees, tree: int, index: int) -> float:
+    """A node is won if one action wins; otherwise its result is NaN until all are settled."""
+    nodes, best, unknown = trees.nodes[tree], -1.0, 0
+    for prior in trees.priors[tree, index]:
+        unknown += int(prior > 0)
+    child = nodes[index].child
+    while child != NONE:
+        if nodes[child].settled:
+            result = for_player(nodes[child].guess, nodes[child].player, nodes[index].player)
+            best, unknown = max(best, result), unknown - 1
+        child = nodes[child].sibling
+    return math.nan if unknown and best < 1 else best
+
+
+@jitable
 def settle_above(trees: Trees, tree: int, leaf: int) -> None:
-    """A node is won if one action wins; otherwise it is settled once all of them are."""
+    """Up to the root, which stays open."""
     nodes, index = trees.nodes[tree], trees.nodes[tree, leaf].parent
     while index > 0:
-        node, best, unknown = nodes[index], -1.0, 0
-        for prior in trees.priors[tree, index]:
-            unknown += int(prior > 0)
-        child = node.child
-        while child != NONE:
-            if nodes[child].settled:
-                result = for_player(nodes[child].guess, nodes[child].player, node.player)
-                best, unknown = max(best, result), unknown - 1
-            child = nodes[child].sibling
-        if unknown and best < 1:
+        node, result = nodes[index], proven_result(trees, tree, index)
+        if math.isnan(result):
             return
-        node.total = _DOUBT * node.total + (1 - _DOUBT) * best * node.visits
-        node.settled, node.guess, index = True, best, node.parent
+        node.total = _DOUBT * node.total + (1 - _DOUBT) * result * node.visits
+        node.settled, node.guess, index = True, result, node.parent

@@ -17,17 +17,42 @@ def keep_subtrees(trees: Trees, actions: np.ndarray, most: int, places: np.ndarr
     `places` is working memory, an entry a node.
     """
     for tree, action in enumerate(actions):
-        nodes, count = trees.nodes[tree], 0
-        for index in range(trees.roots[tree].used):  # a parent always comes before its children
-            node = nodes[index]
-            if node.parent == 0:
-                is_kept = node.action == action and not (node.settled or node.is_chance)
-            else:
-                is_kept = index > 0 and places[node.parent] != NONE
-            places[index], count = count if is_kept else NONE, count + is_kept
-        if count <= most:
-            _move_nodes(trees, tree, places)
-        trees.roots[tree].used = count if count <= most else 0
+        nodes, child = trees.nodes[tree], trees.nodes[tree, 0].child
+        while child != NONE and nodes[child].action != action:
+            child = nodes[child].sibling
+        is_open = child != NONE and not (nodes[child].settled or nodes[child].is_chance)
+        _keep(trees, tree, child if is_open else NONE, most, places)
+
+
+def keep_position(trees: Trees, state: np.ndarray) -> None:
+    """Of one tree: make this record's node the root, if it lies within two moves of the old one.
+
+    A proof is kept too, so that a win which was once found is never lost.
+    """
+    nodes = trees.nodes[0, : trees.roots[0]["used"]]
+    parents = nodes["parent"]
+    near = np.flatnonzero((parents > NONE) & (parents[parents] <= 0) & (nodes["child"] != NONE))
+    found = near[trees.states[0, near] == state]
+    root = found[nodes["visits"][found].argmax()] if len(found) else NONE
+    most = trees.nodes.shape[1] - 2  # which leaves room for a search to begin
+    _keep_first(trees, int(root), most, np.empty(len(nodes), np.int32))
+
+
+@kernel
+def _keep_first(trees: Trees, root: int, most: int, places: np.ndarray) -> None:
+    _keep(trees, 0, root, most, places)
+    trees.nodes[0, 0].settled = False
+
+
+@jitable
+def _keep(trees: Trees, tree: int, root: int, most: int, places: np.ndarray) -> None:
+    nodes, count = trees.nodes[tree], 0
+    for index in range(trees.roots[tree].used):  # a parent always comes before its children
+        is_kept = index == root or (index > 0 and places[nodes[index].parent] != NONE)
+        places[index], count = count if is_kept else NONE, count + is_kept
+    if count <= most:
+        _move_nodes(trees, tree, places)
+    trees.roots[tree].used = count if count <= most else 0
 
 
 @jitable

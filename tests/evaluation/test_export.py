@@ -30,6 +30,7 @@ AGENTS = {
     "scorer": ("snake", "pretrained"),
     "pattern_scorer": ("tetris", "pretrained"),
     "patterns": ("gomoku", "--network patterns"),
+    "lines": ("gomoku", "pretrained"),
     "patch_cnn": ("snake", "--env size=4 observation=pixels"),
     "cnn": ("gomoku", "--network cnn"),
     "board_scorer": ("tetris", "--network cnn --env width=4 height=5 observation=afterboards"),

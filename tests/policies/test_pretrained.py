@@ -6,6 +6,7 @@ import torch
 import gridplay
 from gridplay import UsageError
 from gridplay.policies.registry import GAMES_FOLDER, home_of, pretrained_folder
+from gridplay.policies.specs import prepared_policy
 from gridplay.trainers.runs.config import read_config, resolve_config
 from helpers import BUILT_IN, FIXTURES
 
@@ -60,3 +61,19 @@ def test_a_guided_search_keeps_to_an_arenas_budget():
 def test_a_runs_options_are_checked(spec, message):
     with pytest.raises(UsageError, match=message):
         gridplay.evaluate("tetris", spec, 1)
+
+
+@pytest.mark.parametrize(
+    ("env", "reads"),
+    [
+        ({"size": 9, "rule": "renju"}, "board"),
+        ({"size": 9, "skills": True}, "threats"),
+        ({"size": 6, "connect": 4}, "threats"),
+    ],
+)
+def test_gomokus_pretrained_plays_under_any_options(env, reads):
+    policy = prepared_policy("pretrained", gridplay.make_game("gomoku", **env))
+    assert (policy.simulations, policy.network.reads) == (100, reads)
+    assert policy.module.agent is policy.network.agent
+    for spec in ("pretrained:simulations=8", "alphabeta:depth=1,evaluation=pretrained"):
+        assert gridplay.evaluate("gomoku", spec, 4, env=env).mean == 1

@@ -77,6 +77,7 @@ RUNS = {
     "ppo-parts": PIXELS | SEGMENTS | {"epochs": 2, "vector_wrappers": [Negative]},
     "ppo-custom": LADDER | SEGMENTS | {"epochs": 2, "network": Recurrent},
     "alphazero-cnn": GOMOKU | SEGMENTS | {"epochs": 2, "simulations": 2},
+    "alphazero-lines": GOMOKU | SEGMENTS | {"network": "lines", "simulations": 2},
     "td-scorer": TETRIS | SEGMENTS | {"epochs": 2, "minibatch": 8},
     "dqn-mlp": LADDER | REPLAY | {"network": "mlp"},
     "dqn-cnn": GOMOKU | REPLAY | {"network": "cnn"},

@@ -9,6 +9,7 @@ from ...common.arrays import row_of
 from ...common.errors import UsageError
 from ...envs.core.pixels import Pixels
 from ...envs.core.rules import View
+from ...envs.jit.lanes import whole_vectors
 from ...policies.actions import DISCRETE
 from ...policies.networks.architecture import Architecture
 from ...policies.networks.images import Image, has_channels_last
@@ -48,6 +49,8 @@ def design(
         return replace(built, later_hidden=_features(built))
     if kind == "cnn":
         return _convolutional(built, stepper, view, source)
+    if kind == "lines":
+        return _lines(built, settings, game)
     if kind != "board_scorer":
         built = replace(built, layer_norm=settings.layer_norm, shared_trunk=settings.shared_trunk)
     if kind == "patterns":
@@ -76,12 +79,23 @@ def _kind(
         kind = "cnn" if is_board else "scorer" if has_rows and len(shape) == 2 else "mlp"
     if kind == "scorer" and not (has_rows and len(shape) == 2):
         raise UsageError("network=scorer needs an observation with a row of features an action")
-    if kind == "patterns" and not (has_planes and is_binary):
-        raise UsageError("network=patterns needs planes of zeros and ones: [planes, height, width]")
+    if kind in ("patterns", "lines") and not (has_planes and is_binary):
+        raise UsageError(f"network={kind} needs planes of zeros and ones: [planes, height, width]")
     if kind == "cnn" and not has_planes:
         raise UsageError(f"network=cnn needs planes or an image, of three axes, not {list(shape)}")
     by_rows = {"cnn": "board_scorer", "patterns": "pattern_scorer"}
     return by_rows.get(kind, kind) if has_rows else kind
+
+
+def _lines(built: Architecture, settings: Settings, game: Any) -> Architecture:
+    if settings.layer_norm or settings.shared_trunk:
+        raise UsageError("network=lines has neither a layer_norm nor a shared_trunk")
+    built = replace(built, hidden=whole_vectors(built.hidden))
+    built.check_lines()
+    places = game.action_places()[:, :2].tolist() if game else []
+    if places and places != list(map(list, np.ndindex(built.shape[1:]))):
+        raise UsageError("network=lines needs the actions to be the cells, row after row")
+    return built
 
 
 def _convolutional(

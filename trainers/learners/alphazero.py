@@ -32,7 +32,7 @@ from gridplay.learners import (
     set_rates,
 )
 
-SEARCH_SETTINGS = ("simulations", "considered", "temperature", "settle_nodes")
+SEARCH_SETTINGS = ("simulations", "considered", "settle_nodes")
 
 
 class AlphaZero(Learner):
@@ -63,9 +63,10 @@ class AlphaZero(Learner):
 
         network = NetworkPolicy(self.agent, reads=observation, gamma=settings.gamma)
         options = {name: getattr(settings, name) for name in SEARCH_SETTINGS}
+        options["temperature"] = self.temperature
         self.policy = SearchPolicy(network, **options)  # whose strength is measured
         self.search = SearchPolicy(network, **options)
-        self.player = EpsilonGreedy(self.search, self.random_shares)
+        self.player = EpsilonGreedy(self.search, self.random_shares, settings.candidate_share)
         if settings.reuse_tree:
             self.search.keep_trees(game, settings.num_envs)
 
@@ -76,6 +77,12 @@ class AlphaZero(Learner):
             if settings.ownership_weight:
                 row |= {"last_boards": row["observations"], "ended": np.zeros(1, bool)}
             self.buffer = ReplayBuffer(settings.buffer_size, row, "lower buffer_size")
+
+    @property
+    def temperature(self) -> float:
+        """The search corrects only the few moves that it tries, so among many it must be low."""
+        has_few_actions = self.agent.architecture.num_actions <= 64
+        return self.settings.temperature or (1.3 if has_few_actions else 1.05)
 
     def random_shares(self) -> np.ndarray:
         """For each env. Each has an opening of its own length, which is all random."""

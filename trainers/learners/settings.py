@@ -11,7 +11,7 @@ from ...policies.networks.architecture import MAX_HIDDEN, MAX_LAYERS
 
 # These change nothing that is learned, but for the last bits that a device decides.
 FREE_ON_RESUME = ("device", "checkpoint_seconds", "checkpoint_every", "eval_every")
-NETWORKS = ("auto", "mlp", "scorer", "patterns", "cnn")
+NETWORKS = ("auto", "mlp", "scorer", "patterns", "lines", "cnn")
 
 
 class Settings(Options):
@@ -31,7 +31,7 @@ class Settings(Options):
     episode_steps: int | None = option(1000, "truncate a training episode after this many steps", 1)
     device: Literal["auto", "cpu", "cuda", "mps"] = option("auto", "where the network runs")
     threads: int = option(1, "torch's CPU threads; the weights' last bits depend on it", 1, 256)
-    network: str = option("auto", "auto, mlp, scorer, patterns, cnn, or py:module.name")
+    network: str = option("auto", "auto, mlp, scorer, patterns, lines, cnn, or py:module.name")
     hidden: int = option(64, "width of the hidden layers; a CNN's channels", 1, MAX_HIDDEN)
     layers: int = option(1, "number of hidden layers; 0 is a linear policy", 0, MAX_LAYERS)
     later_hidden: int | None = option(
@@ -162,8 +162,11 @@ class AlphaZeroSettings(SegmentSettings):
     considered: int = option(8, "root actions that share the simulations", 1, 4096)
     random_share: float = option(0.1, "of the moves, so that games do not all go one way", 0, 1)
     opening_moves: int = option(0, "a game begins with up to this many random moves", 0, 1000)
-    temperature: float = option(
-        1.3, "flattens the root's prior, so that no move is given up", 1, 1000
+    candidate_share: float = option(
+        0.0, "of the random moves, those drawn from the candidates of the game's searches", 0, 1
+    )
+    temperature: float | None = option(
+        None, "flattens the root's prior; none is 1.3, or 1.05 with over 64 actions", 1, 1000
     )
     symmetries: bool = option(True, "turn and mirror the positions of a symmetric game")
     buffer_size: int | None = option(

@@ -18,8 +18,9 @@ from ....envs.games.gomoku.rules import (
 )
 from ....envs.jit.compiled import compiled, inline, jitable
 from ....envs.jit.primitives import bit_length, copy_record, count_bits, stack_array
-from ...search.evaluations import Evaluation, Scratch, squash
+from ...search.evaluations import Evaluation, Scratch, count_wins, squash
 from ...search.heuristics import Heuristics, MoveOrdering
+from .fours import SEVERAL, Fours
 
 # A run's worth, by the stones it lacks (1, 2, 3, more) and its open ends (0, 1, 2). The player to
 # move gets there first: their four has as good as won, and their open three nearly has.
@@ -32,13 +33,12 @@ _TRIES_NEARBY = 6
 
 
 def gomoku_heuristics(game: Gomoku) -> Heuristics:
-    on_board = np.zeros(NUM_LINES, np.int64)
-    for row, column in np.ndindex(game.height, game.width):
-        places = places_in_lines(row, column)
-        for line, place in zip(lines_through(row, column), places, strict=True):
-            on_board[line] |= 1 << place
-    evaluations = {"runs": Runs(on_board), "tactical": NearbyPlayout()}
-    return Heuristics(NearStones(), evaluations, opening_moves=min(4, max(1, game.area // 20)))
+    fours = Fours.of(game)
+    # With shorter runs, chains of fours would solve the game, and leave a learner nothing to do.
+    follows_fours = game.connect >= 5 and not game.skills
+    ordering = (NearStonesAndFours if follows_fours else NearStones)(fours)
+    evaluations = {"runs": Runs(fours.on_board), "tactical": NearbyPlayout()}
+    return Heuristics(ordering, evaluations, opening_moves=min(4, max(1, game.area // 20)))
 
 
 @compiled
@@ -74,6 +74,8 @@ def _line_worth(stones: int, empty: int, connect: int, worths: np.ndarray) -> in
 
 @compiled
 class NearStones(MoveOrdering):
+    fours: Fours
+
     def write_candidates(self, rules: Any, root: Record, state: Record, mask: np.ndarray) -> None:
         """The free cells one or two steps along a line from a stone; at first, the middle nine."""
         for row in range(rules.height):
@@ -87,15 +89,9 @@ class NearStones(MoveOrdering):
                     mask[rules.width * rules.height + cell] = mask[cell]
 
     def may_end_soon(self, rules: Any, state: Record) -> bool:
-        window = (1 << rules.connect) - 1
-        for player in range(2):
-            for line in range(NUM_LINES):
-                own, other = int(state.lines[player, line]), int(state.lines[1 - player, line])
-                while count_bits(own) >= rules.connect - 1:
-                    if count_bits(own & window) >= rules.connect - 1 and not other & window:
-                        return True
-                    own, other = own >> 1, other >> 1
-        return False
+        first = self.fours.winning_cell(rules, state, state.player, self.fours.lines)
+        second = self.fours.winning_cell(rules, state, 1 - state.player, self.fours.lines)
+        return first != NO_CELL or second != NO_CELL
 
     def priority(self, rules: Any, state: Record, action: int) -> float:
         """Wins, then blocks, then cells that touch long runs, then those near the centre."""
@@ -115,6 +111,28 @@ class NearStones(MoveOrdering):
 
     def completes_depth(self, rules: Any, root: Record, state: Record, action: int) -> bool:
         return action < rules.width * rules.height  # a block is half a turn
+
+
+@compiled
+class NearStonesAndFours(NearStones):
+    """Without skills, a four leaves the opponent one reply, so a chain of them is a proof."""
+
+    def screen(self, rules: Any, state: Record, rng: Rng, scratch: Scratch) -> int:
+        fours, mask = self.fours, scratch.mask
+        if fours.winning_cell(rules, state, state.player, fours.lines) != NO_CELL:
+            return min(1, count_wins(rules, state, rng, scratch))
+        mask[:] = 0
+        block = fours.winning_cell(rules, state, 1 - state.player, fours.lines)
+        if block == SEVERAL or (block != NO_CELL and not rules.allows(state, block)):
+            rules.write_mask(state, mask)
+            return -1
+        copy_record(scratch.states[1], state)
+        four = fours.start_of_chain(rules, scratch.states[1], block)
+        if four == block == NO_CELL:
+            rules.write_mask(state, mask)
+        else:
+            mask[block if four == NO_CELL else four] = 1
+        return int(four != NO_CELL)
 
 
 @inline

@@ -1,5 +1,7 @@
 """The Gumbel search, and the symmetries that AlphaZero uses."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import gridplay
 from gridplay.envs.core.rectangles import symmetries_of, turnings_of
 from gridplay.envs.core.rng import make_rngs
 from gridplay.envs.core.state import States
-from gridplay.policies.search import guided
+from gridplay.policies.search import guided, gumbel
 from gridplay.policies.search.chance import Payoff
 from gridplay.policies.search.guided import GuidedSearch
 from gridplay.policies.search.minimax import AlphaBeta
@@ -58,8 +60,10 @@ def test_with_no_knowledge_it_solves_nim_through_repeated_turns(pile):
     assert found.value > 0.5
 
 
-def test_a_settled_node_has_the_result_that_minimax_gives():
-    game, policy = gridplay.make_game("gomoku", size=3, connect=3), search(simulations=2000)
+@pytest.mark.parametrize("considered", [8, None])
+def test_a_settled_node_has_the_result_that_minimax_gives(considered):
+    game = gridplay.make_game("gomoku", size=3, connect=3)
+    policy = search(simulations=2000, considered=considered)
     policy.analyze(game.new_state().result(1), make_rngs([0]))
     trees, results = policy.memory(game, policy._one_tree), set()
     solver = AlphaBeta(depth="full")
@@ -133,6 +137,60 @@ def test_sequential_halving_shares_out_exactly_its_simulations():
     # Three rounds of 16: 2 each for eight actions, 4 more for four, 8 more for two.
     assert sorted(each.notes["visits"] for each in found.candidates) == [2] * 4 + [6] * 2 + [14] * 2
     assert (found.stats.simulations, policy.network.calls) == (48, 49)
+
+
+def tic_tac_toe_positions(count):
+    game, rng = gridplay.make_game("gomoku", size=3, connect=3), np.random.default_rng(0)
+    for stones in rng.integers(1, 5, count):
+        yield reduce(gridplay.State.result, rng.permutation(9)[:stones].tolist(), game.new_state())
+
+
+def test_a_long_search_plays_as_minimax_does_and_stops_once_it_knows():
+    solver, policy = AlphaBeta(depth="full"), search(simulations=1000)
+    for state in tic_tac_toe_positions(25):
+        found, truth = (each.analyze(state, make_rngs([0])) for each in (policy, solver))
+        assert -solver.analyze(state.result(found.action), make_rngs([0])).value == truth.value
+        assert found.value == pytest.approx(truth.value, abs=0.1)
+        assert found.stats.simulations < 1000 or truth.value == 0
+
+
+def test_a_long_search_visits_equal_actions_by_their_flattened_priors():
+    state, prior = gridplay.make_game("gomoku", size=6, connect=6).new_state(), np.arange(1.0, 37)
+    found = search(prior, simulations=3000).decide(state.batch, make_rngs([0]))
+    assert found.policies[0][8:] == pytest.approx((prior**0.75 / sum(prior**0.75))[8:], abs=0.002)
+    first = search(prior, simulations=1000).analyze(state, make_rngs([0])).candidates[0]
+    assert (first.action, first.notes["prior"]) == (35, pytest.approx(36 / prior.sum()))
+    halved = search(prior, simulations=1000, considered=4).decide(state.batch, make_rngs([0]))
+    assert halved.policies[0] == pytest.approx(prior / prior.sum())
+
+
+@pytest.mark.parametrize(("limit", "is_kept"), [({"seconds": 60.0}, True), ({}, False)])
+def test_only_on_a_clock_does_a_long_search_go_on_from_its_last_tree(limit, is_kept):
+    game = gridplay.make_game("gomoku", size=6, connect=6)
+    policy, state = search(0.5 ** np.arange(36), simulations=1000, **limit), game.new_state()
+    trees = policy.memory(game, policy._one_tree)
+    policy.decide(state.batch, make_rngs([0]))
+    policy.decide(state.result(0).result(1).batch, make_rngs([0]))
+    assert trees.nodes[0, 0]["visits"] == 1001
+    assert (policy.stats.simulations < 1950) == is_kept
+    nodes, held = trees.nodes[0, 1 : trees.roots[0].used], States(game, trees.states[0])
+    assert held[0] == state.result(0).result(1)
+    for index, node in enumerate(nodes, 1):
+        assert held[index] == held[node["parent"]].result(node["action"])
+
+
+def test_an_inner_node_takes_the_action_that_falls_furthest_short_of_the_improved_policy():
+    game, policy = gridplay.make_game("gomoku", size=7), gridplay.load("pretrained", game="gomoku")
+    policy.prepare(game)
+    policy.analyze(game.new_state().result(24).result(25), make_rngs([0]))
+    trees = policy.memory(game, policy._one_tree)
+    nodes = trees.nodes[0, : trees.roots[0].used]
+    for index in np.flatnonzero(~nodes["settled"])[1:]:
+        gumbel._improve(trees, 0, index)
+        shortfalls = np.where(trees.priors[0, index] > 0, trees.improved, -np.inf)
+        children = nodes[nodes["parent"] == index]
+        shortfalls[children["action"]] -= children["visits"] / nodes[index]["visits"]
+        assert shortfalls[gumbel.inner_action(trees, 0, index)] == pytest.approx(shortfalls.max())
 
 
 def test_where_values_are_equal_noise_draws_from_the_prior():

@@ -10,7 +10,7 @@ import pytest
 
 import gridplay
 from gridplay.envs.core.rng import make_rngs
-from gridplay.policies.search import gumbel, uct
+from gridplay.policies.search import gumbel, simulations, uct
 from gridplay.policies.search.chance import NoChance, Payoff
 from gridplay.policies.search.evaluations import Scratch
 from gridplay.policies.search.heuristics import heuristics_for
@@ -281,21 +281,24 @@ def test_the_gumbel_search_is_the_papers(seed):
         for action in contenders * visits_each:
             root.simulate(action)
 
-    trees, scratch = gumbel.Trees.of(game, 1, 48), Scratch.of(game)
-    gumbel.set_root(trees, state.batch.records.copy(), rngs, 1.0, Payoff())
+    trees, scratch = simulations.Trees.of(game, 1, 48), Scratch.of(game)
+    schedule = simulations.Schedule(8, 48, True, True, False, Payoff())
+    simulations.set_root(trees, state.batch.records.copy(), rngs, 1.0, Payoff())
     trees.noise[0] = noise
     for _ in range(1 + 48):
-        gumbel.descend(
+        simulations.descend(
             game.rules,
             NoChance(),
             heuristics_for(game).ordering,
             trees,
-            gumbel.Schedule(8, 48, True, True, Payoff()),
+            schedule,
             scratch,
             rngs,
         )
         prior, value = made_up_network(game.state_of(trees.states[0, trees.roots[0].leaf]))
-        gumbel.expand(trees, Payoff(), np.array([0]), prior[None], np.array([value], np.float32))
+        simulations.expand(
+            trees, schedule, np.array([0]), prior[None], np.array([value], np.float32)
+        )
     actions, policies, values = np.zeros(1, int), np.zeros((1, 49), np.float32), np.zeros(1)
     gumbel.conclude(trees, actions, policies, values)
     assert actions.tolist() == contenders

@@ -93,11 +93,11 @@ def test_a_network_of_format_1_still_reads_the_mask_in_its_dict_observation():
     assert gridplay.evaluate("Corridor-v0", FIXTURES / "run-1-ppo-dict", 2).scores == [1, 1]
 
 
-@pytest.mark.parametrize("name", ["run-5-centred", "run-5-patterns", "run-5-pixels"])
+@pytest.mark.parametrize("name", ["run-5-centred", "run-5-patterns", "run-5-pixels", "run-7-lines"])
 def test_a_network_of_raw_boards_gives_the_scores_that_it_gave_when_it_was_stored(name):
     stored = json.loads((FIXTURES / name / "scores.json").read_text())
-    policy = gridplay.load(FIXTURES / name)
-    options = {k: v for k, v in policy.env_options.items() if k != "observation"}
+    policy = gridplay.open_run(FIXTURES / name).load(simulations=0)
+    options = {k: v for k, v in policy.env_options.items() if k not in ("observation", "opponent")}
     states = gridplay.make_game(policy.trained_on, **options).from_text(stored["position"]).batch
     scores = policy.scores(states.observe(policy.reads), states.masks())[states.masks() > 0]
     assert scores == pytest.approx(stored["scores"], abs=1e-5)

@@ -12,6 +12,7 @@ from ....envs.core.game import Game
 from ....policies.networks.policy import NetworkPolicy
 from ....policies.policy import STATE, Extras, Policy, RandomPolicy, Turn, ask, running_games
 from ....policies.search.guided import GuidedSearch
+from ....policies.search.heuristics import candidate_mask
 from ....policies.search.nodes import Trees
 from ....policies.search.subtrees import ROOM
 
@@ -20,11 +21,15 @@ class EpsilonGreedy(Policy):
     """Plays by `policy`, or with the probability `epsilon` a uniformly random legal action.
 
     `epsilon` may be a function that gives one for each env. To that policy's extras it adds
-    `"strayed"`: whether the action differs from the policy's.
+    `"strayed"`: whether the action differs from the policy's. If the policy reads states, that
+    `candidate_share` of the random actions are among those that the game's searches consider.
     """
 
-    def __init__(self, policy: Policy, epsilon: float | Callable[[], np.ndarray]) -> None:
+    def __init__(
+        self, policy: Policy, epsilon: float | Callable[[], np.ndarray], candidate_share: float = 0
+    ) -> None:
         self.policy, self.epsilon, self.reads = policy, epsilon, policy.reads
+        self.candidate_share = candidate_share if policy.reads == STATE else 0
 
     def prepare(self, game: Game | None) -> None:
         self.policy.prepare(game)
@@ -35,7 +40,10 @@ class EpsilonGreedy(Policy):
     def act(self, turn: Turn) -> tuple[np.ndarray, Extras]:
         chosen, extras = ask(self.policy, replace(turn, masks=turn.masks.copy()))
         epsilon = self.epsilon()[turn.games] if callable(self.epsilon) else self.epsilon
-        explores = turn.seeds / 2.0**64 < epsilon
+        draws = turn.seeds / 2.0**64
+        explores = draws < epsilon
+        for row in np.flatnonzero(draws < epsilon * self.candidate_share):
+            turn.masks[row] = candidate_mask(turn.inputs[row])
         actions = np.where(explores, RandomPolicy().act(turn), chosen)
         return actions, {**extras, "strayed": actions != chosen}
 
