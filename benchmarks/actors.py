@@ -5,6 +5,9 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import gridplay
+from gridplay.policies.registry import pretrained_folder
+
+SCORER = pretrained_folder("gomoku", {"skills": True})  # of threats, on 13x13
 
 WARM_UP, TIMED = 2, 12  # updates
 TURNS = 5
@@ -19,9 +22,9 @@ def games_a_second(workers: int) -> float:
             update.stop()
 
     with TemporaryDirectory() as out:
-        settings = {"init": "pretrained", "learning_rate": 1e-4, "checkpoint_seconds": 600}
+        settings = {"init": str(SCORER), "learning_rate": 1e-4, "checkpoint_seconds": 600}
         gridplay.train(
-            "gomoku", preset="pretrained", workers=workers, on_update=mark, out=out, **settings
+            "gomoku", preset=SCORER.name, workers=workers, on_update=mark, out=out, **settings
         )
     seconds, own, games = (b - a for a, b in zip(marks[WARM_UP - 1], marks[-1], strict=True))
     print(f"{workers}: {games / seconds:.1f} games a second; the learner {own / seconds:.0%} busy")
