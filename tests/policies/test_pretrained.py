@@ -66,7 +66,7 @@ def test_a_runs_options_are_checked(spec, message):
 @pytest.mark.parametrize(
     ("env", "reads"),
     [
-        ({"size": 9, "rule": "renju"}, "board"),
+        ({"size": 9}, "board"),
         ({"size": 9, "skills": True}, "threats"),
         ({"size": 6, "connect": 4}, "threats"),
     ],
