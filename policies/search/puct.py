@@ -2,7 +2,7 @@
 
     the greatest  q(a) + EXPLORATION * prior(a) * sqrt(N) / (1 + N(a))
 
-Gumbel search is made for few simulations. Given thousands, it grows so greedy that it never returns
+Gumbel search is made for few simulations. Given thousands, it grows greedy and seldom returns
 to a move that once looked bad, and its root never takes up a move that it passed over.
 
 The priors are flattened, since a long search can afford to doubt the network. An action that is

@@ -7,6 +7,7 @@ import numpy as np
 
 from ....envs.core.state import State
 from ....envs.games.gomoku.game import Gomoku
+from ....envs.jit.lanes import aligned_zeros
 from ...search.base import Budget
 from .board import STRIDE, cell_of, set_up, spot_of
 from .moves import FOLLOW_CENTRE, NO_SPOT, SPOT_MASK
@@ -19,7 +20,6 @@ from .weights import FOLLOW_REACH, Weights
 MAX_DEPTH = 60  # in plies; the table counts depth in a byte
 MAX_FOURS, MAX_THREES = 40, 16  # in a threat search's line
 FOURS_FRACTION, THREAT_FRACTION = 0.05, 0.1  # of a budget; the second includes the first
-_CACHE_LINE = 64
 _ONLY_MOVE_NODES = 3000  # enough to put a value on a move that needs no choosing
 
 
@@ -35,8 +35,8 @@ class Finding:
 
 def _aligned_tree() -> np.ndarray:
     """A zeroed record that begins a cache line, so that no row of weights straddles two."""
-    room = np.zeros(TREE_DTYPE.itemsize + _CACHE_LINE, np.uint8)
-    return room[-room.ctypes.data % _CACHE_LINE :][: TREE_DTYPE.itemsize].view(TREE_DTYPE)
+    room = aligned_zeros(math.ceil(TREE_DTYPE.itemsize / 4)).view(np.uint8)
+    return room[: TREE_DTYPE.itemsize].view(TREE_DTYPE)
 
 
 class Searcher:
